@@ -1,3 +1,13 @@
 //! The graph and sequence algorithms of sample-based PGO, on plain data.
+//!
+//! Each gives the result that LLVM 22 gives, ties included. Where an algorithm takes a shortcut,
+//! its comment says why the result stays the same.
 
+pub mod cfg;
+pub mod diff;
+pub mod heap;
+pub mod inference;
 pub mod order;
+pub mod propagation;
+
+mod lists;

@@ -1,0 +1,90 @@
+//! Joins islands: loops in which flow circles although none enters from outside.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::UNLIKELY_COST;
+use super::function::{ENTRY, FlowFunction, Jump};
+use crate::lists::{extend_reachable, reachable};
+
+/// Sends one more unit from the entry through each island to an exit.
+pub(super) fn join(function: &mut FlowFunction) {
+    let block_count = function.blocks.len();
+    let mut joined = reachable(block_count, [ENTRY], |block| taken_targets(function, block));
+    for island in 0..block_count {
+        if joined[island] || function.blocks[island].count == 0 {
+            continue;
+        }
+        let mut route = shortest_route(function, ENTRY, |block| block == island);
+        route.extend(shortest_route(function, island, |block| function.is_exit(block)));
+
+        let add_one = |count: &mut u64| *count = count.wrapping_add(1);
+        add_one(&mut function.blocks[ENTRY].count);
+        for &jump in &route {
+            add_one(&mut function.jumps[jump].count);
+            add_one(&mut function.blocks[function.jumps[jump].target].count);
+        }
+        let visited = route.iter().map(|&jump| function.jumps[jump].target);
+        extend_reachable(&mut joined, visited, |block| taken_targets(function, block));
+    }
+}
+
+fn taken_targets(function: &FlowFunction, block: usize) -> impl Iterator<Item = usize> {
+    function.jumps_from(block).iter().filter(|jump| jump.count > 0).map(|jump| jump.target)
+}
+
+/// The jumps from `start` to the nearest goal, last first, by Dijkstra's algorithm.
+fn shortest_route(
+    function: &FlowFunction,
+    start: usize,
+    is_goal: impl Fn(usize) -> bool,
+) -> Vec<usize> {
+    let lengths = Lengths::new(function);
+    let mut distances = vec![u64::MAX; function.blocks.len()];
+    let mut arrivals: Vec<Option<usize>> = vec![None; function.blocks.len()];
+    let mut queue = BinaryHeap::from([Reverse((0, start))]);
+    distances[start] = 0;
+    while let Some(Reverse((distance, block))) = queue.pop() {
+        if is_goal(block) {
+            let previous = |&jump: &usize| arrivals[function.jumps[jump].source];
+            return std::iter::successors(arrivals[block], previous).collect();
+        }
+        if distance > distances[block] {
+            continue;
+        }
+        for (index, jump) in function.blocks[block].jumps.clone().zip(function.jumps_from(block)) {
+            let distance = distance.saturating_add(lengths.of(jump));
+            if distance < distances[jump.target] {
+                distances[jump.target] = distance;
+                arrivals[jump.target] = Some(index);
+                queue.push(Reverse((distance, jump.target)));
+            }
+        }
+    }
+    Vec::new()
+}
+
+/// Jump lengths that favour routes on which one more unit changes the odds least.
+struct Lengths {
+    base: u64,
+    /// Longer than any route over jumps that are taken.
+    untaken: u64,
+}
+
+impl Lengths {
+    const MIN_BASE: u64 = 10_000;
+
+    fn new(function: &FlowFunction) -> Self {
+        let span = 2 * (function.blocks.len() as u64 + 1);
+        let base = function.blocks[ENTRY].count.min(UNLIKELY_COST / span).max(Self::MIN_BASE);
+        Self { base, untaken: base * span }
+    }
+
+    fn of(&self, jump: &Jump) -> u64 {
+        match jump.count {
+            _ if jump.unlikely => UNLIKELY_COST,
+            0 => self.untaken,
+            count => self.base + self.base / count,
+        }
+    }
+}

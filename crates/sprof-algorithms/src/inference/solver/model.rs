@@ -1,0 +1,108 @@
+//! The network whose cheapest maximum flow gives a function's counts.
+//!
+//! Each block has an *in* and an *out* node. A sample of w is w units that the source puts on
+//! *out* and the sink takes off *in*, as if they had passed through the block. Further flow from
+//! *in* to *out* raises the block's count, and flow the other way lowers it.
+
+use super::network::{Network, Node, Pipe, SINK, SOURCE, UNBOUNDED};
+use crate::inference::function::{ENTRY, FlowFunction};
+use crate::inference::{Options, UNLIKELY_COST};
+
+/// Flow that leaves the function returns to its entry through these two.
+const START: Node = 2;
+const END: Node = 3;
+const FIRST_BLOCK_NODE: Node = 4;
+
+fn node_in(block: usize) -> Node {
+    FIRST_BLOCK_NODE + 2 * block as Node
+}
+
+fn node_out(block: usize) -> Node {
+    node_in(block) + 1
+}
+
+/// The pipes that move a block's count away from its sample.
+struct Adjusters {
+    raise: usize,
+    lower: Option<usize>,
+}
+
+pub(super) struct Model {
+    pub network: Network,
+    adjusters: Vec<Adjusters>,
+    first_jump_pipe: usize,
+}
+
+impl Model {
+    /// The order in which pipes are added here breaks the solver's ties.
+    pub fn new(function: &FlowFunction, options: &Options) -> Self {
+        let mut pipes = Vec::with_capacity(5 * function.blocks.len() + function.jumps.len() + 1);
+        let mut add = |tail, head, capacity, cost: u32| {
+            pipes.push(Pipe { tail, head, capacity, cost: cost.into() });
+            pipes.len() - 1
+        };
+        let mut adjusters = Vec::with_capacity(function.blocks.len());
+        for (index, block) in function.blocks.iter().enumerate() {
+            let (inlet, outlet) = (node_in(index), node_out(index));
+            if index == ENTRY {
+                add(START, inlet, UNBOUNDED, 0);
+            } else if function.is_exit(index) {
+                add(outlet, END, UNBOUNDED, 0);
+            }
+            let Terms { supply, raise_cost, lower_cost } = Terms::new(index, block.sample, options);
+            let raise = add(inlet, outlet, UNBOUNDED, raise_cost);
+            let lower = (supply > 0).then(|| {
+                let lower = add(outlet, inlet, supply, lower_cost);
+                add(SOURCE, outlet, supply, 0);
+                add(inlet, SINK, supply, 0);
+                lower
+            });
+            adjusters.push(Adjusters { raise, lower });
+        }
+        for jump in &function.jumps {
+            let cost = if jump.unlikely { UNLIKELY_COST as u32 } else { 0 };
+            add(node_out(jump.source), node_in(jump.target), UNBOUNDED, cost);
+        }
+        let first_jump_pipe = add(END, START, UNBOUNDED, 0) - function.jumps.len();
+        let network = Network::new(node_in(function.blocks.len()) as usize, &pipes);
+        Self { network, adjusters, first_jump_pipe }
+    }
+
+    pub fn write_counts(&self, function: &mut FlowFunction) {
+        let flow = |pipe| self.network.flow(pipe);
+        for (jump, pipe) in function.jumps.iter_mut().zip(self.first_jump_pipe..) {
+            jump.count = flow(pipe);
+            if jump.source == jump.target {
+                // LLVM reads the net flow between two nodes, and a block's own pipes join the same
+                // two as its self-loop.
+                let Adjusters { raise, lower } = self.adjusters[jump.source];
+                jump.count = (jump.count + lower.map_or(0, flow)).saturating_sub(flow(raise));
+            }
+        }
+        for block in 0..function.blocks.len() {
+            function.blocks[block].count = function.inflow(block).max(function.outflow(block));
+        }
+    }
+}
+
+/// The count that a block should have, and the unit costs of missing it.
+struct Terms {
+    supply: u64,
+    raise_cost: u32,
+    lower_cost: u32,
+}
+
+impl Terms {
+    fn new(block: usize, sample: Option<u64>, options: &Options) -> Self {
+        let (weight, raise_cost, lower_cost) = match sample {
+            None => (0, options.cost_unknown_inc, 0),
+            // A function with samples was entered at least once.
+            Some(w) if block == ENTRY => (w.max(1), options.cost_entry_inc, options.cost_entry_dec),
+            Some(0) => (0, options.cost_zero_inc, 0),
+            Some(w) => (w, options.cost_block_inc, options.cost_block_dec),
+        };
+        // LLVM's capacities are signed, and a negative one carries nothing.
+        let supply = if weight.cast_signed() < 0 { 0 } else { weight };
+        Self { supply, raise_cost, lower_cost }
+    }
+}
