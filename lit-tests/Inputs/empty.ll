@@ -1,0 +1,1 @@
+; A module for tests in which only the profile matters.
