@@ -1,0 +1,153 @@
+//! An open profile file.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::name_table::{NameSet, NameTable};
+use crate::profile::Loaded;
+use crate::read::{self, SectionIndex, SymbolList};
+use crate::table::Table;
+use crate::{Error, Name, Profile, Summary, Traits};
+
+/// The settings that change what is read from a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// Takes a text or raw binary file as flow-sensitive, which those formats cannot say.
+    pub flow_sensitive: bool,
+    /// Leaves out the profiles marked flat, as ThinLTO back ends do.
+    pub skip_flat: bool,
+    /// `Some(false)` computes the summary without merging the contexts of each function first.
+    pub contextless_summary: Option<bool>,
+    /// How many names of the symbol list count.
+    pub symbol_list_cutoff: u64,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            flow_sensitive: false,
+            skip_flat: false,
+            contextless_summary: None,
+            symbol_list_cutoff: u64::MAX,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    RawBinary,
+    ExtensibleBinary,
+    Gcc,
+}
+
+/// A checked and indexed profile file. It never changes, so threads can share it.
+pub struct ProfileFile {
+    pub(crate) format: Format,
+    pub(crate) traits: Traits,
+    pub(crate) summary: Summary,
+    pub(crate) names: NameTable,
+    pub(crate) symbols: SymbolList,
+    pub(crate) contents: Contents,
+    pub(crate) warnings: Vec<String>,
+}
+
+pub(crate) enum Contents {
+    /// Every profile was decoded when the file was opened.
+    Decoded(Arc<Loaded>),
+    /// Each module decodes what it needs.
+    Indexed(SectionIndex),
+}
+
+impl ProfileFile {
+    /// Opens a file in any format. It may be a pipe, and `-` means standard input.
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self, Error> {
+        read::path(path, options)
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
+        read::bytes(bytes.into(), options)
+    }
+
+    pub(crate) fn decoded(
+        format: Format,
+        traits: Traits,
+        summary: Summary,
+        names: NameTable,
+        table: Table,
+    ) -> Self {
+        let (symbols, contents) = (SymbolList::default(), Contents::Decoded(Loaded::new(table)));
+        Self { format, traits, summary, names, symbols, contents, warnings: Vec::new() }
+    }
+
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    pub fn traits(&self) -> Traits {
+        self.traits
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Whether the file lists the symbols of the profiled binary.
+    pub fn has_symbol_list(&self) -> bool {
+        self.symbols.is_present()
+    }
+
+    pub fn lists_symbol(&self, symbol: &[u8]) -> bool {
+        self.symbols.contains(symbol)
+    }
+
+    /// Whether `name` is in the file's name table. Only LLVM's binary formats have one.
+    pub fn in_name_table(&self, name: Name<'_>) -> bool {
+        matches!(self.format, Format::RawBinary | Format::ExtensibleBinary)
+            && self.names.contains(name)
+    }
+
+    /// The view of a module whose functions have the canonical names `wanted`.
+    ///
+    /// Pass `equivalent` when there is a remapping file. It says whether a name in the profile is
+    /// equivalent to a wanted one.
+    #[allow(clippy::type_complexity)]
+    pub fn load<'p>(
+        &'p self,
+        wanted: &[&[u8]],
+        equivalent: Option<&dyn Fn(&[u8]) -> bool>,
+    ) -> Result<Profile<'p>, Error> {
+        self.view(|index, warnings| {
+            let mut ids = NameSet::new(&self.names);
+            for id in wanted.iter().filter_map(|name| self.names.find(Name::Text(name))) {
+                ids.insert(id);
+            }
+            index.load(&self.names, &ids, equivalent.filter(|_| !self.traits.md5), warnings)
+        })
+    }
+
+    /// A view of every profile.
+    pub fn load_all(&self) -> Result<Profile<'_>, Error> {
+        self.view(|index, warnings| index.load_all(&self.names, warnings))
+    }
+
+    fn view(
+        &self,
+        decode: impl FnOnce(&SectionIndex, &mut Vec<String>) -> Result<Table, Error>,
+    ) -> Result<Profile<'_>, Error> {
+        let mut warnings = self.warnings.clone();
+        let loaded = match &self.contents {
+            Contents::Decoded(loaded) => Arc::clone(loaded),
+            Contents::Indexed(index) => Loaded::new(decode(index, &mut warnings)?),
+        };
+        Ok(Profile::new(self, loaded, warnings))
+    }
+}
+
+impl fmt::Debug for ProfileFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("ProfileFile");
+        fields.field("format", &self.format).field("traits", &self.traits).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,187 @@
+//! One module's view of a profile file.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::file::Contents;
+use crate::flatten::Occurrences;
+use crate::name_table::{NameId, NameSet, NameTable};
+use crate::table::{RootIndex, Site, Table};
+use crate::{CallGraph, Error, Location, Name, ProfileFile, SamplesId, Store, Traits};
+
+/// The profiles that a module can see: those selected for it from an extensible binary file, or
+/// all of a file in any other format.
+///
+/// Only [`store`](Self::store) reflects edits and merges. The methods describe what was read.
+pub struct Profile<'p> {
+    pub store: Store<'p>,
+    file: &'p ProfileFile,
+    loaded: Arc<Loaded>,
+    /// A copy of the loaded table, with what `load_more` has added.
+    extended: Option<Table>,
+    imported: FxHashMap<RootIndex, SamplesId>,
+    flattened: FxHashMap<NameId, Option<SamplesId>>,
+    warnings: Vec<String>,
+}
+
+/// A table, with the index that flattening builds on first use.
+pub(crate) struct Loaded {
+    table: Table,
+    occurrences: OnceLock<Occurrences>,
+}
+
+impl Loaded {
+    pub fn new(table: Table) -> Arc<Self> {
+        Arc::new(Self { table, occurrences: OnceLock::new() })
+    }
+}
+
+/// A caller, and the place of its call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Frame<'p> {
+    pub name: Name<'p>,
+    pub location: Location,
+}
+
+/// A top-level profile and the calls that led to it.
+#[derive(Clone, Debug)]
+pub struct Context<'p> {
+    /// Outermost first, without the leaf.
+    pub callers: Vec<Frame<'p>>,
+    pub samples: SamplesId,
+}
+
+/// A top-level profile or context in brief.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header<'p> {
+    pub name: Name<'p>,
+    pub total: u64,
+    pub checksum: u64,
+}
+
+impl<'p> Profile<'p> {
+    pub(crate) fn new(file: &'p ProfileFile, loaded: Arc<Loaded>, warnings: Vec<String>) -> Self {
+        Self {
+            store: Store::new(file.traits().context_sensitive),
+            file,
+            loaded,
+            extended: None,
+            imported: FxHashMap::default(),
+            flattened: FxHashMap::default(),
+            warnings,
+        }
+    }
+
+    pub fn traits(&self) -> Traits {
+        self.file.traits()
+    }
+
+    /// The warnings about the file that have not been taken yet.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    fn table(&self) -> &Table {
+        self.extended.as_ref().unwrap_or(&self.loaded.table)
+    }
+
+    fn name_table(&self) -> &'p NameTable {
+        &self.file.names
+    }
+
+    fn import(&mut self, root: RootIndex) -> SamplesId {
+        let names = self.name_table();
+        let table = self.extended.as_ref().unwrap_or(&self.loaded.table);
+        let import = || self.store.import(table, names, table.root_node(root));
+        *self.imported.entry(root).or_insert_with(import)
+    }
+
+    /// The context-free profile of a function, always under the same id. A context-sensitive
+    /// file has none, and a hashed name finds none in a file of strings.
+    pub fn top_level(&mut self, name: Name<'_>) -> Option<SamplesId> {
+        if self.traits().context_sensitive {
+            return None;
+        }
+        let root = self.table().find_root(&[Site::leaf(self.name_table().find(name)?)])?;
+        Some(self.import(root))
+    }
+
+    /// Reads the profiles of more functions from an extensible binary file. Call it before any
+    /// merge. After an error the profile is of no further use.
+    ///
+    /// As in LLVM, contexts that are loaded already are read again: their counts double, under
+    /// the ids that they have, and their attributes are cleared.
+    pub fn load_more(&mut self, names: &[&[u8]]) -> Result<(), Error> {
+        let Contents::Indexed(index) = &self.file.contents else { return Ok(()) };
+        let name_table = self.name_table();
+        let mut wanted = NameSet::new(name_table);
+        for id in names.iter().filter_map(|name| name_table.find(Name::Text(name))) {
+            if self.traits().context_sensitive
+                || self.table().find_root(&[Site::leaf(id)]).is_none()
+            {
+                wanted.insert(id);
+            }
+        }
+        let table = self.extended.take().unwrap_or_else(|| self.loaded.table.clone());
+        let (table, read) = index.load_more(table, name_table, &wanted, &mut self.warnings)?;
+        for root in read {
+            if let Some(&id) = self.imported.get(&root) {
+                self.store.overwrite(id, &table, name_table, table.root_node(root));
+            }
+        }
+        self.extended = Some(table);
+        Ok(())
+    }
+
+    /// The sum of all instances or contexts of a function, always under the same id. It leaves
+    /// out whatever [`load_more`](Self::load_more) has added.
+    pub fn flattened(&mut self, name: Name<'_>) -> Option<SamplesId> {
+        let (names, context_sensitive) = (self.name_table(), self.traits().context_sensitive);
+        let name = names.find(name)?;
+        let Loaded { table, occurrences } = &*self.loaded;
+        *self.flattened.entry(name).or_insert_with(|| {
+            let occurrences =
+                occurrences.get_or_init(|| Occurrences::new(table, context_sensitive));
+            occurrences.flatten(name, table, names, &mut self.store)
+        })
+    }
+
+    /// Each context, in the order of the file. Context-free profiles come without callers.
+    pub fn contexts(&mut self) -> Vec<Context<'p>> {
+        let names = self.name_table();
+        let frame = |site: &Site| Frame { name: names.get(site.name), location: site.location };
+        let roots = self.table().roots();
+        let contexts = roots.map(|root| {
+            let sites = self.table().context(root);
+            let callers = sites[..sites.len() - 1].iter().map(frame).collect();
+            Context { callers, samples: self.import(root) }
+        });
+        contexts.collect()
+    }
+
+    /// Each top-level profile or context, in the order of the file.
+    pub fn headers(&self) -> impl Iterator<Item = Header<'p>> {
+        let (table, names) = (self.table(), self.name_table());
+        table.roots().map(move |root| {
+            let node = &table[table.root_node(root)];
+            Header { name: names.get(node.name), total: node.total, checksum: node.checksum }
+        })
+    }
+
+    /// The distinct names of top-level profiles, instances and call targets. The same file always
+    /// gives the same order.
+    pub fn names(&self) -> Vec<Name<'p>> {
+        let (table, names) = (self.table(), self.name_table());
+        let mut seen = NameSet::new(names);
+        let mentions = table.nodes().flat_map(|(_, node)| {
+            [node.name].into_iter().chain(table.calls(node).iter().map(|call| call.name))
+        });
+        mentions.filter(|&id| seen.insert(id)).map(|id| names.get(id)).collect()
+    }
+
+    /// The call graph of a context-free profile.
+    pub fn call_graph(&self) -> CallGraph<'p> {
+        CallGraph::new(self.table(), self.name_table())
+    }
+}

@@ -1,0 +1,166 @@
+//! LLVM's extensible binary format: sections, of which one says where each profile starts.
+//!
+//! Opening a file checks and indexes every section but the profiles themselves. Those are decoded,
+//! and checked, for each module that wants them.
+
+mod keys;
+mod load;
+mod metadata;
+mod sections;
+mod symbols;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use self::keys::{Key, Keys};
+use self::metadata::Metadata;
+use self::sections::{Kind, Section, flag};
+pub(crate) use self::symbols::SymbolList;
+use super::binary;
+use super::cursor::Cursor;
+use crate::error::{Error, Reason};
+use crate::file::Contents;
+use crate::name_table::NameTable;
+use crate::{Format, Guid, Name, ProfileFile, ReadOptions, Summary, Traits};
+
+/// The sections from which profiles are decoded.
+#[derive(Default)]
+pub(crate) struct SectionIndex {
+    traits: Traits,
+    has_vtables: bool,
+    profiles: Vec<Profiles>,
+    metadata: Vec<Metadata>,
+}
+
+/// A section of profiles, with the tables that were in force for it.
+struct Profiles {
+    section: Section,
+    keys: Keys,
+    offsets: Option<Offsets>,
+}
+
+/// An offset table, with the tables that were in force for it.
+#[derive(Clone)]
+struct Offsets {
+    keys: Keys,
+    entries: Arc<Vec<(Key, u64)>>,
+}
+
+pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<ProfileFile, Error> {
+    let sections = sections::read(file, options.skip_flat)?;
+    let mut reader = Reader::new(&sections);
+    for section in sections {
+        reader.section(section, options)?;
+    }
+    reader.finish()
+}
+
+struct Reader {
+    index: SectionIndex,
+    summary: Option<Summary>,
+    names: NameTable,
+    symbols: SymbolList,
+    keys: Keys,
+    offsets: Option<Offsets>,
+}
+
+impl Reader {
+    fn new(sections: &[Section]) -> Self {
+        let mut tables = sections.iter().filter(|section| section.kind == Kind::Names);
+        let md5 = tables.clone().any(|table| table.has(flag::MD5 | flag::FIXED_LENGTH_MD5));
+        let names = match tables.next() {
+            _ if md5 => NameTable::of_guids(),
+            first => NameTable::of_strings(first.map(|it| it.data.clone()).unwrap_or_default()),
+        };
+        let traits = Traits { md5, ..Traits::default() };
+        Self {
+            index: SectionIndex { traits, ..SectionIndex::default() },
+            summary: None,
+            names,
+            symbols: SymbolList::default(),
+            keys: Keys::default(),
+            offsets: None,
+        }
+    }
+
+    fn section(&mut self, section: Section, options: &ReadOptions) -> Result<(), Error> {
+        let cursor = &mut section.cursor();
+        match section.kind {
+            Kind::Summary => self.summary(&section, cursor)?,
+            Kind::Names => self.names(&section, cursor)?,
+            Kind::Contexts => self.keys.read_contexts(&section, cursor)?,
+            Kind::Offsets => self.offsets(cursor)?,
+            Kind::Symbols => return self.symbols.add(&section, options.symbol_list_cutoff),
+            Kind::Metadata => {
+                self.index.traits.probe_based = section.has(flag::PROBE_BASED);
+                self.index.metadata.push(Metadata::index(section, self.keys.clone())?);
+                return Ok(());
+            }
+            Kind::Profiles => {
+                let (keys, offsets) = (self.keys.clone(), self.offsets.clone());
+                self.index.profiles.push(Profiles { section, keys, offsets });
+                return Ok(());
+            }
+        }
+        cursor.expect_end()
+    }
+
+    fn summary(&mut self, section: &Section, cursor: &mut Cursor<'_>) -> Result<(), Error> {
+        let partial = section.has(flag::PARTIAL);
+        self.summary = Some(Summary { partial, ..binary::summary(cursor)? });
+        let traits = &mut self.index.traits;
+        traits.context_sensitive |= section.has(flag::CONTEXT_SENSITIVE);
+        traits.flow_sensitive |= section.has(flag::FLOW_SENSITIVE);
+        traits.pre_inlined |= section.has(flag::PRE_INLINED);
+        self.index.has_vtables |= section.has(flag::VTABLES);
+        self.keys.context_sensitive = traits.context_sensitive;
+        Ok(())
+    }
+
+    fn names(&mut self, section: &Section, cursor: &mut Cursor<'_>) -> Result<(), Error> {
+        self.index.traits.keeps_uniq_suffix = section.has(flag::UNIQ_SUFFIX);
+        let hashed = |guid| Name::Hashed(Guid(guid));
+        let names = &mut self.names;
+        self.keys.names = Arc::new(if section.has(flag::FIXED_LENGTH_MD5) {
+            binary::name_list(cursor, names, |cursor| cursor.u64_le().map(hashed))?
+        } else if section.has(flag::MD5) {
+            binary::name_list(cursor, names, |cursor| cursor.number().map(hashed))?
+        } else {
+            binary::name_list(cursor, names, |cursor| cursor.string().map(Name::Text))?
+        });
+        Ok(())
+    }
+
+    fn offsets(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Error> {
+        let length = cursor.list_length()?;
+        let mut entries = Vec::with_capacity(length);
+        for _ in 0..length {
+            entries.push((self.keys.read(cursor)?, cursor.number()?));
+        }
+        self.offsets = Some(Offsets { keys: self.keys.clone(), entries: Arc::new(entries) });
+        Ok(())
+    }
+
+    fn finish(self) -> Result<ProfileFile, Error> {
+        let Self { index, summary, names, symbols, offsets, .. } = self;
+        let missing = |what: &str| {
+            Error::new(Reason::Malformed)
+                .note(format!("the file has no {what}"))
+                .note("the file is damaged; copy or generate it again")
+        };
+        let summary = summary.ok_or_else(|| missing("summary section"))?;
+        if index.profiles.is_empty() && offsets.is_some_and(|table| !table.entries.is_empty()) {
+            return Err(missing("section for the profiles that its offset table lists"));
+        }
+        Ok(ProfileFile {
+            format: Format::ExtensibleBinary,
+            traits: index.traits,
+            summary,
+            names,
+            symbols,
+            contents: Contents::Indexed(index),
+            warnings: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! How sections refer to a top-level profile: by its name, or by its calling context.
+
+use std::sync::Arc;
+
+use super::sections::Section;
+use crate::error::{Error, Reason};
+use crate::name_table::NameId;
+use crate::read::binary;
+use crate::read::cursor::Cursor;
+use crate::table::Site;
+
+/// The name and context tables in force.
+#[derive(Clone, Default)]
+pub(super) struct Keys {
+    pub context_sensitive: bool,
+    /// The id for each position of the name table.
+    pub names: Arc<Vec<NameId>>,
+    contexts: Option<Arc<Contexts>>,
+}
+
+/// A context table, left encoded but for the leaves.
+struct Contexts {
+    section: Section,
+    names: Arc<Vec<NameId>>,
+    leaves: Vec<NameId>,
+    starts: Vec<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Key {
+    pub leaf: NameId,
+    /// The position in the context table, if the file is context-sensitive.
+    context: u32,
+}
+
+impl Keys {
+    /// Checks and indexes a context table, which replaces any earlier one.
+    pub fn read_contexts(
+        &mut self,
+        section: &Section,
+        cursor: &mut Cursor<'_>,
+    ) -> Result<(), Error> {
+        let length = cursor.list_length()?;
+        let (mut leaves, mut starts) = (Vec::with_capacity(length), Vec::with_capacity(length));
+        for _ in 0..length {
+            starts.push(cursor.position() as u64);
+            let mut leaf = None;
+            for _ in 0..cursor.number32()? {
+                leaf = Some(site(cursor, &self.names)?.name);
+            }
+            leaves.push(leaf.ok_or_else(|| cursor.error(Reason::Malformed, "a context is empty"))?);
+        }
+        let (section, names) = (section.clone(), Arc::clone(&self.names));
+        self.contexts = Some(Arc::new(Contexts { section, names, leaves, starts }));
+        Ok(())
+    }
+
+    #[inline]
+    pub fn read(&self, cursor: &mut Cursor<'_>) -> Result<Key, Error> {
+        let leaves = match &self.contexts {
+            _ if !self.context_sensitive => &self.names[..],
+            Some(contexts) => &contexts.leaves,
+            None => &[],
+        };
+        let index = cursor.number()?;
+        Ok(Key { leaf: binary::entry(cursor, leaves, index)?, context: index as u32 })
+    }
+
+    fn contexts(&self) -> Option<&Contexts> {
+        self.contexts.as_deref().filter(|_| self.context_sensitive)
+    }
+
+    /// Replaces `frames` by those of `key`.
+    pub fn expand(&self, key: Key, frames: &mut Vec<Site>) -> Result<(), Error> {
+        frames.clear();
+        let Some(contexts) = self.contexts() else {
+            frames.push(Site::leaf(key.leaf));
+            return Ok(());
+        };
+        let cursor = &mut contexts.section.cursor_at(contexts.starts[key.context as usize])?;
+        for _ in 0..cursor.number32()? {
+            frames.push(site(cursor, &contexts.names)?);
+        }
+        Ok(())
+    }
+
+    /// Whether `key` is the context `anchor`, or is reached from it by further calls.
+    pub fn is_under(&self, key: Key, anchor: &[Site]) -> Result<bool, Error> {
+        let (Some(contexts), Some((leaf, callers))) = (self.contexts(), anchor.split_last()) else {
+            return Ok(false);
+        };
+        let cursor = &mut contexts.section.cursor_at(contexts.starts[key.context as usize])?;
+        if (cursor.number32()? as usize) < anchor.len() {
+            return Ok(false);
+        }
+        for &caller in callers {
+            if site(cursor, &contexts.names)? != caller {
+                return Ok(false);
+            }
+        }
+        Ok(binary::lookup(cursor, &contexts.names)? == leaf.name)
+    }
+}
+
+#[inline]
+fn site(cursor: &mut Cursor<'_>, names: &[NameId]) -> Result<Site, Error> {
+    Ok(Site { name: binary::lookup(cursor, names)?, location: binary::checked_location(cursor)? })
+}

@@ -1,0 +1,179 @@
+//! Selects and decodes the profiles that a module needs.
+
+use super::keys::Key;
+use super::{Offsets, Profiles, SectionIndex};
+use crate::error::{Error, Reason};
+use crate::name_table::{NameId, NameSet, NameTable};
+use crate::read::binary::Bodies;
+use crate::read::cursor::Cursor;
+use crate::table::{Builder, RootIndex, Site, Table};
+
+/// Says whether a name is equivalent to a wanted one under the remapping file.
+type Equivalence<'a> = &'a dyn Fn(&[u8]) -> bool;
+
+const NO_OFFSETS: &str = "the profile has no function offset table, so its samples are not used; \
+                          rewrite it with `llvm-profdata merge --sample --extbinary`";
+
+impl SectionIndex {
+    pub fn load(
+        &self,
+        names: &NameTable,
+        wanted: &NameSet,
+        equivalent: Option<Equivalence<'_>>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Table, Error> {
+        let mut load = Load::new(self, names, Table::default(), warnings);
+        for profiles in &self.profiles {
+            load.selected(profiles, wanted, equivalent)?;
+        }
+        load.metadata()?;
+        Ok(load.builder.finish().0)
+    }
+
+    /// Adds to `table`, and says which profiles were read. As in LLVM, a second read sees only
+    /// the last profile section, and finds no metadata for contexts.
+    pub fn load_more(
+        &self,
+        table: Table,
+        names: &NameTable,
+        wanted: &NameSet,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Table, Vec<RootIndex>), Error> {
+        let mut load = Load::new(self, names, table, warnings);
+        if let Some(profiles) = self.profiles.last() {
+            load.selected(profiles, wanted, None)?;
+        }
+        if !self.traits.context_sensitive {
+            load.metadata()?;
+        }
+        Ok((load.builder.finish().0, load.roots))
+    }
+
+    pub fn load_all(&self, names: &NameTable, warnings: &mut Vec<String>) -> Result<Table, Error> {
+        let mut load = Load::new(self, names, Table::default(), warnings);
+        for profiles in &self.profiles {
+            let cursor = &mut profiles.section.cursor();
+            while !cursor.is_at_end() {
+                load.profile(profiles, cursor, None)?;
+            }
+        }
+        load.metadata()?;
+        Ok(load.builder.finish().0)
+    }
+}
+
+struct Load<'a> {
+    index: &'a SectionIndex,
+    names: &'a NameTable,
+    warnings: &'a mut Vec<String>,
+    builder: Builder,
+    /// The profiles read so far, and their leaves.
+    roots: Vec<RootIndex>,
+    leaves: NameSet,
+    context: Vec<Site>,
+}
+
+impl<'a> Load<'a> {
+    fn new(
+        index: &'a SectionIndex,
+        names: &'a NameTable,
+        table: Table,
+        warnings: &'a mut Vec<String>,
+    ) -> Self {
+        let (builder, leaves) = (Builder::extending(table), NameSet::new(names));
+        Self { index, names, warnings, builder, roots: Vec::new(), leaves, context: Vec::new() }
+    }
+
+    fn selected(
+        &mut self,
+        profiles: &Profiles,
+        wanted: &NameSet,
+        equivalent: Option<Equivalence<'_>>,
+    ) -> Result<(), Error> {
+        let Some(offsets) = &profiles.offsets else {
+            self.warnings.push(NO_OFFSETS.to_owned());
+            return Ok(());
+        };
+        let names = self.names;
+        let is_wanted = |id: NameId| {
+            wanted.contains(id)
+                || equivalent.is_some_and(|test| names.get(id).text().is_some_and(test))
+        };
+        let entries = if self.index.traits.context_sensitive {
+            contexts_under_wanted(offsets, is_wanted)?
+        } else {
+            let entries = offsets.entries.iter().copied().filter(|(key, _)| is_wanted(key.leaf));
+            if equivalent.is_some() { entries.collect() } else { last_of_each(entries, names) }
+        };
+
+        let mut bytes_read = 0;
+        for (key, offset) in entries {
+            let cursor = &mut profiles.section.cursor_at(offset)?;
+            self.profile(profiles, cursor, Some(key.leaf))?;
+            // Profiles that share bytes would make the work quadratic in the size of the file.
+            bytes_read += cursor.position() - offset as usize;
+            if bytes_read > profiles.section.data.len() {
+                return Err(cursor.error(Reason::Malformed, "the profiles overlap"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads one top-level profile, which the offset table may have promised to be `expected`.
+    fn profile(
+        &mut self,
+        profiles: &Profiles,
+        cursor: &mut Cursor<'_>,
+        expected: Option<NameId>,
+    ) -> Result<(), Error> {
+        let (head, key) = (cursor.number()?, profiles.keys.read(cursor)?);
+        if let Some(expected) = expected.filter(|&expected| expected != key.leaf) {
+            let (expected, found) = (self.names.get(expected), self.names.get(key.leaf));
+            let cause = format!("the offset table puts {expected} here, but this is {found}");
+            return Err(cursor.error(Reason::Malformed, cause));
+        }
+        profiles.keys.expand(key, &mut self.context)?;
+        let mut bodies = Bodies {
+            names: self.names,
+            ids: &profiles.keys.names,
+            flow_sensitive: self.index.traits.flow_sensitive,
+            has_vtables: self.index.has_vtables,
+            warnings: self.warnings,
+        };
+        self.roots.push(bodies.read(cursor, &mut self.builder, &self.context, head)?);
+        self.leaves.insert(key.leaf);
+        Ok(())
+    }
+
+    fn metadata(&mut self) -> Result<(), Error> {
+        self.index.metadata.iter().try_for_each(|it| it.apply(&self.leaves, &mut self.builder))
+    }
+}
+
+fn last_of_each(
+    entries: impl DoubleEndedIterator<Item = (Key, u64)>,
+    names: &NameTable,
+) -> Vec<(Key, u64)> {
+    let mut seen = NameSet::new(names);
+    let mut last: Vec<_> = entries.rev().filter(|(key, _)| seen.insert(key.leaf)).collect();
+    last.reverse();
+    last
+}
+
+/// The contexts of wanted functions, and those that they call. The table lists each context just
+/// before those under it, so one anchor at a time is enough.
+fn contexts_under_wanted(
+    offsets: &Offsets,
+    is_wanted: impl Fn(NameId) -> bool,
+) -> Result<Vec<(Key, u64)>, Error> {
+    let (mut anchor, mut selected) = (Vec::new(), Vec::new());
+    for &(key, offset) in offsets.entries.iter() {
+        if offsets.keys.is_under(key, &anchor)? {
+            selected.push((key, offset));
+        } else if is_wanted(key.leaf) {
+            offsets.keys.expand(key, &mut anchor)?;
+            selected.push((key, offset));
+        }
+    }
+    Ok(selected)
+}

@@ -1,0 +1,234 @@
+//! A module's own, editable copy of the samples that it uses.
+
+use std::cell::Cell;
+use std::mem;
+use std::ops::{Index, IndexMut};
+
+use crate::name_table::{NameId, NameTable};
+use crate::samples::{estimate_head, leading_instances};
+use crate::table::{NodeIndex, Table};
+use crate::{Instance, Location, Name, Samples, SamplesId, Target, tally};
+
+/// An arena of [`Samples`], in which instances refer to each other by id.
+#[derive(Clone, Debug)]
+pub struct Store<'p> {
+    slots: Vec<Slot<'p>>,
+    context_sensitive: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Slot<'p> {
+    samples: Samples<'p>,
+    parent: Option<SamplesId>,
+    /// Whether the next merge into this slot hands over its source's name and attributes.
+    blank: bool,
+    /// Remembered, or a query at each level of a deep nest would take quadratic time. It is set
+    /// only while the estimates that it was computed from are.
+    estimate: Cell<Option<u64>>,
+}
+
+impl<'p> Store<'p> {
+    pub(crate) fn new(context_sensitive: bool) -> Self {
+        Self { slots: Vec::new(), context_sensitive }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.slots.clear();
+    }
+
+    /// Adds samples without counts. The first merge into them sets their name and attributes.
+    pub fn add_empty(&mut self, name: Name<'p>) -> SamplesId {
+        self.push(Samples::empty(name), None)
+    }
+
+    fn push(&mut self, samples: Samples<'p>, parent: Option<SamplesId>) -> SamplesId {
+        let id = SamplesId(self.slots.len() as u32);
+        self.slots.push(Slot { samples, parent, blank: true, estimate: Cell::new(None) });
+        id
+    }
+
+    /// Copies a node of `table`, with everything under it.
+    pub(crate) fn import(
+        &mut self,
+        table: &Table,
+        names: &'p NameTable,
+        node: NodeIndex,
+    ) -> SamplesId {
+        let id = self.add_empty(Name::Text(b""));
+        self.overwrite(id, table, names, node);
+        id
+    }
+
+    /// Replaces `id` by a copy of a node of `table`.
+    pub(crate) fn overwrite(
+        &mut self,
+        id: SamplesId,
+        table: &Table,
+        names: &'p NameTable,
+        node: NodeIndex,
+    ) {
+        let mut pending = Vec::new();
+        let mut next = Some((id, node));
+        while let Some((id, index)) = next {
+            let node = &table[index];
+            let mut samples = Samples {
+                total: node.total,
+                head: node.head,
+                checksum: node.checksum,
+                attributes: node.attributes(),
+                from_file: true,
+                records: table.records(node).to_vec(),
+                ..Samples::empty(names.get(node.name))
+            };
+            samples.targets.extend(table.calls(node).iter().map(|call| call.target(names)));
+            samples.targets.sort_unstable_by_key(<Target<'p> as tally::Tally>::key);
+            samples.instances.extend(table.children(node).iter().map(|child| {
+                let name = names.get(child.name);
+                let samples = self.push(Samples::empty(name), Some(id));
+                pending.push((samples, child.node));
+                Instance { location: child.location, name, samples }
+            }));
+            samples.instances.sort_unstable_by_key(instance_key);
+            self[id] = samples;
+            self.slots[id.index()].blank = node.name == NameId::NAMELESS;
+            next = pending.pop();
+        }
+    }
+
+    /// Estimates how often the function or instance was entered.
+    pub fn head_estimate(&self, id: SamplesId) -> u64 {
+        let known = |id: SamplesId| self.slots[id.index()].estimate.get();
+        let mut pending = Vec::new();
+        loop {
+            if let Some(estimate) = known(id) {
+                return estimate;
+            }
+            let current = pending.last().copied().unwrap_or(id);
+            let samples = &self[current];
+            let estimate = if self.context_sensitive && samples.head > 0 {
+                samples.head
+            } else {
+                let leading =
+                    leading_instances(&samples.records, &samples.instances, |it| it.location);
+                let leading = leading.iter().map(|instance| instance.samples);
+                let waiting = pending.len();
+                pending.extend(leading.clone().filter(|&child| known(child).is_none()));
+                if pending.len() > waiting {
+                    continue;
+                }
+                estimate_head(samples.total, &samples.records, leading.filter_map(known))
+            };
+            self.slots[current.index()].estimate.set(Some(estimate));
+            pending.pop();
+        }
+    }
+
+    /// Marks `id` and everything under it as synthetic.
+    ///
+    /// Samples that are synthetic already are not entered: instances that a merge creates take
+    /// the mark from their parent.
+    pub fn mark_synthetic(&mut self, id: SamplesId) {
+        let mut pending = vec![id];
+        while let Some(id) = pending.pop() {
+            let samples = &mut self.slots[id.index()].samples;
+            if !mem::replace(&mut samples.synthetic, true) {
+                pending.extend(samples.instances.iter().map(|instance| instance.samples));
+            }
+        }
+    }
+
+    /// Adds `source` to `destination`, instances included. Wherever two checksums conflict, that
+    /// level and all under it are left alone.
+    ///
+    /// `place` is given the destination at each level, and says where in it an instance of the
+    /// source belongs. Records stay at their own locations.
+    ///
+    /// The source may lie inside the destination, and so grow while it is read. As in LLVM, the
+    /// walk then also visits those new instances that sort after the one it is at. It still ends,
+    /// since each level grows only from deeper ones.
+    pub fn merge(
+        &mut self,
+        destination: SamplesId,
+        source: SamplesId,
+        place: impl Fn(&Samples<'p>, Location) -> Location,
+    ) {
+        let mut levels = Vec::new();
+        if self.merge_level(destination, source) && !self[source].instances.is_empty() {
+            levels.push((destination, source, None));
+        }
+        while let Some((destination, source, last)) = levels.last_mut() {
+            let instances = &self[*source].instances;
+            let next = instances.partition_point(|it| Some(instance_key(it)) <= *last);
+            let Some(&instance) = instances.get(next) else {
+                levels.pop();
+                continue;
+            };
+            *last = Some(instance_key(&instance));
+            let location = place(&self[*destination], instance.location);
+            let child = self.ensure_instance(*destination, location, instance.name);
+            if self.merge_level(child, instance.samples) {
+                levels.push((child, instance.samples, None));
+            }
+        }
+    }
+
+    /// Merges all but the instances. Returns false if the checksums forbid it.
+    fn merge_level(&mut self, destination: SamplesId, source: SamplesId) -> bool {
+        let Samples { name, total, head, checksum, attributes, .. } = self[source];
+        if mem::take(&mut self.slots[destination.index()].blank) {
+            self[destination].name = name;
+            self[destination].attributes = attributes;
+        }
+        if ![0, checksum].contains(&self[destination].checksum) {
+            return false;
+        }
+        let (records, targets) = (self[source].records.clone(), self[source].targets.clone());
+        let sum = &mut self[destination];
+        sum.checksum = checksum;
+        sum.total = sum.total.saturating_add(total);
+        sum.head = sum.head.saturating_add(head);
+        tally::add_all(&mut sum.records, records);
+        tally::add_all(&mut sum.targets, targets);
+        true
+    }
+
+    fn ensure_instance(
+        &mut self,
+        parent: SamplesId,
+        location: Location,
+        name: Name<'p>,
+    ) -> SamplesId {
+        match self[parent].instances.binary_search_by_key(&(location, name), instance_key) {
+            Ok(index) => self[parent].instances[index].samples,
+            Err(index) => {
+                let empty = Samples { synthetic: self[parent].synthetic, ..Samples::empty(name) };
+                let samples = self.push(empty, Some(parent));
+                self[parent].instances.insert(index, Instance { location, name, samples });
+                samples
+            }
+        }
+    }
+}
+
+fn instance_key<'p>(instance: &Instance<'p>) -> (Location, Name<'p>) {
+    (instance.location, instance.name)
+}
+
+impl<'p> Index<SamplesId> for Store<'p> {
+    type Output = Samples<'p>;
+
+    fn index(&self, id: SamplesId) -> &Samples<'p> {
+        &self.slots[id.index()].samples
+    }
+}
+
+impl<'p> IndexMut<SamplesId> for Store<'p> {
+    fn index_mut(&mut self, id: SamplesId) -> &mut Samples<'p> {
+        // The caller may change anything, so forget the estimates that rest on these samples.
+        let mut slot = &self.slots[id.index()];
+        while let (Some(_), Some(parent)) = (slot.estimate.take(), slot.parent) {
+            slot = &self.slots[parent.index()];
+        }
+        &mut self.slots[id.index()].samples
+    }
+}

@@ -1,0 +1,126 @@
+//! The distribution of a profile's counts, from which LLVM derives its hot and cold thresholds.
+
+use rustc_hash::FxHashMap;
+
+use crate::flatten::Occurrences;
+use crate::name_table::NameTable;
+use crate::table::Table;
+use crate::{Attributes, Record, Store};
+
+/// Cutoffs are in millionths of the total count.
+const SCALE: u128 = 1_000_000;
+
+const CUTOFFS: [u32; 16] = [
+    10_000, 100_000, 200_000, 300_000, 400_000, 500_000, 600_000, 700_000, 800_000, 900_000,
+    950_000, 990_000, 999_000, 999_900, 999_990, 999_999,
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub total_count: u64,
+    pub max_count: u64,
+    pub max_function_count: u64,
+    pub num_counts: u64,
+    pub num_functions: u64,
+    /// Whether the profile covers only part of the program.
+    pub partial: bool,
+    pub entries: Vec<SummaryEntry>,
+}
+
+/// The `num_counts` counts of at least `min_count` make up `cutoff` millionths of the total.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SummaryEntry {
+    pub cutoff: u32,
+    pub min_count: u64,
+    pub num_counts: u64,
+}
+
+impl Summary {
+    /// Summarizes the profiles as they stand.
+    pub(crate) fn of(table: &Table) -> Self {
+        let mut census = Census::default();
+        let mut pending = Vec::new();
+        for root in table.roots() {
+            let root = &table[table.root_node(root)];
+            census.add_function(root.head);
+            pending.push(root);
+            while let Some(node) = pending.pop() {
+                census.add_records(table.records(node));
+                let children = table.children(node).iter().map(|child| &table[child.node]);
+                pending.extend(children.filter(|child| is_counted(child.attributes())));
+            }
+        }
+        census.finish()
+    }
+
+    /// Summarizes a context-sensitive table, with the contexts of each function merged.
+    pub(crate) fn contextless(table: &Table, names: &NameTable) -> Self {
+        let occurrences = Occurrences::new(table, true);
+        let mut census = Census::default();
+        let mut store = Store::new(true);
+        let mut pending = Vec::new();
+        for name in occurrences.names() {
+            store.clear();
+            if let Some(root) = occurrences.flatten(name, table, names, &mut store) {
+                census.add_function(store[root].head);
+                pending.push(root);
+            }
+            while let Some(id) = pending.pop() {
+                census.add_records(store[id].records());
+                let children = store[id].instances().iter().map(|instance| instance.samples);
+                pending.extend(children.filter(|&child| is_counted(store[child].attributes)));
+            }
+        }
+        census.finish()
+    }
+}
+
+/// An instance that was copied into its function's own profile is counted there.
+fn is_counted(instance: Attributes) -> bool {
+    !instance.contains(Attributes::DUPLICATED_INTO_BASE)
+}
+
+#[derive(Default)]
+struct Census {
+    summary: Summary,
+    frequencies: FxHashMap<u64, u64>,
+}
+
+impl Census {
+    fn add_function(&mut self, head: u64) {
+        self.summary.num_functions += 1;
+        self.summary.max_function_count = self.summary.max_function_count.max(head);
+    }
+
+    fn add_records(&mut self, records: &[Record]) {
+        for record in records {
+            *self.frequencies.entry(record.count).or_default() += 1;
+        }
+    }
+
+    /// Sums wrap, as LLVM's do.
+    fn finish(self) -> Summary {
+        let Self { mut summary, frequencies } = self;
+        let mut frequencies = Vec::from_iter(frequencies);
+        frequencies.sort_unstable_by_key(|&(count, _)| count);
+        for &(count, frequency) in &frequencies {
+            summary.total_count = summary.total_count.wrapping_add(count.wrapping_mul(frequency));
+            summary.max_count = count;
+            summary.num_counts += frequency;
+        }
+
+        let (mut sum, mut min_count, mut num_counts) = (0u64, 0, 0);
+        for cutoff in CUTOFFS {
+            let goal = u128::from(summary.total_count) * u128::from(cutoff) / SCALE;
+            while u128::from(sum) < goal
+                && let Some((count, frequency)) = frequencies.pop()
+            {
+                sum = sum.wrapping_add(count.wrapping_mul(frequency));
+                min_count = count;
+                num_counts += frequency;
+            }
+            summary.entries.push(SummaryEntry { cutoff, min_count, num_counts });
+        }
+        summary
+    }
+}

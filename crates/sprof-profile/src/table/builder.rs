@@ -1,0 +1,145 @@
+//! Collects profiles in the order in which a file lists them.
+
+use super::repeats::Repeats;
+use super::{Call, Child, Node, NodeIndex, Root, RootIndex, Site, Span, Table};
+use crate::error::Error;
+use crate::name_table::NameId;
+use crate::{Location, Record, limits, tally};
+
+/// Readers open a profile or an instance, add entries to the innermost open one, and close it.
+/// Entries may come in any order, and anything may be repeated.
+#[derive(Default)]
+pub(crate) struct Builder {
+    table: Table,
+    open: Vec<OpenNode>,
+    // The entries of the open nodes, innermost last.
+    records: Vec<Record>,
+    calls: Vec<Call>,
+    children: Vec<Child>,
+    repeats: Repeats,
+}
+
+/// A node, and where its entries start in the builder's lists.
+struct OpenNode {
+    index: NodeIndex,
+    records: usize,
+    calls: usize,
+    children: usize,
+}
+
+impl Builder {
+    /// Adds to `table`, whose indices stay valid.
+    pub fn extending(table: Table) -> Self {
+        Self { table, ..Self::default() }
+    }
+
+    /// What has been closed so far. Repeats have not been added up.
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// The number of open nodes.
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// Opens a top-level profile. `context` is not empty, and nothing else is open.
+    pub fn open_root(&mut self, context: &[Site]) -> RootIndex {
+        let node = self.open_node(context[context.len() - 1].name);
+        if let Some(root) = self.table.find_root(context) {
+            self.repeats.roots.push((self.table.root_node(root), node));
+            return root;
+        }
+        let context = Span::append(&mut self.table.frames, context);
+        self.table.add_root(Root { node, context })
+    }
+
+    pub fn open_instance(&mut self, location: Location, name: NameId) -> Result<(), Error> {
+        if self.depth() > limits::NESTING_DEPTH {
+            return Err(Error::past_limit("levels of inlining", limits::NESTING_DEPTH as u64));
+        }
+        let node = NodeIndex(self.table.nodes.len() as u32);
+        self.children.push(Child { location, name, node });
+        self.open_node(name);
+        Ok(())
+    }
+
+    fn open_node(&mut self, name: NameId) -> NodeIndex {
+        let index = NodeIndex(self.table.nodes.len() as u32);
+        self.table.nodes.push(Node {
+            name,
+            total: 0,
+            head: 0,
+            checksum: 0,
+            assigned_attributes: None,
+            live: true,
+            records: Span::default(),
+            calls: Span::default(),
+            children: Span::default(),
+        });
+        self.open.push(OpenNode {
+            index,
+            records: self.records.len(),
+            calls: self.calls.len(),
+            children: self.children.len(),
+        });
+        index
+    }
+
+    /// The innermost open node.
+    pub fn current_index(&self) -> NodeIndex {
+        self.open[self.open.len() - 1].index
+    }
+
+    pub fn current(&mut self) -> &mut Node {
+        let index = self.current_index();
+        &mut self.table.nodes[index.index()]
+    }
+
+    #[inline]
+    pub fn add_record(&mut self, location: Location, count: u64) {
+        self.records.push(Record { location, count });
+    }
+
+    #[inline]
+    pub fn add_call(&mut self, call: Call) {
+        self.calls.push(call);
+    }
+
+    /// Closes the innermost open node.
+    pub fn close(&mut self) -> Result<(), Error> {
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        if tally::settle(&mut self.records, open.records)
+            | tally::settle(&mut self.calls, open.calls)
+        {
+            self.repeats.saturated.get_or_insert(open.index);
+        }
+        let children = &mut self.children[open.children..];
+        if !children.is_sorted_by(|a, b| a.key() < b.key()) {
+            children.sort_by_key(Child::key);
+            self.repeats.suspects.push(open.index);
+        }
+
+        let Table { nodes, records, calls, children, frames, .. } = &mut self.table;
+        let node = &mut nodes[open.index.index()];
+        node.records = move_tail(&mut self.records, open.records, records);
+        node.calls = move_tail(&mut self.calls, open.calls, calls);
+        node.children = move_tail(&mut self.children, open.children, children);
+        if nodes.len().max(records.len()).max(calls.len()).max(frames.len()) > limits::ENTRIES {
+            return Err(Error::past_limit("entries of one kind", limits::ENTRIES as u64));
+        }
+        Ok(())
+    }
+
+    /// Adds up the repeats. Nothing may be open.
+    pub fn finish(mut self) -> (Table, Repeats) {
+        self.repeats.add_up(&mut self.table);
+        (self.table, self.repeats)
+    }
+}
+
+fn move_tail<T: Copy>(from: &mut Vec<T>, start: usize, to: &mut Vec<T>) -> Span {
+    let span = Span::append(to, &from[start..]);
+    from.truncate(start);
+    span
+}
