@@ -1,0 +1,1 @@
+"""The programs behind `scripts/`: comparisons with LLVM's passes, and the benchmark."""

@@ -1,0 +1,126 @@
+"""Run one case through both passes, and keep it if they disagree."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from tools import takeover
+from tools.differential import case, coverage
+from tools.outcome import Outcome, difference
+from tools.toolchain import ToolError, llvm, quoted
+
+TIMED_OUT = -1000
+"""A status that, like a signal's, is negative."""
+RERUNS = 12
+"""How often the built-in pass has to repeat itself before a difference counts."""
+OUTPUT = "output.ll"
+
+
+class Verdict(Enum):
+    IDENTICAL = "identical"
+    BUILT_IN_CRASHES = "the built-in pass crashes"
+    BUILT_IN_HANGS = "the built-in pass hangs"
+    BUILT_IN_VARIES = "the built-in pass varies from run to run"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Result:
+    seed: int
+    verdict: Verdict
+    problem: str | None
+    behaviours: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Judge:
+    plugin: Path
+    saved_cases: Path
+    keep_all: bool
+
+    def __call__(self, seed: int) -> Result:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            try:
+                built_in_command = [llvm("opt"), *case.write_case(seed, folder)]
+            except ToolError as error:
+                raise ToolError(f"cannot generate case {seed}: {error}") from None
+            plugin_command = [*built_in_command, f"-load-pass-plugin={self.plugin}"]
+            built_in = _execute(built_in_command, folder)
+            plugin = _execute(plugin_command, folder)
+            _require_valid_input(seed, built_in)
+            verdict, problem = _compare(built_in, plugin, built_in_command, folder)
+            if problem or self.keep_all:
+                _record(folder / "built-in", built_in_command, built_in)
+                _record(folder / "plugin", plugin_command, plugin)
+                shutil.rmtree(self.saved_cases / str(seed), ignore_errors=True)
+                shutil.copytree(folder, self.saved_cases / str(seed))
+        return Result(seed, verdict, problem, coverage.behaviours(built_in))
+
+
+def _execute(command: list[str], folder: Path) -> Outcome:
+    remarks = folder / case.REMARKS
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=os.environ | takeover.LOGGING | {"LLVM_DISABLE_SYMBOLIZATION": "1"},
+            capture_output=True,
+            timeout=case.TIME_LIMIT,
+            check=False,
+        )
+        files = {OUTPUT: done.stdout}
+        if remarks.exists():
+            files[case.REMARKS] = remarks.read_bytes()
+        return Outcome(done.returncode, done.stderr.decode(errors="replace"), files)
+    except subprocess.TimeoutExpired:
+        return Outcome(TIMED_OUT, f"no result after {case.TIME_LIMIT} s", {})
+    finally:
+        remarks.unlink(missing_ok=True)
+
+
+def _require_valid_input(seed: int, built_in: Outcome) -> None:
+    """A case that `opt` refuses, or strips of its debug information, is identical for free."""
+    refused = built_in.status > 0 and "significantly mismatches" not in built_in.messages
+    if refused or "ignoring invalid debug info" in built_in.messages:
+        raise ToolError(f"case {seed} is not valid input:\n{built_in.messages[-2000:]}")
+
+
+def _compare(
+    built_in: Outcome, plugin: Outcome, built_in_command: list[str], folder: Path
+) -> tuple[Verdict, str | None]:
+    if plugin.status < 0:
+        too = " too" if built_in.status < 0 else ""
+        return Verdict.FAILED, f"the plugin crashes or hangs{too}\n{plugin.messages[-1500:]}"
+    if plugin.status and built_in.status < 0:
+        return Verdict.FAILED, f"the plugin refuses valid input\n{plugin.messages[-1500:]}"
+    if built_in.status < 0:
+        hangs = built_in.status == TIMED_OUT
+        return Verdict.BUILT_IN_HANGS if hangs else Verdict.BUILT_IN_CRASHES, None
+
+    summary = b'!"ProfileSummary"'
+    loaded = summary in plugin.files[OUTPUT] and summary not in (folder / case.MODULE).read_bytes()
+    if loaded and not takeover.loader_runs(plugin.messages):
+        return Verdict.FAILED, "the profile was loaded, but not by the plugin"
+
+    unlogged = Outcome(plugin.status, takeover.without_log(plugin.messages), plugin.files)
+    if (problem := difference(built_in, unlogged)) is None:
+        return Verdict.IDENTICAL, None
+    if any(_execute(built_in_command, folder) != built_in for _ in range(RERUNS)):
+        return Verdict.BUILT_IN_VARIES, None
+    return Verdict.FAILED, problem
+
+
+def _record(folder: Path, command: list[str], outcome: Outcome) -> None:
+    """Store an outcome beside a script that produces it again."""
+    folder.mkdir()
+    (folder / "messages.txt").write_text(outcome.messages)
+    for name, content in outcome.files.items():
+        (folder / name).write_bytes(content)
+    script = folder / "run"
+    script.write_text(f'#!/bin/sh\ncd "$(dirname "$0")/.." || exit\nexec {quoted(command)} "$@"\n')
+    script.chmod(0o755)

@@ -1,0 +1,98 @@
+"""Where the project, the plugin and LLVM are, and how a tool starts and fails."""
+
+import argparse
+import functools
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+ROOT = Path(__file__).resolve().parents[1]
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+
+Command = Sequence[str | Path]
+
+
+class ToolError(Exception):
+    """A failure that the user can act on, shown without a traceback."""
+
+
+@functools.cache
+def llvm_bindir() -> Path:
+    llvm_config = os.environ.get("LLVM_CONFIG", "llvm-config-22")
+    return Path(run([llvm_config, "--bindir"]).stdout.strip())
+
+
+def llvm(tool: str) -> str:
+    return str(llvm_bindir() / tool)
+
+
+def quoted(command: Command) -> str:
+    return shlex.join(map(str, command))
+
+
+def run(
+    command: Command,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> subprocess.CompletedProcess[str]:
+    """Run a command that has to succeed. `env` adds to the environment."""
+    try:
+        done = subprocess.run(
+            command,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise ToolError(f"no result after {timeout} s from {quoted(command)}") from None
+    except FileNotFoundError as error:
+        raise ToolError(f"{error.filename} not found; scripts/setup installs the tools") from None
+    if done.returncode:
+        raise ToolError(f"status {done.returncode} from {quoted(command)}\n{done.stderr[-4000:]}")
+    return done
+
+
+def positive(text: str) -> int:
+    """Parse a command-line integer of at least 1."""
+    if (value := int(text)) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return value
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    """Return a parser that has the `--plugin` option of every tool."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--plugin",
+        type=lambda text: Path(text).resolve(),
+        default=TARGET / "release/libsprof.so",
+        help="the plugin to try (default: the release build)",
+    )
+    return parser
+
+
+def add_jobs_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=positive, default=os.cpu_count(), help="parallel jobs (default: one a core)"
+    )
+
+
+def exit_with(main: Callable[[], bool]) -> NoReturn:
+    """Exit with 0 if `main` reports success, 1 if it reports a difference, 2 if it cannot work."""
+    try:
+        sys.exit(0 if main() else 1)
+    except ToolError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
