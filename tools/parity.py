@@ -1,0 +1,94 @@
+"""Compare the plugin with LLVM's built-in passes on a folder of lit tests.
+
+Every RUN line is executed twice, with and without the plugin, and with FileCheck replaced by
+`cat`. A test is identical when the IR, remarks, exit status and written files of all its lines
+are.
+"""
+
+import re
+import shlex
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools import toolchain
+from tools.outcome import Outcome, difference
+from tools.takeover import require_takeover
+
+USES_OUR_PASSES = re.compile(
+    r"\bopt\b.*(passes=\S*(sample-profile|pseudo-probe-update)|pgo-sample-use-pipeline)"
+)
+NEEDS_ASSERTIONS = re.compile(r" --?(debug-only=\S+|debug|stats)(?=\s|$)")
+
+
+def run_lines(test: Path) -> list[str]:
+    text = test.read_text(errors="replace")
+    joined = "\n".join(re.findall(r"RUN:(.*?)\s*$", text, re.MULTILINE)).replace("\\\n", " ")
+    # Tests of debug output become tests of the IR that they would have thrown away.
+    joined = NEEDS_ASSERTIONS.sub("", joined).replace("-o /dev/null", "-S")
+    values = {"%s": str(test), "%S": str(test.parent), "%t": "t"}
+    joined = re.sub("|".join(values), lambda found: shlex.quote(values[found[0]]), joined)
+    return [line.strip() for line in joined.splitlines()]
+
+
+def execute(line: str, folder: Path, opt_flags: list[str]) -> Outcome:
+    script = f"""
+        set -o pipefail
+        PATH={shlex.quote(str(toolchain.llvm_bindir()))}:$PATH
+        unset SPROF_LOG
+        opt() {{ timeout 30 opt {shlex.join(opt_flags)} "$@"; }}
+        not() {{ ! "$@"; }}
+        FileCheck() {{ cat; }}
+        {line}
+    """
+    done = subprocess.run(
+        ["bash", "-c", script],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=False,
+    )
+    files = {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    return Outcome(done.returncode, done.stdout.decode(errors="replace"), files)
+
+
+def compare(test: Path, plugin: Path) -> str | None:
+    with tempfile.TemporaryDirectory() as left, tempfile.TemporaryDirectory() as right:
+        for line in run_lines(test):
+            built_in = execute(line, Path(left), [])
+            ours = execute(line, Path(right), [f"-load-pass-plugin={plugin}"])
+            if found := difference(built_in, ours):
+                return f"$ {line}\n{found}"
+    return None
+
+
+def main() -> bool:
+    parser = toolchain.argument_parser(__doc__)
+    parser.add_argument("folder", type=Path, help="such as llvm/test/Transforms/SampleProfile")
+    parser.add_argument("names", nargs="*", help="only tests whose name holds one of these")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show each difference")
+    toolchain.add_jobs_option(parser)
+    args = parser.parse_intermixed_args()
+    require_takeover(args.plugin)
+
+    tests = [
+        test
+        for test in sorted(args.folder.resolve().glob("*.ll"))
+        if any(USES_OUR_PASSES.search(line) for line in run_lines(test))
+        and (not args.names or any(name in test.name for name in args.names))
+    ]
+    if not tests:
+        raise toolchain.ToolError(f"no matching .ll test in {args.folder} runs either pass")
+    with ThreadPoolExecutor(args.jobs) as pool:
+        problems = list(pool.map(lambda test: compare(test, args.plugin), tests))
+    for test, problem in zip(tests, problems, strict=True):
+        if problem:
+            print(f"differs: {test.name}" + (f"\n{problem}\n" if args.verbose else ""))
+    print(f"{problems.count(None)} of {len(tests)} tests identical to the built-in passes")
+    return not any(problems)
+
+
+if __name__ == "__main__":
+    toolchain.exit_with(main)

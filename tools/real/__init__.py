@@ -1,0 +1,1 @@
+"""Builds of real programs with real profiles."""

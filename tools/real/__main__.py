@@ -1,0 +1,79 @@
+"""Build real programs with and without the plugin, and compare the results byte for byte.
+
+Objects are always compared. With LTO so are the binaries, which lld links with 1 and with 8
+threads for ThinLTO. Builds that differ stay in target/compare-real.
+"""
+
+import shutil
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from tools import toolchain
+from tools.real.build import LTO_FLAGS, Build, differing
+from tools.real.programs import EXAMPLES, KIND_FLAGS, PROGRAMS, find_subjects
+from tools.takeover import require_takeover
+
+LINK_THREADS = {"none": (), "thin": (1, 8), "full": (1,)}
+
+
+def compare(ours: Build, sources: list[str], pool: Executor) -> bool:
+    built_in = replace(ours, plugin=None)
+    with ThreadPoolExecutor() as builds:
+        expected, objects = builds.map(lambda build: build.compile(sources, pool), (built_in, ours))
+    different = differing(expected, objects)
+    summary = f"{len(objects) - len(different)} of {len(objects)} objects identical"
+
+    if threads := LINK_THREADS[ours.lto]:
+        # Both link the same objects, so that a difference here is one of the link.
+        reference = pool.submit(built_in.link, expected)
+        binaries = list(pool.map(lambda count: ours.link(expected, count), threads))
+        wrong = differing([reference.result()] * len(binaries), binaries)
+        summary += f", {len(binaries) - len(wrong)} of {len(binaries)} binaries"
+        different += wrong
+
+    print(f"{ours.subject.name:18} LTO {ours.lto}: {summary}", flush=True)
+    if different:
+        print(f"  differing in {ours.output}: {' '.join(different)}", flush=True)
+    return not different
+
+
+def main() -> bool:
+    parser = toolchain.argument_parser(__doc__)
+    parser.add_argument(
+        "--profiles",
+        type=Path,
+        default=EXAMPLES,
+        metavar="DIR",
+        help="a folder of PROGRAM.KIND.prof[.gz] files and drivers (default: examples/lua)",
+    )
+    parser.add_argument("--program", nargs="+", choices=PROGRAMS, default=PROGRAMS)
+    parser.add_argument("--kind", nargs="+", choices=KIND_FLAGS, default=KIND_FLAGS)
+    parser.add_argument("--lto", nargs="+", choices=LTO_FLAGS, default=LTO_FLAGS)
+    toolchain.add_jobs_option(parser)
+    args = parser.parse_args()
+    require_takeover(args.plugin)
+
+    subjects = [
+        subject
+        for subject in find_subjects(args.profiles)
+        if subject.program.name in args.program and subject.kind in args.kind
+    ]
+    if not subjects:
+        raise toolchain.ToolError(f"{args.profiles} has no profile of that program and kind")
+    all_identical = True
+    with ThreadPoolExecutor(args.jobs) as pool:
+        for subject in subjects:
+            folder = toolchain.TARGET / "compare-real" / subject.name
+            sources = subject.stage(folder)
+            builds = [Build(subject, folder, args.plugin, lto) for lto in args.lto]
+            verdicts = [compare(build, sources, pool) for build in builds]
+            if all(verdicts):
+                shutil.rmtree(folder)
+            else:
+                all_identical = False
+    return all_identical
+
+
+if __name__ == "__main__":
+    toolchain.exit_with(main)
