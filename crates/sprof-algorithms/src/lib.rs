@@ -11,3 +11,5 @@ pub mod order;
 pub mod propagation;
 
 mod lists;
+#[cfg(test)]
+mod testing;

@@ -45,7 +45,7 @@ impl<T> Lists<T> {
 
     /// Appends a list.
     pub fn push(&mut self, list: impl IntoIterator<Item = T>) {
-        self.items.extend(list);
+        list.into_iter().for_each(|item| self.items.push(item));
         self.bounds.push(self.items.len() as u32);
     }
 
@@ -69,9 +69,17 @@ impl<T> Lists<T> {
         self.bounds[list] as usize..self.bounds[list + 1] as usize
     }
 
+    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.bounds.windows(2).map(|bounds| bounds[0] as usize..bounds[1] as usize)
+    }
+
     /// The items of all lists.
     pub fn items(&self) -> &[T] {
         &self.items
+    }
+
+    pub fn items_mut(&mut self) -> &mut [T] {
+        &mut self.items
     }
 }
 

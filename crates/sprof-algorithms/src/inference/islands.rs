@@ -76,13 +76,14 @@ impl Lengths {
 
     fn new(function: &FlowFunction) -> Self {
         let span = 2 * (function.blocks.len() as u64 + 1);
-        let base = function.blocks[ENTRY].count.min(UNLIKELY_COST / span).max(Self::MIN_BASE);
+        let base =
+            function.blocks[ENTRY].count.min(u64::from(UNLIKELY_COST) / span).max(Self::MIN_BASE);
         Self { base, untaken: base * span }
     }
 
     fn of(&self, jump: &Jump) -> u64 {
         match jump.count {
-            _ if jump.unlikely => UNLIKELY_COST,
+            _ if jump.unlikely => UNLIKELY_COST.into(),
             0 => self.untaken,
             count => self.base + self.base / count,
         }

@@ -48,7 +48,7 @@ impl Default for Options {
 }
 
 /// The cost, and the length, of a jump that is not expected to be taken.
-const UNLIKELY_COST: u64 = 1 << 30;
+const UNLIKELY_COST: u32 = 1 << 30;
 
 /// Infers all weights from the `sampled` ones, of which there is one per block.
 ///
@@ -71,3 +71,6 @@ pub fn infer(cfg: &Cfg, sampled: &[Option<u64>], options: &Options) -> Weights {
     }
     function.weights(cfg, &edges)
 }
+
+#[cfg(test)]
+mod tests;

@@ -20,6 +20,8 @@ struct Frame {
     pending_start: usize,
     /// The node's position in `Components::open`.
     open_start: usize,
+    /// Whether all its pending callees are in order, and not just the first.
+    is_sorted: bool,
 }
 
 pub(super) struct Components<'a, F> {
@@ -84,15 +86,30 @@ impl<'a, F: Fn(NodeId, NodeId) -> Ordering> Components<'a, F> {
                 number => low_link = low_link.min(number),
             }
         }
-        self.pending[pending_start..].sort_unstable_by(descending(self.graph));
-        self.path.push(Frame { node, low_link, pending_start, open_start: self.open.len() });
+        let callees = &mut self.pending[pending_start..];
+        if let Some(last) = callees.len().checked_sub(1) {
+            callees.select_nth_unstable_by(last, descending(self.graph));
+        }
+        let open_start = self.open.len();
+        self.path.push(Frame { node, low_link, pending_start, open_start, is_sorted: false });
         self.open.push(node);
+    }
+
+    /// Sorts the callees that the search did not come across below the first one.
+    fn sort_remaining_callees(&mut self, start: usize) {
+        let seen = |node: &mut NodeId| self.numbers[node.index()] != UNSEEN;
+        self.pending.extract_if(start.., seen).for_each(drop);
+        self.pending[start..].sort_unstable_by(descending(self.graph));
     }
 
     /// Returns whether leaving the node completes a component.
     fn leave(&mut self, frame: Frame) -> bool {
         if let Some(parent) = self.path.last_mut() {
             parent.low_link = parent.low_link.min(frame.low_link);
+            if !std::mem::replace(&mut parent.is_sorted, true) {
+                let start = parent.pending_start;
+                self.sort_remaining_callees(start);
+            }
         }
         let is_root = frame.low_link == self.numbers[frame.node.index()];
         if is_root {
@@ -107,8 +124,8 @@ impl<'a, F: Fn(NodeId, NodeId) -> Ordering> Components<'a, F> {
     /// then need no sorting.
     fn take_starts(&mut self) {
         self.later_starts.retain(|node| self.numbers[node.index()] == UNSEEN);
-        self.batch_size = self.batch_size.saturating_mul(BATCH_GROWTH);
         let split = self.later_starts.len().saturating_sub(self.batch_size);
+        self.batch_size = self.batch_size.saturating_mul(BATCH_GROWTH);
         if split > 0 {
             self.later_starts.select_nth_unstable_by(split, descending(self.graph));
         }

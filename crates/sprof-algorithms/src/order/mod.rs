@@ -91,3 +91,6 @@ fn leads_to(node_count: usize, edges: &[Edge], targets: &[NodeId]) -> Vec<bool> 
         callers[node].iter().map(|caller| caller.index())
     })
 }
+
+#[cfg(test)]
+mod tests;

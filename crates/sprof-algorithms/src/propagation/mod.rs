@@ -183,3 +183,6 @@ impl Propagation<'_> {
         self.edges[edge] = Estimate { weight, known: true };
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,11 +3,16 @@
 //! While the cost of those paths stays the same, their nodes keep their distances, and a node that
 //! drops out never comes back. So the corridor is built once per cost, and then only narrowed.
 
+use std::collections::VecDeque;
+
 use super::network::{ArcId, Network, Node, SINK, SOURCE};
+use super::search::Search;
 use crate::lists::{Lists, reachable};
 
 /// Narrowing costs about as much as a round, and a round closes only an arc or two.
 const ROUNDS_PER_NARROWING: u32 = 32;
+/// A corridor with fewer lanes is not worth narrowing.
+const MIN_LANES_TO_NARROW: usize = 256;
 
 /// An arc of the network, with its head as the corridor numbers it.
 #[derive(Clone, Copy, Default)]
@@ -18,34 +23,57 @@ pub(super) struct Lane {
 
 /// The arcs whose cost is the difference of their ends' distances, with or without spare capacity.
 /// The source and the sink keep their numbers, and each node's arcs keep their order.
-#[derive(Default)]
 pub(super) struct Corridor {
     pub lanes: Lists<Lane>,
     rounds: u32,
 }
 
 impl Corridor {
-    pub fn rebuild(&mut self, network: &Network, distances: &[i64]) {
-        let path_cost = distances[SINK as usize];
+    pub fn new(network: &Network) -> Self {
+        Self { lanes: Lists::with_capacity(network.node_count(), network.arc_count()), rounds: 0 }
+    }
+
+    pub fn rebuild(&mut self, network: &Network, search: &Search) {
+        let path_cost = search.distance(SINK);
         self.rounds = 0;
         self.lanes.clear();
-        for (tail, &distance) in (0..).zip(distances) {
-            let is_open = tail != SINK && distance <= path_cost;
-            let arcs = if is_open { network.arcs_from(tail) } else { 0..0 };
-            self.lanes.push(arcs.filter_map(|id| {
-                let arc = network.arc(id);
-                let is_tight = distances[arc.head as usize] == distance + arc.cost;
+        for tail in 0..network.node_count() as Node {
+            let distance = search.distance(tail);
+            if tail == SINK || distance > path_cost {
+                self.lanes.push([]);
+                continue;
+            }
+            self.lanes.push(network.arcs_from(tail).filter_map(|(id, arc)| {
+                let is_tight = search.distance(arc.head) == distance + arc.cost();
                 (is_tight && arc.head != SOURCE).then_some(Lane { arc: id, head: arc.head })
             }));
         }
     }
 
-    /// To be called before each round.
+    /// A path over arcs with spare capacity, by breadth-first search.
+    pub fn path_of_fewest_arcs(&self, network: &Network) -> Option<Vec<ArcId>> {
+        let mut arrivals: Vec<Option<(Node, ArcId)>> = vec![None; self.lanes.len()];
+        let mut queue = VecDeque::from([SOURCE]);
+        while arrivals[SINK as usize].is_none() {
+            let tail = queue.pop_front()?;
+            for &Lane { arc, head } in &self.lanes[tail as usize] {
+                if network.spare(arc) > 0 && arrivals[head as usize].is_none() {
+                    arrivals[head as usize] = Some((tail, arc));
+                    queue.push_back(head);
+                }
+            }
+        }
+        let steps =
+            std::iter::successors(arrivals[SINK as usize], |step| arrivals[step.0 as usize]);
+        Some(steps.map(|(_, arc)| arc).collect())
+    }
+
+    /// To be called before each round, while some path through the corridor is open.
     pub fn narrow_now_and_then(&mut self, network: &Network) {
-        self.rounds = (self.rounds + 1) % ROUNDS_PER_NARROWING;
-        if self.rounds == 0 {
+        if self.rounds == 0 && self.lanes.items().len() >= MIN_LANES_TO_NARROW {
             self.narrow(network);
         }
+        self.rounds = (self.rounds + 1) % ROUNDS_PER_NARROWING;
     }
 
     /// Drops the nodes that no longer lie between source and sink.

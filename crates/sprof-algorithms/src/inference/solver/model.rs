@@ -37,8 +37,8 @@ impl Model {
     /// The order in which pipes are added here breaks the solver's ties.
     pub fn new(function: &FlowFunction, options: &Options) -> Self {
         let mut pipes = Vec::with_capacity(5 * function.blocks.len() + function.jumps.len() + 1);
-        let mut add = |tail, head, capacity, cost: u32| {
-            pipes.push(Pipe { tail, head, capacity, cost: cost.into() });
+        let mut add = |tail, head, capacity, cost| {
+            pipes.push(Pipe { tail, head, capacity, cost });
             pipes.len() - 1
         };
         let mut adjusters = Vec::with_capacity(function.blocks.len());
@@ -60,7 +60,7 @@ impl Model {
             adjusters.push(Adjusters { raise, lower });
         }
         for jump in &function.jumps {
-            let cost = if jump.unlikely { UNLIKELY_COST as u32 } else { 0 };
+            let cost = if jump.unlikely { UNLIKELY_COST } else { 0 };
             add(node_out(jump.source), node_in(jump.target), UNBOUNDED, cost);
         }
         let first_jump_pipe = add(END, START, UNBOUNDED, 0) - function.jumps.len();

@@ -1,7 +1,5 @@
 //! A flow network in residual form.
 
-use std::ops::Range;
-
 use crate::lists::Lists;
 
 pub(super) type Node = u32;
@@ -13,31 +11,40 @@ pub(super) const SINK: Node = 1;
 /// The capacity that stands for "no limit". Larger counts do run into it, as they do in LLVM.
 pub(super) const UNBOUNDED: u64 = 1 << 50;
 
-/// An arc to be created.
+/// A connection to be created. Its capacity is positive.
 #[derive(Clone, Copy)]
 pub(super) struct Pipe {
     pub tail: Node,
     pub head: Node,
     pub capacity: u64,
-    pub cost: i64,
+    pub cost: u32,
 }
 
-/// One direction of a pipe.
+/// One direction of a pipe. It holds just what the search reads, so that more of it stays cached.
 #[derive(Clone, Copy)]
 pub(super) struct Arc {
     pub head: Node,
-    pub reverse: ArcId,
-    pub cost: i64,
+    pipe_cost: u32,
+    /// 1 along the pipe and -1 against it.
+    direction: i8,
+    /// Whether there is spare capacity.
+    pub is_open: bool,
+    pub is_unbounded: bool,
+}
+
+impl Arc {
+    pub fn cost(&self) -> i64 {
+        i64::from(self.pipe_cost) * i64::from(self.direction)
+    }
 }
 
 pub(super) struct Network {
     /// Each node's arcs, forward and reverse ones alike, in the order of their pipes.
     arcs: Lists<Arc>,
     spare: Vec<u64>,
-    unbounded: Vec<bool>,
-    forward_arcs: Vec<ArcId>,
-    /// The most that one path or one round may carry.
-    pub step_limit: u64,
+    reverses: Vec<ArcId>,
+    /// Each pipe's forward arc and reverse arc.
+    arcs_of_pipe: Vec<[ArcId; 2]>,
 }
 
 impl Network {
@@ -45,78 +52,79 @@ impl Network {
         // Half 2p is the forward arc of pipe p, and half 2p + 1 its reverse.
         let tails = pipes.iter().flat_map(|pipe| [pipe.tail as usize, pipe.head as usize]);
         let halves: Lists<u32> = Lists::grouped(node_count, tails.zip(0..));
-        let mut arc_of_half = vec![0; halves.items().len()];
-        halves.items().iter().zip(0..).for_each(|(&half, arc)| arc_of_half[half as usize] = arc);
-
+        let mut arcs_of_pipe = vec![[0; 2]; pipes.len()];
+        for (&half, arc) in halves.items().iter().zip(0..) {
+            arcs_of_pipe.as_flattened_mut()[half as usize] = arc;
+        }
+        let mut spare = vec![0; 2 * pipes.len()];
+        let mut reverses = vec![0; 2 * pipes.len()];
+        for (pipe, &[forward, reverse]) in pipes.iter().zip(&arcs_of_pipe) {
+            spare[forward as usize] = pipe.capacity;
+            reverses[forward as usize] = reverse;
+            reverses[reverse as usize] = forward;
+        }
         let arcs = halves.map(|&half| {
-            let (pipe, reverse) = (pipes[half as usize / 2], arc_of_half[half as usize ^ 1]);
-            match half % 2 {
-                0 => Arc { head: pipe.head, reverse, cost: pipe.cost },
-                _ => Arc { head: pipe.tail, reverse, cost: -pipe.cost },
+            let (pipe, is_forward) = (pipes[half as usize / 2], half % 2 == 0);
+            Arc {
+                head: if is_forward { pipe.head } else { pipe.tail },
+                pipe_cost: pipe.cost,
+                direction: if is_forward { 1 } else { -1 },
+                is_open: is_forward,
+                is_unbounded: is_forward && pipe.capacity == UNBOUNDED,
             }
         });
-        let forward_arcs: Vec<ArcId> = arc_of_half.iter().copied().step_by(2).collect();
-        let mut spare = vec![0; arc_of_half.len()];
-        for (pipe, &arc) in pipes.iter().zip(&forward_arcs) {
-            spare[arc as usize] = pipe.capacity;
-        }
-        let unbounded = spare.iter().map(|&capacity| capacity == UNBOUNDED).collect();
-        Self { arcs, spare, unbounded, forward_arcs, step_limit: step_limit(pipes) }
+        Self { arcs, spare, reverses, arcs_of_pipe }
     }
 
     pub fn node_count(&self) -> usize {
         self.arcs.len()
     }
 
-    pub fn arcs_from(&self, node: Node) -> Range<ArcId> {
-        let range = self.arcs.range(node as usize);
-        range.start as ArcId..range.end as ArcId
+    pub fn arc_count(&self) -> usize {
+        self.spare.len()
     }
 
-    pub fn arc(&self, arc: ArcId) -> Arc {
-        self.arcs.items()[arc as usize]
+    pub fn arcs_from(&self, node: Node) -> impl Iterator<Item = (ArcId, &Arc)> {
+        let first = self.arcs.range(node as usize).start as ArcId;
+        (first..).zip(&self.arcs[node as usize])
+    }
+
+    pub fn arc(&self, arc: ArcId) -> &Arc {
+        &self.arcs.items()[arc as usize]
     }
 
     pub fn tail(&self, arc: ArcId) -> Node {
-        self.arc(self.arc(arc).reverse).head
+        self.arc(self.reverses[arc as usize]).head
     }
 
     pub fn spare(&self, arc: ArcId) -> u64 {
         self.spare[arc as usize]
     }
 
-    pub fn is_unbounded(&self, arc: ArcId) -> bool {
-        self.unbounded[arc as usize]
-    }
-
     /// The flow in a pipe, given by its position among those that the network was made of.
     pub fn flow(&self, pipe: usize) -> u64 {
-        self.spare(self.arc(self.forward_arcs[pipe]).reverse)
+        let [_, reverse] = self.arcs_of_pipe[pipe];
+        self.spare(reverse)
     }
 
     pub fn send(&mut self, arc: ArcId, amount: u64) {
-        let reverse = self.arc(arc).reverse;
-        self.spare[arc as usize] -= amount;
-        self.spare[reverse as usize] += amount;
+        let reverse = self.reverses[arc as usize];
+        self.set_spare(arc, self.spare(arc) - amount);
+        self.set_spare(reverse, self.spare(reverse) + amount);
     }
 
-    pub fn bottleneck(&self, path: &[ArcId]) -> u64 {
-        path.iter().map(|&arc| self.spare(arc)).fold(self.step_limit, u64::min)
+    fn set_spare(&mut self, arc: ArcId, spare: u64) {
+        self.spare[arc as usize] = spare;
+        self.arcs.items_mut()[arc as usize].is_open = spare > 0;
     }
 
-    /// Sends as much along a path as it can take.
-    pub fn fill(&mut self, path: &[ArcId]) {
-        let amount = self.bottleneck(path);
+    pub fn bottleneck(&self, path: &[ArcId], limit: u64) -> u64 {
+        path.iter().map(|&arc| self.spare(arc)).fold(limit, u64::min)
+    }
+
+    /// Sends as much along a path as it can take, up to `limit`.
+    pub fn fill(&mut self, path: &[ArcId], limit: u64) {
+        let amount = self.bottleneck(path, limit);
         path.iter().for_each(|&arc| self.send(arc, amount));
     }
-}
-
-/// LLVM moves at most 2^50 in a step, so that a count near 2^63 takes thousands of searches. That
-/// is followed as long as it stays affordable, and beyond that a step takes all it can.
-fn step_limit(pipes: &[Pipe]) -> u64 {
-    const AFFORDABLE_PIPE_VISITS: u64 = 1 << 25;
-    let supplies = pipes.iter().filter(|pipe| pipe.tail == SOURCE);
-    let full_steps: u64 = supplies.map(|pipe| pipe.capacity / UNBOUNDED).sum();
-    let affordable = full_steps.saturating_mul(pipes.len() as u64) <= AFFORDABLE_PIPE_VISITS;
-    if affordable { UNBOUNDED } else { u64::MAX }
 }

@@ -15,13 +15,20 @@ pub(super) enum Found {
     AtNewCost,
 }
 
+#[derive(Clone, Copy)]
+struct Label {
+    distance: i64,
+    arrival: ArcId,
+    waiting: bool,
+}
+
+impl Label {
+    const NONE: Self = Self { distance: UNREACHED, arrival: 0, waiting: false };
+}
+
 pub(super) struct Search {
-    distances: Vec<i64>,
-    arrivals: Vec<ArcId>,
-    waiting: Vec<bool>,
+    labels: Vec<Label>,
     queue: VecDeque<Node>,
-    /// The source's arcs that are not full. A full one never opens again.
-    supplies: Vec<ArcId>,
     path: Vec<ArcId>,
     path_cost: Option<i64>,
 }
@@ -30,12 +37,9 @@ impl Search {
     pub fn new(network: &Network) -> Self {
         let node_count = network.node_count();
         Self {
-            distances: vec![UNREACHED; node_count],
-            arrivals: vec![0; node_count],
-            waiting: vec![false; node_count],
+            labels: vec![Label::NONE; node_count],
             queue: VecDeque::with_capacity(node_count),
-            supplies: network.arcs_from(SOURCE).collect(),
-            path: Vec::new(),
+            path: Vec::with_capacity(node_count),
             path_cost: None,
         }
     }
@@ -45,65 +49,52 @@ impl Search {
         &self.path
     }
 
-    /// Each node's distance from the source. It is exact for the nodes of all cheapest paths.
-    pub fn distances(&self) -> &[i64] {
-        &self.distances
+    /// A node's distance from the source. It is exact for the nodes of all cheapest paths.
+    pub fn distance(&self, node: Node) -> i64 {
+        self.labels[node as usize].distance
     }
 
     /// Finds the next path, unless the flow is at its maximum.
     pub fn find_path(&mut self, network: &Network) -> Option<Found> {
-        self.start(network);
         let found = self.label(network)?;
-        self.path_cost = Some(self.distances[SINK as usize]);
+        self.path_cost = Some(self.distance(SINK));
         self.path.clear();
         let mut node = SINK;
         while node != SOURCE {
-            let arc = self.arrivals[node as usize];
+            let arc = self.labels[node as usize].arrival;
             self.path.push(arc);
             node = network.tail(arc);
         }
         Some(found)
     }
 
-    fn start(&mut self, network: &Network) {
-        self.distances.fill(UNREACHED);
-        self.waiting.fill(false);
-        self.queue.clear();
-        self.distances[SOURCE as usize] = 0;
-        self.supplies.retain(|&arc| network.spare(arc) > 0);
-        for index in 0..self.supplies.len() {
-            self.relax(network, self.supplies[index], 0);
-        }
-    }
-
     /// Ends because flow is only ever sent along cheapest paths, which leaves no negative cycle.
     fn label(&mut self, network: &Network) -> Option<Found> {
+        let labels = &mut self.labels[..];
+        labels.fill(Label::NONE);
+        labels[SOURCE as usize].distance = 0;
+        self.queue.clear();
+        self.queue.push_back(SOURCE);
         while let Some(node) = self.queue.pop_front() {
-            self.waiting[node as usize] = false;
-            let (distance, best) = (self.distances[node as usize], self.distances[SINK as usize]);
+            labels[node as usize].waiting = false;
+            let (base, best) = (labels[node as usize].distance, labels[SINK as usize].distance);
             // Paths never get cheaper, so nothing that follows could change this one.
             if self.path_cost == Some(best) {
                 return Some(Found::AtSameCost);
             }
-            if distance <= best {
-                for arc in network.arcs_from(node).filter(|&arc| network.spare(arc) > 0) {
-                    self.relax(network, arc, distance);
+            if base > best {
+                continue;
+            }
+            for (arrival, arc) in network.arcs_from(node) {
+                let (label, distance) = (&mut labels[arc.head as usize], base + arc.cost());
+                if arc.is_open & (distance < label.distance) {
+                    if !label.waiting {
+                        self.queue.push_back(arc.head);
+                    }
+                    *label = Label { distance, arrival, waiting: true };
                 }
             }
         }
-        (self.distances[SINK as usize] != UNREACHED).then_some(Found::AtNewCost)
-    }
-
-    #[inline]
-    fn relax(&mut self, network: &Network, id: ArcId, tail_distance: i64) {
-        let arc = network.arc(id);
-        let (head, distance) = (arc.head as usize, tail_distance + arc.cost);
-        if distance < self.distances[head] {
-            self.distances[head] = distance;
-            self.arrivals[head] = id;
-            if !std::mem::replace(&mut self.waiting[head], true) {
-                self.queue.push_back(arc.head);
-            }
-        }
+        (self.distance(SINK) != UNREACHED).then_some(Found::AtNewCost)
     }
 }

@@ -59,3 +59,6 @@ impl<T: Ord> Heap<T> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

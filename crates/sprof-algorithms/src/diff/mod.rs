@@ -4,8 +4,8 @@
 //! keeps one bit per step, which says where the step came from. When those bits outgrow a budget,
 //! it drops them and keeps a checkpoint from which to compute them again.
 
-/// The number of steps that are always kept: 4 MB, or about 8,000 edits.
-const MIN_TRAIL_STEPS: usize = 1 << 25;
+/// How much of the trail is always kept: 4 MB, or about 8,000 edits.
+const MIN_TRAIL_WORDS: usize = 1 << 19;
 
 /// Returns the matched `(x, y)` positions of two lists, ascending.
 ///
@@ -18,7 +18,7 @@ pub fn common_subsequence(
     right_len: usize,
     equal: impl FnMut(usize, usize) -> bool,
 ) -> Vec<(usize, usize)> {
-    Grid { left_len, right_len, equal }.common_subsequence(MIN_TRAIL_STEPS)
+    Grid { left_len, right_len, equal }.common_subsequence(MIN_TRAIL_WORDS)
 }
 
 /// Which list an edit skips an item of.
@@ -39,34 +39,25 @@ struct Frontier {
     xs: Vec<usize>,
 }
 
-/// The last edit of each path of consecutive frontiers, one bit each.
+/// The last edit of each path of consecutive frontiers: one bit each, set for a left skip.
 #[derive(Default)]
 struct Trail {
-    /// For each frontier, the left skips of its first path and the position of that path's bit.
+    /// For each frontier, the left skips of its first path and where its words start.
     rows: Vec<(usize, usize)>,
     words: Vec<u64>,
-    steps: usize,
 }
 
 impl Trail {
     fn start_row(&mut self, first: usize) {
-        self.rows.push((first, self.steps));
-    }
-
-    fn record(&mut self, skip: Skip) {
-        if self.steps.is_multiple_of(64) {
-            self.words.push(0);
-        }
-        self.words[self.steps / 64] |= u64::from(skip == Skip::Left) << (self.steps % 64);
-        self.steps += 1;
+        self.rows.push((first, self.words.len()));
     }
 
     /// Follows the path that ends with `left_skips` backwards and empties the trail. Returns the
     /// left skips that the path had where the trail began.
     fn unwind(&mut self, mut left_skips: usize, edits: &mut Vec<Skip>) -> usize {
         for &(first, start) in self.rows.iter().rev() {
-            let step = start + left_skips - first;
-            let skipped_left = self.words[step / 64] >> (step % 64) & 1 == 1;
+            let path = left_skips - first;
+            let skipped_left = self.words[start + path / 64] >> (path % 64) & 1 == 1;
             edits.push(if skipped_left { Skip::Left } else { Skip::Right });
             left_skips -= usize::from(skipped_left);
         }
@@ -77,7 +68,6 @@ impl Trail {
     fn clear(&mut self) {
         self.rows.clear();
         self.words.clear();
-        self.steps = 0;
     }
 }
 
@@ -89,8 +79,8 @@ struct Grid<F> {
 }
 
 impl<F: FnMut(usize, usize) -> bool> Grid<F> {
-    fn common_subsequence(&mut self, min_trail_steps: usize) -> Vec<(usize, usize)> {
-        let edits = self.shortest_edits(min_trail_steps);
+    fn common_subsequence(&mut self, min_trail_words: usize) -> Vec<(usize, usize)> {
+        let edits = self.shortest_edits(min_trail_words);
         let mut pairs = Vec::new();
         let (mut x, mut y) = (0, 0);
         for skip in edits.into_iter().map(Some).chain([None]) {
@@ -102,7 +92,7 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
         pairs
     }
 
-    fn shortest_edits(&mut self, min_trail_steps: usize) -> Vec<Skip> {
+    fn shortest_edits(&mut self, min_trail_words: usize) -> Vec<Skip> {
         let mut frontier = Frontier { edits: 0, first: 0, xs: vec![self.slide(0, 0)] };
         if (frontier.xs[0], frontier.xs[0]) == (self.left_len, self.right_len) {
             return Vec::new();
@@ -110,14 +100,14 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
         let mut trail = Trail::default();
         let mut trail_start = frontier.clone();
         let mut checkpoints = Vec::new();
-        let mut checkpoint_bits = 0;
+        let mut checkpoint_words = 0;
         let mut left_skips = loop {
             if let Some(left_skips) = self.advance(&mut frontier, &mut trail) {
                 break left_skips;
             }
             // Letting the trail grow as large as the checkpoints keeps their sum near its least.
-            if trail.steps >= min_trail_steps.max(checkpoint_bits) {
-                checkpoint_bits += frontier.xs.len() * usize::BITS as usize;
+            if trail.words.len() >= min_trail_words.max(checkpoint_words) {
+                checkpoint_words += frontier.xs.len();
                 let start = std::mem::replace(&mut trail_start, frontier.clone());
                 checkpoints.push((start, frontier.edits));
                 trail.clear();
@@ -138,7 +128,7 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
 
     /// Allows one more edit. Returns the left skips of the path that reaches both ends, if any.
     fn advance(&mut self, frontier: &mut Frontier, trail: &mut Trail) -> Option<usize> {
-        let (at_right_end, at_left_end) = self.drop_overtaken(frontier);
+        let (at_right_end, at_left_end) = self.drop_spent_paths(frontier);
         frontier.edits += 1;
         // Each new path extends the old one before it by a left skip, or the old one in its own
         // place by a right skip. A left skip wins only if it leads further.
@@ -151,34 +141,40 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
             frontier.xs.push(0);
         }
         trail.start_row(frontier.first);
-        for (left_skips, x) in (frontier.first..).zip(&mut frontier.xs) {
-            trail.record(if after_left_skip > *x { Skip::Left } else { Skip::Right });
-            let start = after_left_skip.max(*x);
-            after_left_skip = *x + 1;
-            *x = self.slide(start, start + frontier.edits - 2 * left_skips);
-            if *x == self.left_len && *x + frontier.edits - 2 * left_skips == self.right_len {
-                return Some(left_skips);
+        let mut left_skips = frontier.first;
+        for xs in frontier.xs.chunks_mut(64) {
+            let mut word = 0;
+            for (bit, x) in xs.iter_mut().enumerate() {
+                word |= u64::from(after_left_skip > *x) << bit;
+                let start = after_left_skip.max(*x);
+                after_left_skip = *x + 1;
+                let y = start + frontier.edits - 2 * left_skips;
+                *x = self.slide(start, y);
+                if *x == self.left_len && y + (*x - start) == self.right_len {
+                    trail.words.push(word);
+                    return Some(left_skips);
+                }
+                left_skips += 1;
             }
+            trail.words.push(word);
         }
         None
     }
 
-    /// Drops the paths on the far side of one that has reached the end of a list: they would
-    /// compare nothing more, and finish later. This keeps a short list cheap against a long one.
+    /// Of the outermost paths that have used up a list, keeps only the innermost. The others can
+    /// neither compare anything nor finish first. This keeps a short list cheap against a long one.
     ///
-    /// Returns whether the first path is at the right list's end, and the last at the left one's.
-    fn drop_overtaken(&self, frontier: &mut Frontier) -> (bool, bool) {
-        let last = frontier.xs.iter().position(|&x| x == self.left_len);
-        if let Some(last) = last {
-            frontier.xs.truncate(last + 1);
-        }
-        let y = |(path, x): (usize, &usize)| x + frontier.edits - 2 * (frontier.first + path);
-        let first = frontier.xs.iter().enumerate().map(y).rposition(|y| y == self.right_len);
-        if let Some(first) = first {
-            frontier.xs.drain(..first);
-            frontier.first += first;
-        }
-        (first.is_some(), last.is_some())
+    /// Returns whether the first path has used up the right list, and the last the left one.
+    fn drop_spent_paths(&self, frontier: &mut Frontier) -> (bool, bool) {
+        let left_spent = frontier.xs.iter().rev().take_while(|&&x| x >= self.left_len).count();
+        frontier.xs.truncate(frontier.xs.len() - left_spent.saturating_sub(1));
+
+        let ys =
+            (frontier.first..).zip(&frontier.xs).map(|(skips, x)| x + frontier.edits - 2 * skips);
+        let right_spent = ys.take_while(|&y| y >= self.right_len).count();
+        frontier.xs.drain(..right_spent.saturating_sub(1));
+        frontier.first += right_spent.saturating_sub(1);
+        (right_spent > 0, left_spent > 0)
     }
 
     /// Consumes equal pairs from `(x, y)` on, and returns the `x` after them.
@@ -190,3 +186,6 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
         x
     }
 }
+
+#[cfg(test)]
+mod tests;
