@@ -67,7 +67,7 @@ impl ProfileFile {
     }
 
     pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
-        read::bytes(bytes.into(), options)
+        read::bytes(bytes, options)
     }
 
     pub(crate) fn decoded(

@@ -19,6 +19,7 @@ mod call_graph;
 mod error;
 mod file;
 mod flatten;
+mod id_set;
 pub mod limits;
 mod name;
 mod name_table;

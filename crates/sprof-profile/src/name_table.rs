@@ -4,10 +4,9 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use bytes::Bytes;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use rustc_hash::FxBuildHasher;
 
+use crate::id_set::IdSet;
 use crate::{Guid, Name};
 
 /// Ids are dense, and ordered by first appearance rather than by name.
@@ -25,7 +24,7 @@ impl NameId {
 
 pub(crate) struct NameTable {
     spellings: Spellings,
-    index: HashTable<NameId>,
+    index: IdSet<NameId>,
 }
 
 enum Spellings {
@@ -43,12 +42,12 @@ impl NameTable {
     pub fn of_strings(borrowed: Bytes) -> Self {
         let spans = vec![Range::default()];
         let spellings = Spellings::Strings { borrowed, copied: Vec::new(), spans };
-        Self { spellings, index: HashTable::new() }
+        Self { spellings, index: IdSet::default() }
     }
 
     /// A table that hashes any string it is given.
     pub fn of_guids() -> Self {
-        Self { spellings: Spellings::Guids(vec![Guid(0)]), index: HashTable::new() }
+        Self { spellings: Spellings::Guids(vec![Guid(0)]), index: IdSet::default() }
     }
 
     /// One more than the largest id.
@@ -64,7 +63,7 @@ impl NameTable {
         let Some(name) = self.spellings.respell(name) else {
             return Some(NameId::NAMELESS);
         };
-        self.index.find(hash(name), |&id| self.get(id) == name).copied()
+        self.index.find(hash(name), |id| self.get(id) == name)
     }
 
     /// Whether `name` was interned. The empty name never counts.
@@ -73,7 +72,7 @@ impl NameTable {
     }
 
     pub fn reserve(&mut self, additional: usize) {
-        self.index.reserve(additional, |&id| hash(self.spellings.get(id)));
+        self.index.reserve(additional);
     }
 
     #[inline]
@@ -82,11 +81,12 @@ impl NameTable {
         let Some(name) = spellings.respell(name) else {
             return NameId::NAMELESS;
         };
-        let same = |&id: &NameId| spellings.get(id) == name;
-        match index.entry(hash(name), same, |&id| hash(spellings.get(id))) {
-            Entry::Occupied(entry) => *entry.get(),
-            Entry::Vacant(entry) => *entry.insert(spellings.push(name)).get(),
-        }
+        let hash = hash(name);
+        index.find(hash, |id| spellings.get(id) == name).unwrap_or_else(|| {
+            let id = spellings.push(name);
+            index.insert(hash, id);
+            id
+        })
     }
 }
 
@@ -98,7 +98,7 @@ impl Spellings {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, id: NameId) -> Name<'_> {
         match self {
             Self::Strings { borrowed, copied, spans } => {

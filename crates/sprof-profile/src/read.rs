@@ -5,6 +5,7 @@ mod cursor;
 mod detect;
 mod extensible;
 mod gcc;
+mod mapping;
 mod raw;
 mod text;
 
@@ -13,9 +14,9 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use bytes::Bytes;
-use memmap2::Mmap;
 
 pub(crate) use self::extensible::{SectionIndex, SymbolList};
+use self::mapping::Mapping;
 use crate::{Error, Format, Location, ProfileFile, ReadOptions, limits};
 
 /// Enough to tell the formats apart, and to recognize files given by mistake.
@@ -34,12 +35,20 @@ pub(crate) fn path(path: &Path, options: &ReadOptions) -> Result<ProfileFile, Er
     stream(&file, metadata.is_file().then_some(&file), options)
 }
 
-pub(crate) fn bytes(bytes: Bytes, options: &ReadOptions) -> Result<ProfileFile, Error> {
+pub(crate) fn bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<ProfileFile, Error> {
+    whole(bytes.into(), None, options)
+}
+
+fn whole(
+    bytes: Bytes,
+    mapping: Option<&Mapping>,
+    options: &ReadOptions,
+) -> Result<ProfileFile, Error> {
     check_size(bytes.len() as u64)?;
     match detect::format(&bytes) {
         Format::Text => text::read(&bytes[..], &bytes, options),
         Format::RawBinary => raw::read(&bytes, options),
-        Format::ExtensibleBinary => extensible::read(&bytes, options),
+        Format::ExtensibleBinary => extensible::read(&bytes, mapping, options),
         Format::Gcc => gcc::read(&bytes),
     }
 }
@@ -56,19 +65,12 @@ fn stream(
     if detect::format(&head) == Format::Text {
         return text::read(head.as_slice().chain(input), &head, options);
     }
-    if let Some(mapping) = regular_file.and_then(map) {
-        return bytes(Bytes::from_owner(mapping), options);
+    if let Some(mapping) = regular_file.and_then(Mapping::new) {
+        return whole(Bytes::from_owner(mapping.clone()), Some(&mapping), options);
     }
-    let mut whole = head;
-    input.take(limits::FILE_SIZE).read_to_end(&mut whole).map_err(Error::system)?;
-    bytes(whole.into(), options)
-}
-
-#[allow(unsafe_code)]
-fn map(file: &File) -> Option<Mmap> {
-    // SAFETY: the mapping is only read. Like the compiler's other inputs, which LLVM maps too,
-    // the file must not be rewritten in place while the compiler runs.
-    unsafe { Mmap::map(file) }.ok()
+    let mut all = head;
+    input.take(limits::FILE_SIZE).read_to_end(&mut all).map_err(Error::system)?;
+    bytes(all, options)
 }
 
 fn check_size(size: u64) -> Result<(), Error> {

@@ -38,7 +38,7 @@ pub struct SummaryEntry {
 impl Summary {
     /// Summarizes the profiles as they stand.
     pub(crate) fn of(table: &Table) -> Self {
-        let mut census = Census::default();
+        let mut census = Census::new(table);
         let mut pending = Vec::new();
         for root in table.roots() {
             let root = &table[table.root_node(root)];
@@ -56,7 +56,7 @@ impl Summary {
     /// Summarizes a context-sensitive table, with the contexts of each function merged.
     pub(crate) fn contextless(table: &Table, names: &NameTable) -> Self {
         let occurrences = Occurrences::new(table, true);
-        let mut census = Census::default();
+        let mut census = Census::new(table);
         let mut store = Store::new(true);
         let mut pending = Vec::new();
         for name in occurrences.names() {
@@ -80,28 +80,38 @@ fn is_counted(instance: Attributes) -> bool {
     !instance.contains(Attributes::DUPLICATED_INTO_BASE)
 }
 
-#[derive(Default)]
 struct Census {
     summary: Summary,
-    frequencies: FxHashMap<u64, u64>,
+    /// How often each count occurs. Most are small, and index a list directly.
+    small: Vec<u32>,
+    large: FxHashMap<u64, u32>,
 }
 
 impl Census {
+    fn new(table: &Table) -> Self {
+        let small = vec![0; table.roots().len().min(1 << 16)];
+        Self { summary: Summary::default(), small, large: FxHashMap::default() }
+    }
+
     fn add_function(&mut self, head: u64) {
         self.summary.num_functions += 1;
         self.summary.max_function_count = self.summary.max_function_count.max(head);
     }
 
     fn add_records(&mut self, records: &[Record]) {
-        for record in records {
-            *self.frequencies.entry(record.count).or_default() += 1;
+        for &Record { count, .. } in records {
+            match usize::try_from(count).ok().and_then(|count| self.small.get_mut(count)) {
+                Some(frequency) => *frequency += 1,
+                None => *self.large.entry(count).or_default() += 1,
+            }
         }
     }
 
     /// Sums wrap, as LLVM's do.
     fn finish(self) -> Summary {
-        let Self { mut summary, frequencies } = self;
-        let mut frequencies = Vec::from_iter(frequencies);
+        let Self { mut summary, small, large } = self;
+        let seen = (0..).zip(small).filter(|&(_, frequency)| frequency > 0).chain(large);
+        let mut frequencies: Vec<_> = seen.map(|(count, it)| (count, u64::from(it))).collect();
         frequencies.sort_unstable_by_key(|&(count, _)| count);
         for &(count, frequency) in &frequencies {
             summary.total_count = summary.total_count.wrapping_add(count.wrapping_mul(frequency));

@@ -9,10 +9,10 @@ mod repeats;
 use std::hash::BuildHasher;
 use std::ops::{Index, Range};
 
-use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 pub(crate) use self::builder::Builder;
+use crate::id_set::IdSet;
 use crate::name_table::{NameId, NameTable};
 use crate::samples::{estimate_head, leading_instances};
 use crate::tally::Tally;
@@ -27,7 +27,7 @@ pub(crate) struct Table {
     children: Vec<Child>,
     frames: Vec<Site>,
     roots: Vec<Root>,
-    roots_by_context: HashTable<RootIndex>,
+    roots_by_context: IdSet<RootIndex>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -164,22 +164,19 @@ impl Table {
 
     pub fn find_root(&self, context: &[Site]) -> Option<RootIndex> {
         let hash = FxBuildHasher.hash_one(context);
-        self.roots_by_context.find(hash, |&root| self.context(root) == context).copied()
+        self.roots_by_context.find(hash, |root| self.context(root) == context)
     }
 
     fn add_root(&mut self, root: Root) -> RootIndex {
         let index = RootIndex(self.roots.len() as u32);
         self.roots.push(root);
-        let hash = |root: &RootIndex| {
-            FxBuildHasher.hash_one(&self.frames[self.roots[root.0 as usize].context.range()])
-        };
-        self.roots_by_context.insert_unique(hash(&index), index, hash);
+        self.roots_by_context.insert(FxBuildHasher.hash_one(self.context(index)), index);
         index
     }
 
     /// Drops some top-level profiles, given by their nodes in ascending order.
     pub fn drop_roots(&mut self, dropped: &[NodeIndex]) {
-        self.roots_by_context.clear();
+        self.roots_by_context = IdSet::default();
         for root in std::mem::take(&mut self.roots) {
             if dropped.binary_search(&root.node).is_err() {
                 self.add_root(root);

@@ -93,8 +93,17 @@ impl<'a> Cursor<'a> {
     }
 
     /// A ULEB128 number.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> Result<u64, Error> {
+        if let [byte @ ..0x80, rest @ ..] = self.rest {
+            self.rest = rest;
+            return Ok(u64::from(*byte));
+        }
+        self.long_number()
+    }
+
+    #[inline]
+    fn long_number(&mut self) -> Result<u64, Error> {
         let mut rest = self.rest;
         let number = leb128::read::unsigned(&mut rest).map_err(|error| self.bad_number(error))?;
         self.rest = rest;

@@ -19,6 +19,7 @@ use self::sections::{Kind, Section, flag};
 pub(crate) use self::symbols::SymbolList;
 use super::binary;
 use super::cursor::Cursor;
+use super::mapping::Mapping;
 use crate::error::{Error, Reason};
 use crate::file::Contents;
 use crate::name_table::NameTable;
@@ -47,8 +48,12 @@ struct Offsets {
     entries: Arc<Vec<(Key, u64)>>,
 }
 
-pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<ProfileFile, Error> {
-    let sections = sections::read(file, options.skip_flat)?;
+pub(super) fn read(
+    file: &Bytes,
+    mapping: Option<&Mapping>,
+    options: &ReadOptions,
+) -> Result<ProfileFile, Error> {
+    let sections = sections::read(file, mapping, options.skip_flat)?;
     let mut reader = Reader::new(&sections);
     for section in sections {
         reader.section(section, options)?;
@@ -103,6 +108,7 @@ impl Reader {
                 return Ok(());
             }
         }
+        section.release(..);
         cursor.expect_end()
     }
 

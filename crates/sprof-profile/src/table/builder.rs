@@ -54,6 +54,12 @@ impl Builder {
         self.table.add_root(Root { node, context })
     }
 
+    /// The node of a top-level profile, unless a repeat might yet be added to it.
+    pub fn sole_node(&mut self, root: RootIndex) -> Option<&mut Node> {
+        let index = self.table.root_node(root);
+        self.repeats.roots.is_empty().then(|| &mut self.table.nodes[index.index()])
+    }
+
     pub fn open_instance(&mut self, location: Location, name: NameId) -> Result<(), Error> {
         if self.depth() > limits::NESTING_DEPTH {
             return Err(Error::past_limit("levels of inlining", limits::NESTING_DEPTH as u64));

@@ -6,6 +6,7 @@ use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameSet, NameTable};
 use crate::read::binary::Bodies;
 use crate::read::cursor::Cursor;
+use crate::read::mapping::Mapping;
 use crate::table::{Builder, RootIndex, Site, Table};
 
 /// Says whether a name is equivalent to a wanted one under the remapping file.
@@ -99,19 +100,30 @@ impl<'a> Load<'a> {
             wanted.contains(id)
                 || equivalent.is_some_and(|test| names.get(id).text().is_some_and(test))
         };
-        let entries = if self.index.traits.context_sensitive {
+        let mut entries = if self.index.traits.context_sensitive {
             contexts_under_wanted(offsets, is_wanted)?
         } else {
             let entries = offsets.entries.iter().copied().filter(|(key, _)| is_wanted(key.leaf));
             if equivalent.is_some() { entries.collect() } else { last_of_each(entries, names) }
         };
 
-        let mut bytes_read = 0;
+        entries.sort_by_key(|&(_, offset)| offset);
+        self.profiles_at(profiles, entries)
+    }
+
+    /// `entries` are in the order of the file.
+    fn profiles_at(&mut self, profiles: &Profiles, entries: Vec<(Key, u64)>) -> Result<(), Error> {
+        let (mut bytes_read, mut released) = (0, 0);
         for (key, offset) in entries {
             let cursor = &mut profiles.section.cursor_at(offset)?;
+            let start = cursor.position();
+            if start - released >= Mapping::RELEASE_SIZE {
+                profiles.section.release(released..start);
+                released = start;
+            }
             self.profile(profiles, cursor, Some(key.leaf))?;
             // Profiles that share bytes would make the work quadratic in the size of the file.
-            bytes_read += cursor.position() - offset as usize;
+            bytes_read += cursor.position() - start;
             if bytes_read > profiles.section.data.len() {
                 return Err(cursor.error(Reason::Malformed, "the profiles overlap"));
             }
@@ -155,9 +167,7 @@ fn last_of_each(
     names: &NameTable,
 ) -> Vec<(Key, u64)> {
     let mut seen = NameSet::new(names);
-    let mut last: Vec<_> = entries.rev().filter(|(key, _)| seen.insert(key.leaf)).collect();
-    last.reverse();
-    last
+    entries.rev().filter(|(key, _)| seen.insert(key.leaf)).collect()
 }
 
 /// The contexts of wanted functions, and those that they call. The table lists each context just

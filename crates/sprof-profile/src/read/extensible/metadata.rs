@@ -5,7 +5,7 @@ use super::sections::{Section, flag};
 use crate::name_table::{NameId, NameSet};
 use crate::read::binary;
 use crate::read::cursor::Cursor;
-use crate::table::Builder;
+use crate::table::{Builder, Node};
 use crate::{Attributes, Error};
 
 pub(super) struct Metadata {
@@ -38,10 +38,11 @@ impl Metadata {
             }
         }
         metadata.blocks = blocks;
+        metadata.section.release(..);
         Ok(metadata)
     }
 
-    #[inline]
+    #[inline(always)]
     fn block(&self, cursor: &mut Cursor<'_>) -> Result<Block, Error> {
         let has = |flag| self.section.has(flag);
         Ok(Block {
@@ -54,24 +55,39 @@ impl Metadata {
         })
     }
 
-    /// Adds the metadata of those profiles in `builder` whose leaves are in `leaves`. Each block
-    /// goes in as a repeat of its profile, without counts.
+    /// Adds the metadata of those profiles in `builder` whose leaves are in `leaves`.
     pub fn apply(&self, leaves: &NameSet, builder: &mut Builder) -> Result<(), Error> {
         let mut context = Vec::new();
         for &(key, offset) in self.blocks.iter().filter(|(key, _)| leaves.contains(key.leaf)) {
             self.keys.expand(key, &mut context)?;
-            if builder.table().find_root(&context).is_some() {
-                builder.open_root(&context);
-                self.apply_tree(&mut self.section.cursor_at(offset)?, builder)?;
+            let Some(root) = builder.table().find_root(&context) else { continue };
+            let cursor = &mut self.section.cursor_at(offset)?;
+            let block = self.block(cursor)?;
+            match builder.sole_node(root) {
+                Some(node) if block.instances == 0 => block.assign_to(node),
+                _ => {
+                    builder.open_root(&context);
+                    self.add_as_repeat(block, cursor, builder)?;
+                }
             }
         }
+        self.section.release(..);
         Ok(())
     }
 
+    /// Fills the open profile with a tree that has no counts, for the builder to match up with the
+    /// one that has.
+    ///
     /// LLVM leaves flow-sensitive discriminators unmasked here. An instance that the profile then
     /// lacks comes into being without a name.
-    fn apply_tree(&self, cursor: &mut Cursor<'_>, builder: &mut Builder) -> Result<(), Error> {
-        let mut instances_left = vec![self.apply_block(cursor, builder)?];
+    fn add_as_repeat(
+        &self,
+        root: Block,
+        cursor: &mut Cursor<'_>,
+        builder: &mut Builder,
+    ) -> Result<(), Error> {
+        root.assign_to(builder.current());
+        let mut instances_left = vec![root.instances];
         while let Some(left) = instances_left.pop() {
             if left == 0 {
                 builder.close()?;
@@ -79,16 +95,20 @@ impl Metadata {
             }
             let location = binary::location(cursor)?;
             builder.open_instance(location, binary::lookup(cursor, &self.keys.names)?)?;
+            let block = self.block(cursor)?;
+            block.assign_to(builder.current());
             builder.current().name = NameId::NAMELESS;
-            instances_left.extend([left - 1, self.apply_block(cursor, builder)?]);
+            instances_left.extend([left - 1, block.instances]);
         }
         Ok(())
     }
+}
 
-    fn apply_block(&self, cursor: &mut Cursor<'_>, builder: &mut Builder) -> Result<u32, Error> {
-        let (block, node) = (self.block(cursor)?, builder.current());
-        node.checksum = block.checksum;
-        node.assigned_attributes = block.attributes;
-        Ok(block.instances)
+impl Block {
+    fn assign_to(&self, node: &mut Node) {
+        if self.checksum != 0 {
+            node.checksum = self.checksum;
+        }
+        node.assigned_attributes = self.attributes.or(node.assigned_attributes);
     }
 }

@@ -1,5 +1,7 @@
 //! The section table, and the bytes of each section.
 
+use std::slice::SliceIndex;
+
 use bytes::Bytes;
 use flate2::{Decompress, FlushDecompress, Status};
 
@@ -7,6 +9,7 @@ use crate::error::{Error, Reason};
 use crate::limits;
 use crate::read::binary;
 use crate::read::cursor::{Cursor, Region};
+use crate::read::mapping::Mapping;
 
 pub(super) mod flag {
     // Of any section.
@@ -89,6 +92,7 @@ pub(super) struct Section {
     pub data: Bytes,
     flags: u64,
     region: Region,
+    mapping: Option<Mapping>,
 }
 
 impl Section {
@@ -105,6 +109,13 @@ impl Section {
         let mut cursor = self.cursor();
         cursor.bytes(offset)?;
         Ok(cursor)
+    }
+
+    /// Says that a part of the data will not be needed soon.
+    pub fn release(&self, part: impl SliceIndex<[u8], Output = [u8]>) {
+        if let Some(mapping) = &self.mapping {
+            mapping.release(&self.data[part]);
+        }
     }
 
     /// Decompresses the data, and takes its size out of `allowance`.
@@ -128,6 +139,7 @@ impl Section {
         if !matches!(status, Ok(Status::StreamEnd)) || data.len() as u64 != size {
             return Err(failure(&format!("this is not a zlib stream of {size} bytes")));
         }
+        self.release(..);
         self.data = data.into();
         self.region.file_offset = None;
         Ok(())
@@ -135,7 +147,11 @@ impl Section {
 }
 
 /// The sections to read, in the order of the table.
-pub(super) fn read(file: &Bytes, skip_flat: bool) -> Result<Vec<Section>, Error> {
+pub(super) fn read(
+    file: &Bytes,
+    mapping: Option<&Mapping>,
+    skip_flat: bool,
+) -> Result<Vec<Section>, Error> {
     let mut sections = Vec::new();
     let (mut stored, mut allowance) = (0, limits::DECOMPRESSED_SIZE);
     for [code, flags, offset, size] in table(file).map_err(Error::while_opening)? {
@@ -151,7 +167,7 @@ pub(super) fn read(file: &Bytes, skip_flat: bool) -> Result<Vec<Section>, Error>
         }
         check_flags(kind, flags)?;
         let region = Region { name: kind.name(), file_offset: Some(offset as usize) };
-        let mut section = Section { kind, data, flags, region };
+        let mut section = Section { kind, data, flags, region, mapping: mapping.cloned() };
         if section.has(flag::COMPRESSED) {
             section.decompress(&mut allowance)?;
         }
