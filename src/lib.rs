@@ -1,1 +1,11 @@
+//! Sample-based profile-guided optimization as an LLVM pass plugin.
+//!
+//! [`loader`] takes the place of LLVM's `sample-profile` pass and [`probes`] that of
+//! `pseudo-probe-update`. Both reach LLVM through [`llvm`] alone. `docs/architecture.md`
+//! follows a profile from its bytes to the IR.
 
+mod llvm;
+mod loader;
+mod logging;
+mod probes;
+mod settings;

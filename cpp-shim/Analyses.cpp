@@ -1,0 +1,115 @@
+// Results of LLVM's general analyses.
+
+#include "Shim.h"
+
+#include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/LazyCallGraph.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/PostDominators.h"
+#include "llvm/Analysis/ProfileSummaryInfo.h"
+#include "llvm/IR/ProfileSummary.h"
+
+using namespace llvm;
+
+struct SprofSummaryEntry {
+  uint32_t Cutoff;
+  uint64_t MinCount;
+  uint64_t NumCounts;
+};
+
+struct SprofSummary {
+  const SprofSummaryEntry *Entries;
+  size_t EntryCount;
+  uint64_t TotalCount;
+  uint64_t MaxCount;
+  uint64_t MaxFunctionCount;
+  uint32_t NumCounts;
+  uint32_t NumFunctions;
+  bool Partial;
+};
+
+struct SprofThresholds {
+  uint64_t Hot;
+  uint64_t Cold;
+};
+
+/// The neighbours of one block in the function's trees; each may be null.
+struct SprofBlockRelatives {
+  LLVMBasicBlockRef Dominator;
+  LLVMBasicBlockRef PostDominator;
+  LLVMBasicBlockRef LoopHeader;
+};
+
+static ProfileSummaryInfo &summaryInfo(SprofAnalyses *A, LLVMModuleRef M) {
+  return A->MAM.getResult<ProfileSummaryAnalysis>(*unwrap(M));
+}
+
+static LLVMBasicBlockRef parentBlock(const DomTreeNode *Node) {
+  return Node && Node->getIDom() ? wrap(Node->getIDom()->getBlock()) : nullptr;
+}
+
+extern "C" {
+
+bool LLVMSprofHasSummary(LLVMModuleRef M) {
+  return unwrap(M)->getProfileSummary(/*IsCS=*/false);
+}
+
+void LLVMSprofSetSummary(SprofAnalyses *A, LLVMModuleRef M,
+                         const SprofSummary *S) {
+  SummaryEntryVector Entries;
+  for (const SprofSummaryEntry &E : ArrayRef(S->Entries, S->EntryCount))
+    Entries.emplace_back(E.Cutoff, E.MinCount, E.NumCounts);
+  ProfileSummary Summary(ProfileSummary::PSK_Sample, Entries, S->TotalCount,
+                         S->MaxCount, /*MaxInternalCount=*/0,
+                         S->MaxFunctionCount, S->NumCounts, S->NumFunctions,
+                         S->Partial);
+  unwrap(M)->setProfileSummary(Summary.getMD(unwrap(M)->getContext()),
+                               ProfileSummary::PSK_Sample);
+  summaryInfo(A, M).refresh();
+}
+
+SprofThresholds LLVMSprofGetThresholds(SprofAnalyses *A, LLVMModuleRef M) {
+  ProfileSummaryInfo &PSI = summaryInfo(A, M);
+  return {PSI.getOrCompHotCountThreshold(), PSI.getOrCompColdCountThreshold()};
+}
+
+bool LLVMSprofIsHotAtCutoff(SprofAnalyses *A, LLVMModuleRef M, int Cutoff,
+                            uint64_t Count) {
+  return summaryInfo(A, M).isHotCountNthPercentile(Cutoff, Count);
+}
+
+void LLVMSprofGetCallGraphPostOrder(SprofAnalyses *A, LLVMModuleRef M,
+                                    SprofSink<LLVMValueRef> Out) {
+  LazyCallGraph &Graph = A->MAM.getResult<LazyCallGraphAnalysis>(*unwrap(M));
+  Graph.buildRefSCCs();
+  for (LazyCallGraph::RefSCC &Referring : Graph.postorder_ref_sccs())
+    for (LazyCallGraph::SCC &Calling : Referring)
+      for (LazyCallGraph::Node &Node : Calling)
+        push(Out, wrap(&Node.getFunction()));
+}
+
+/// Computed afresh, in layout order: cached trees do not survive inlining.
+void LLVMSprofGetBlockRelatives(LLVMValueRef Fn,
+                                SprofSink<SprofBlockRelatives> Out) {
+  Function &F = *unwrap<Function>(Fn);
+  DominatorTree Dominators(F);
+  PostDominatorTree PostDominators(F);
+  LoopInfo Loops(Dominators);
+  for (BasicBlock &Block : F) {
+    const Loop *Innermost = Loops.getLoopFor(&Block);
+    push(Out, {parentBlock(Dominators.getNode(&Block)),
+               parentBlock(PostDominators.getNode(&Block)),
+               Innermost ? wrap(Innermost->getHeader()) : nullptr});
+  }
+}
+
+/// In layout order, with 0 where the count is unknown.
+void LLVMSprofGetBlockCounts(SprofAnalyses *A, LLVMValueRef Fn,
+                             SprofSink<uint64_t> Out) {
+  Function &F = *unwrap<Function>(Fn);
+  BlockFrequencyInfo &BFI = A->FAM.getResult<BlockFrequencyAnalysis>(F);
+  for (BasicBlock &Block : F)
+    push(Out, BFI.getBlockProfileCount(&Block).value_or(0));
+}
+
+} // extern "C"

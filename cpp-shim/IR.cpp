@@ -1,0 +1,135 @@
+// Parts of the IR that LLVM's C API does not reach.
+
+#include "Shim.h"
+
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstrTypes.h"
+#include "llvm/IR/ProfDataUtils.h"
+#include "llvm/IR/ValueSymbolTable.h"
+#include "llvm/ProfileData/InstrProf.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/MisExpect.h"
+
+using namespace llvm;
+
+struct SprofPosition {
+  LLVMMetadataRef Subprogram;
+  LLVMMetadataRef InlinedAt;
+  uint32_t Line;
+  uint32_t Column;
+  uint32_t SubprogramLine;
+  uint32_t Discriminator;
+  uint32_t BaseDiscriminator;
+};
+
+static_assert(sizeof(InstrProfValueData) == 2 * sizeof(uint64_t));
+
+extern "C" {
+
+void LLVMSprofGetSymbolTableFunctions(LLVMModuleRef M,
+                                      SprofSink<LLVMValueRef> Out) {
+  for (const auto &Entry : unwrap(M)->getValueSymbolTable())
+    if (isa<Function>(Entry.getValue()))
+      push(Out, wrap(Entry.getValue()));
+}
+
+void LLVMSprofEraseNamedMetadata(LLVMNamedMDNodeRef Node) {
+  unwrap(Node)->eraseFromParent();
+}
+
+uint32_t LLVMSprofGetInstructionCount(LLVMValueRef F) {
+  return unwrap<Function>(F)->getInstructionCount();
+}
+
+bool LLVMSprofHasEntryCount(LLVMValueRef F) {
+  return unwrap<Function>(F)->getEntryCount().has_value();
+}
+
+/// Null `Imports` keep the function's present import list.
+void LLVMSprofSetEntryCount(LLVMValueRef F, uint64_t Count,
+                            const uint64_t *Imports, size_t ImportCount) {
+  DenseSet<GlobalValue::GUID> Set(Imports, Imports + ImportCount);
+  unwrap<Function>(F)->setEntryCount(Count, Function::PCT_Real,
+                                     Imports ? &Set : nullptr);
+}
+
+void LLVMSprofAddToEntryCount(LLVMValueRef F, int64_t Delta) {
+  updateProfileCallee(unwrap<Function>(F), Delta);
+}
+
+LLVMValueRef LLVMSprofGetCalledFunction(LLVMValueRef Call) {
+  return wrap(unwrap<CallBase>(Call)->getCalledFunction());
+}
+
+bool LLVMSprofIsIndirectCall(LLVMValueRef Call) {
+  return unwrap<CallBase>(Call)->isIndirectCall();
+}
+
+LLVMValueRef LLVMSprofGetFirstRealInstruction(LLVMBasicBlockRef Block) {
+  return wrap(&*unwrap(Block)->getFirstNonPHIOrDbgOrLifetime());
+}
+
+SprofPosition LLVMSprofGetPosition(LLVMMetadataRef Location) {
+  const DILocation *L = unwrap<DILocation>(Location);
+  DISubprogram *Subprogram = L->getScope()->getSubprogram();
+  return {
+      wrap(Subprogram),         wrap(L->getInlinedAt()), L->getLine(),
+      L->getColumn(),           Subprogram->getLine(),   L->getDiscriminator(),
+      L->getBaseDiscriminator()};
+}
+
+LLVMMetadataRef LLVMSprofWithDiscriminator(LLVMMetadataRef Location,
+                                           uint32_t Discriminator) {
+  return wrap(
+      unwrap<DILocation>(Location)->cloneWithDiscriminator(Discriminator));
+}
+
+SprofBytes LLVMSprofGetSubprogramLinkageName(LLVMMetadataRef Subprogram) {
+  return SprofBytes::of(unwrap<DISubprogram>(Subprogram)->getLinkageName());
+}
+
+SprofBytes LLVMSprofGetSubprogramName(LLVMMetadataRef Subprogram) {
+  return SprofBytes::of(unwrap<DISubprogram>(Subprogram)->getName());
+}
+
+SprofBytes LLVMSprofGetSubprogramFile(LLVMMetadataRef Subprogram) {
+  return SprofBytes::of(unwrap<DISubprogram>(Subprogram)->getFilename());
+}
+
+bool LLVMSprofHasWeights(LLVMValueRef I) {
+  uint64_t Total;
+  return unwrap<Instruction>(I)->extractProfTotalWeight(Total);
+}
+
+void LLVMSprofSetBranchWeights(LLVMValueRef I, const uint32_t *Weights,
+                               size_t Count) {
+  setBranchWeights(*unwrap<Instruction>(I), ArrayRef(Weights, Count),
+                   /*IsExpected=*/false);
+}
+
+void LLVMSprofCheckExpectations(LLVMValueRef I, const uint32_t *Weights,
+                                size_t Count) {
+  misexpect::checkExpectAnnotations(*unwrap<Instruction>(I),
+                                    ArrayRef(Weights, Count),
+                                    /*IsFrontend=*/false);
+}
+
+/// Returns the total, and includes the pairs that mark a finished promotion.
+uint64_t LLVMSprofGetValueProfile(LLVMValueRef Call, uint32_t Limit,
+                                  SprofSink<InstrProfValueData> Out) {
+  uint64_t Total = 0;
+  append<InstrProfValueData>(
+      Out, getValueProfDataFromInst(*unwrap<Instruction>(Call),
+                                    IPVK_IndirectCallTarget, Limit, Total,
+                                    /*GetNoICPValue=*/true));
+  return Total;
+}
+
+void LLVMSprofSetValueProfile(LLVMValueRef Call, uint64_t Total,
+                              const InstrProfValueData *Pairs, size_t Count) {
+  Instruction &I = *unwrap<Instruction>(Call);
+  annotateValueSite(*I.getModule(), I, ArrayRef(Pairs, Count), Total,
+                    IPVK_IndirectCallTarget, Count);
+}
+
+} // extern "C"

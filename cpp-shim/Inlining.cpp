@@ -1,0 +1,113 @@
+// LLVM's cost model, inliner and call promotion.
+
+#include "Shim.h"
+
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/InlineAdvisor.h"
+#include "llvm/Analysis/InlineCost.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Transforms/Utils/CallPromotionUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Instrumentation.h"
+
+using namespace llvm;
+
+enum class SprofCostKind : uint32_t { Always, Never, Variable };
+
+struct SprofInlineCost {
+  SprofCostKind Kind;
+  int Cost;
+  int Threshold;
+  /// A static string, or null.
+  const char *Reason;
+};
+
+static auto assumptionGetter(SprofAnalyses *A) {
+  return [A](Function &F) -> AssumptionCache & {
+    return A->FAM.getResult<AssumptionAnalysis>(F);
+  };
+}
+
+extern "C" {
+
+SprofInlineCost LLVMSprofGetInlineCost(SprofAnalyses *A, LLVMValueRef Call,
+                                       bool WholeCallee, bool AllowRecursion) {
+  CallBase &CB = *unwrap<CallBase>(Call);
+  InlineParams Params = getInlineParams();
+  if (WholeCallee)
+    Params.ComputeFullInlineCost = true;
+  Params.AllowRecursiveCall = AllowRecursion;
+  InlineCost Cost = getInlineCost(
+      CB, Params, A->FAM.getResult<TargetIRAnalysis>(*CB.getCalledFunction()),
+      assumptionGetter(A), [A](Function &F) -> const TargetLibraryInfo & {
+        return A->FAM.getResult<TargetLibraryAnalysis>(F);
+      });
+  if (Cost.isVariable())
+    return {SprofCostKind::Variable, Cost.getCost(), Cost.getThreshold(),
+            nullptr};
+  return {Cost.isAlways() ? SprofCostKind::Always : SprofCostKind::Never, 0, 0,
+          Cost.getReason()};
+}
+
+bool LLVMSprofAreTargetsCompatible(SprofAnalyses *A, LLVMValueRef Caller,
+                                   LLVMValueRef Callee) {
+  Function *F = unwrap<Function>(Callee);
+  return A->FAM.getResult<TargetIRAnalysis>(*F).areInlineCompatible(
+      unwrap<Function>(Caller), F);
+}
+
+bool LLVMSprofAreAttributesCompatible(LLVMValueRef Caller,
+                                      LLVMValueRef Callee) {
+  return AttributeFuncs::areInlineCompatible(*unwrap<Function>(Caller),
+                                             *unwrap<Function>(Callee));
+}
+
+/// Returns the first thing in the body that stands against inlining, or null.
+const char *LLVMSprofFindInliningObstacle(LLVMValueRef Callee) {
+  InlineResult Result = isInlineViable(*unwrap<Function>(Callee));
+  return Result.isSuccess() ? nullptr : Result.getFailureReason();
+}
+
+/// Returns the reason for a failure, or null once the call is gone.
+const char *LLVMSprofInlineCall(SprofAnalyses *A, LLVMValueRef Call,
+                                SprofSink<LLVMValueRef> NewCalls) {
+  auto GetAssumptions = assumptionGetter(A);
+  InlineFunctionInfo Info(GetAssumptions);
+  Info.UpdateProfile = false;
+  InlineResult Result =
+      InlineFunction(*unwrap<CallBase>(Call), Info, /*MergeAttributes=*/true);
+  if (!Result.isSuccess())
+    return Result.getFailureReason();
+  for (CallBase *NewCall : Info.InlinedCallSites)
+    push(NewCalls, wrap(NewCall));
+  return nullptr;
+}
+
+void LLVMSprofEmitInlinedRemark(OptimizationRemarkEmitter *Remarks,
+                                const char *Pass, LLVMMetadataRef Location,
+                                LLVMBasicBlockRef Block, LLVMValueRef Callee,
+                                SprofInlineCost C) {
+  InlineCost Cost = C.Kind == SprofCostKind::Always
+                        ? InlineCost::getAlways(C.Reason)
+                        : InlineCost::get(C.Cost, C.Threshold);
+  emitInlinedIntoBasedOnCost(
+      *Remarks, cast_or_null<DILocation>(unwrap(Location)), unwrap(Block),
+      *unwrap<Function>(Callee), *unwrap(Block)->getParent(), Cost,
+      /*ForProfileContext=*/true, Pass);
+}
+
+bool LLVMSprofIsLegalToPromote(LLVMValueRef Call, LLVMValueRef Callee) {
+  return isLegalToPromote(*unwrap<CallBase>(Call), unwrap<Function>(Callee));
+}
+
+/// Returns the new direct call. The indirect one remains as the fallback.
+LLVMValueRef LLVMSprofPromoteCall(OptimizationRemarkEmitter *Remarks,
+                                  LLVMValueRef Call, LLVMValueRef Callee,
+                                  uint64_t Count, uint64_t Total) {
+  return wrap(&pgo::promoteIndirectCall(
+      *unwrap<CallBase>(Call), unwrap<Function>(Callee), Count, Total,
+      /*AttachProfToDirectCall=*/false, Remarks));
+}
+
+} // extern "C"

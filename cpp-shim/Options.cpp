@@ -1,0 +1,83 @@
+// Reads, sets and registers command-line options of the host.
+
+#include "Shim.h"
+
+#include "llvm/Analysis/ReplayInlineAdvisor.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace llvm;
+
+/// The `T` of a `cl::opt<T>`, which LLVM cannot be asked for.
+enum class SprofOptionType : uint32_t {
+  Bool,
+  Int,
+  Unsigned,
+  UInt64,
+  ReplayScope,
+  ReplayFallback,
+  ReplayFormat
+};
+
+// Rust receives these enumerations as numbers.
+static_assert(int(ReplayInlinerSettings::Scope::Function) == 0);
+static_assert(int(ReplayInlinerSettings::Fallback::AlwaysInline) == 1);
+static_assert(int(ReplayInlinerSettings::Fallback::NeverInline) == 2);
+static_assert(int(CallSiteFormat::Format::LineColumn) == 1);
+static_assert(int(CallSiteFormat::Format::LineDiscriminator) == 2);
+static_assert(int(CallSiteFormat::Format::LineColumnDiscriminator) == 3);
+
+template <typename T> static T &valueOf(cl::Option *Option) {
+  return static_cast<cl::opt<T> *>(Option)->getValue();
+}
+
+extern "C" {
+
+cl::Option *LLVMSprofFindOption(SprofBytes Name) {
+  return cl::getRegisteredOptions().lookup(Name.str());
+}
+
+bool LLVMSprofIsOptionExplicit(cl::Option *Option) {
+  return Option->getNumOccurrences() != 0;
+}
+
+uint64_t LLVMSprofGetIntegerOption(cl::Option *Option, SprofOptionType Type) {
+  switch (Type) {
+  case SprofOptionType::Bool:
+    return valueOf<bool>(Option);
+  case SprofOptionType::Int:
+    return valueOf<int>(Option);
+  case SprofOptionType::Unsigned:
+    return valueOf<unsigned>(Option);
+  case SprofOptionType::UInt64:
+    return valueOf<uint64_t>(Option);
+  case SprofOptionType::ReplayScope:
+    return uint64_t(valueOf<ReplayInlinerSettings::Scope>(Option));
+  case SprofOptionType::ReplayFallback:
+    return uint64_t(valueOf<ReplayInlinerSettings::Fallback>(Option));
+  case SprofOptionType::ReplayFormat:
+    return uint64_t(valueOf<CallSiteFormat::Format>(Option));
+  }
+  llvm_unreachable("unknown option type");
+}
+
+SprofBytes LLVMSprofGetStringOption(cl::Option *Option) {
+  return SprofBytes::of(valueOf<std::string>(Option));
+}
+
+void LLVMSprofSetBoolOption(cl::Option *Option, bool Value) {
+  valueOf<bool>(Option) = Value;
+}
+
+// Registered options, and the texts that they borrow, last as long as the host.
+
+void LLVMSprofRegisterBoolOption(SprofBytes Name, SprofBytes Help) {
+  new cl::opt<bool>(Name.str(), cl::desc(Help.str()));
+}
+
+void LLVMSprofRegisterStringOption(SprofBytes Name, SprofBytes ValueName,
+                                   SprofBytes Help) {
+  new cl::opt<std::string>(Name.str(), cl::value_desc(ValueName.str()),
+                           cl::desc(Help.str()));
+}
+
+} // extern "C"

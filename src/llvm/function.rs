@@ -1,0 +1,206 @@
+//! Functions and their blocks.
+
+use std::hash::{Hash, Hasher};
+use std::{iter, ptr};
+
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::basic_block::BasicBlock;
+use inkwell::values::{AsValueRef, FunctionValue};
+use llvm_sys::LLVMLinkage;
+use llvm_sys::core::{
+    LLVMGetGlobalParent, LLVMGetLinkage, LLVMGetNumSuccessors, LLVMGetStringAttributeAtIndex,
+    LLVMGetStringAttributeValue, LLVMGetSuccessor, LLVMGetValueName2,
+};
+use llvm_sys::debuginfo::LLVMGetSubprogram;
+use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
+use sprof_profile::Guid;
+
+use super::{Call, Instruction, Module, Subprogram, ffi};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Function<'ir>(FunctionValue<'ir>);
+
+impl<'ir> Function<'ir> {
+    pub(super) fn new(function: FunctionValue<'ir>) -> Self {
+        Self(function)
+    }
+
+    /// # Safety
+    ///
+    /// `value` must be null or last for `'ir`.
+    pub(super) unsafe fn from_raw(value: LLVMValueRef) -> Option<Self> {
+        // SAFETY: passed on to the caller.
+        unsafe { FunctionValue::new(value) }.map(Self)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::from_raw`].
+    pub(super) unsafe fn from_raw_list(values: Vec<LLVMValueRef>) -> Vec<Self> {
+        // SAFETY: passed on to the caller.
+        values.into_iter().filter_map(|value| unsafe { Self::from_raw(value) }).collect()
+    }
+
+    pub(super) fn raw(self) -> LLVMValueRef {
+        self.0.as_value_ref()
+    }
+
+    pub(super) fn module(self) -> Module<'ir> {
+        // SAFETY: a function that a pass sees is in a module that lasts as long.
+        unsafe { Module::borrow(LLVMGetGlobalParent(self.raw())) }
+    }
+
+    pub fn name(self) -> &'ir [u8] {
+        let mut size = 0;
+        // SAFETY: LLVM returns the function's own name and its size.
+        unsafe { ffi::slice_from(LLVMGetValueName2(self.raw(), &mut size).cast(), size) }
+    }
+
+    pub(super) fn intrinsic_id(self) -> u32 {
+        self.0.get_intrinsic_id()
+    }
+
+    pub fn is_defined(self) -> bool {
+        !self.0.as_global_value().is_declaration()
+    }
+
+    /// Whether the body is only a copy for the optimizer, such as one imported by ThinLTO.
+    pub fn is_available_externally(self) -> bool {
+        // SAFETY: the function is live.
+        unsafe { LLVMGetLinkage(self.raw()) == LLVMLinkage::LLVMAvailableExternallyLinkage }
+    }
+
+    pub fn subprogram(self) -> Option<Subprogram<'ir>> {
+        // SAFETY: LLVM returns null or the function's subprogram.
+        unsafe { Subprogram::from_raw(LLVMGetSubprogram(self.raw())) }
+    }
+
+    /// The value of a string attribute, which is empty if it has none.
+    pub fn attribute(self, key: &str) -> Option<&'ir [u8]> {
+        let index = llvm_sys::LLVMAttributeFunctionIndex;
+        let mut size = 0;
+        // SAFETY: the key comes with its size, and attributes belong to the context.
+        // inkwell's getter would read a missing value as a null C string.
+        unsafe {
+            let attribute = LLVMGetStringAttributeAtIndex(
+                self.raw(),
+                index,
+                key.as_ptr().cast(),
+                key.len() as u32,
+            );
+            (!attribute.is_null()).then(|| {
+                let value = LLVMGetStringAttributeValue(attribute, &mut size);
+                ffi::slice_from(value.cast(), size as usize)
+            })
+        }
+    }
+
+    pub fn has_attribute(self, key: &str) -> bool {
+        self.attribute(key).is_some()
+    }
+
+    pub fn add_attribute(self, key: &str) {
+        let attribute = self.module().context().create_string_attribute(key, "");
+        self.0.add_attribute(AttributeLoc::Function, attribute);
+    }
+
+    pub fn is_always_inline(self) -> bool {
+        let kind = Attribute::get_named_enum_kind_id("alwaysinline");
+        self.0.get_enum_attribute(AttributeLoc::Function, kind).is_some()
+    }
+
+    /// The blocks in layout order.
+    pub fn blocks(self) -> impl Iterator<Item = Block<'ir>> {
+        self.0.get_basic_block_iter().map(Block)
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Instruction<'ir>> {
+        self.blocks().flat_map(Block::instructions)
+    }
+
+    /// Counts all but debug intrinsics and probes, which takes a walk over the function.
+    pub fn instruction_count(self) -> u32 {
+        // SAFETY: the function is live.
+        unsafe { ffi::LLVMSprofGetInstructionCount(self.raw()) }
+    }
+
+    pub fn has_entry_count(self) -> bool {
+        // SAFETY: the function is live.
+        unsafe { ffi::LLVMSprofHasEntryCount(self.raw()) }
+    }
+
+    /// Sets the entry count, and keeps the list of functions for ThinLTO to import.
+    pub fn set_entry_count(self, count: u64) {
+        // SAFETY: the function is live, and a null list is allowed.
+        unsafe { ffi::LLVMSprofSetEntryCount(self.raw(), count, ptr::null(), 0) };
+    }
+
+    pub fn set_entry_count_and_imports(self, count: u64, imports: impl IntoIterator<Item = Guid>) {
+        let imports: Vec<u64> = imports.into_iter().map(|guid| guid.0).collect();
+        // SAFETY: the function is live, and the list comes with its size.
+        unsafe { ffi::LLVMSprofSetEntryCount(self.raw(), count, imports.as_ptr(), imports.len()) };
+    }
+
+    /// Raises a known entry count, and the weights of the function's calls in proportion.
+    pub fn add_to_entry_count(self, count: u64) {
+        // SAFETY: the function is live.
+        unsafe { ffi::LLVMSprofAddToEntryCount(self.raw(), count.cast_signed()) };
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Block<'ir>(BasicBlock<'ir>);
+
+impl Hash for Block<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.raw().hash(state);
+    }
+}
+
+impl<'ir> Block<'ir> {
+    pub(super) fn new(block: BasicBlock<'ir>) -> Self {
+        Self(block)
+    }
+
+    /// # Safety
+    ///
+    /// `block` must be null or last for `'ir`.
+    pub(super) unsafe fn from_raw(block: LLVMBasicBlockRef) -> Option<Self> {
+        // SAFETY: passed on to the caller.
+        unsafe { BasicBlock::new(block) }.map(Self)
+    }
+
+    pub(super) fn raw(self) -> LLVMBasicBlockRef {
+        self.0.as_mut_ptr()
+    }
+
+    /// The instruction just returned may be erased without harm to the walk.
+    pub fn instructions(self) -> impl Iterator<Item = Instruction<'ir>> {
+        iter::successors(self.0.get_first_instruction(), |i| i.get_next_instruction())
+            .map(Instruction::new)
+    }
+
+    pub fn calls(self) -> impl Iterator<Item = Call<'ir>> {
+        self.instructions().filter_map(Instruction::as_call)
+    }
+
+    pub fn terminator(self) -> Instruction<'ir> {
+        Instruction::new(self.0.get_terminator().expect("passes see only whole blocks"))
+    }
+
+    /// One entry per slot of the terminator, so a block may occur several times.
+    pub fn successors(self) -> impl Iterator<Item = Block<'ir>> {
+        let terminator = self.terminator().raw();
+        // SAFETY: the terminator is live.
+        let count = unsafe { LLVMGetNumSuccessors(terminator) };
+        // SAFETY: the slot is in range, and holds a block of the same function.
+        (0..count)
+            .filter_map(move |slot| unsafe { Self::from_raw(LLVMGetSuccessor(terminator, slot)) })
+    }
+
+    /// The first instruction that is no phi, lifetime marker, debug intrinsic or probe.
+    pub fn first_real_instruction(self) -> Instruction<'ir> {
+        // SAFETY: the terminator is such an instruction if no other is.
+        unsafe { Instruction::from_raw(ffi::LLVMSprofGetFirstRealInstruction(self.raw())) }
+    }
+}

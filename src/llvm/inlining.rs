@@ -1,0 +1,152 @@
+//! LLVM's cost model, inliner and call promotion.
+
+use std::ffi::{CStr, c_char};
+use std::ptr;
+
+use super::{Analyses, Block, Call, DebugLocation, Function, Instruction, RemarkEmitter, ffi};
+
+#[derive(Clone, Copy, Debug)]
+pub enum InlineCost {
+    Always(&'static CStr),
+    Never(&'static CStr),
+    /// Inlining pays if the cost is below the threshold.
+    Variable {
+        cost: i32,
+        threshold: i32,
+    },
+}
+
+/// How much of the callee the cost model looks at.
+#[derive(Clone, Copy)]
+pub enum CostAnalysis {
+    /// It may stop once the cost exceeds LLVM's usual threshold.
+    Quick,
+    /// It sees all that the call can reach, and so finds whatever makes inlining illegal.
+    Whole { allow_recursion: bool },
+}
+
+/// # Safety
+///
+/// `reason` must be null or a string literal, as all of the inliner's reasons are.
+unsafe fn static_reason(reason: *const c_char) -> Option<&'static CStr> {
+    // SAFETY: passed on to the caller.
+    (!reason.is_null()).then(|| unsafe { CStr::from_ptr(reason) })
+}
+
+impl<'ir> Analyses<'ir> {
+    pub fn inline_cost(self, call: Call<'ir>, analysis: CostAnalysis) -> InlineCost {
+        if call.callee().is_none() {
+            return InlineCost::Never(c"indirect call");
+        }
+        let (whole, recursion) = match analysis {
+            CostAnalysis::Quick => (false, false),
+            CostAnalysis::Whole { allow_recursion } => (true, allow_recursion),
+        };
+        // SAFETY: managers and call are live, and the call has a callee.
+        let raw = unsafe { ffi::LLVMSprofGetInlineCost(self.raw, call.raw(), whole, recursion) };
+        // SAFETY: the reason comes from the inliner.
+        let reason = unsafe { static_reason(raw.reason) }.unwrap_or_default();
+        match raw.kind {
+            ffi::CostKind::Always => InlineCost::Always(reason),
+            ffi::CostKind::Never => InlineCost::Never(reason),
+            ffi::CostKind::Variable => {
+                InlineCost::Variable { cost: raw.cost, threshold: raw.threshold }
+            }
+        }
+    }
+
+    /// Whether code compiled for the callee's processor may run as part of the caller.
+    pub fn targets_allow_inlining(self, caller: Function<'ir>, callee: Function<'ir>) -> bool {
+        // SAFETY: managers and functions are live.
+        unsafe { ffi::LLVMSprofAreTargetsCompatible(self.raw, caller.raw(), callee.raw()) }
+    }
+
+    /// Replaces the call by the callee's body, and returns the calls in that copy.
+    pub fn inline(self, call: Call<'ir>) -> Result<Vec<Call<'ir>>, &'static CStr> {
+        // SAFETY: managers and call are live; the shim lists live calls, or gives a reason.
+        unsafe {
+            let (failure, calls) =
+                ffi::collect(|out| ffi::LLVMSprofInlineCall(self.raw, call.raw(), out));
+            match static_reason(failure) {
+                Some(reason) => Err(reason),
+                None => Ok(calls.into_iter().map(|new| Call(Instruction::from_raw(new))).collect()),
+            }
+        }
+    }
+}
+
+impl<'ir> Function<'ir> {
+    /// Whether the attributes that do not concern the target, such as sanitizers, agree.
+    pub fn attributes_allow_inlining(self, callee: Self) -> bool {
+        // SAFETY: both functions are live.
+        unsafe { ffi::LLVMSprofAreAttributesCompatible(self.raw(), callee.raw()) }
+    }
+
+    /// The first thing in the body that stands against inlining it anywhere.
+    pub fn inlining_obstacle(self) -> Option<&'static CStr> {
+        // SAFETY: the function is live, and the reason comes from the inliner.
+        unsafe { static_reason(ffi::LLVMSprofFindInliningObstacle(self.raw())) }
+    }
+}
+
+impl<'ir> Call<'ir> {
+    pub fn can_promote_to(self, callee: Function<'ir>) -> bool {
+        // SAFETY: both are live, and the call is indirect.
+        self.is_indirect() && unsafe { ffi::LLVMSprofIsLegalToPromote(self.raw(), callee.raw()) }
+    }
+
+    /// Guards a new direct call to `callee` by a test of the pointer, and returns it.
+    /// This call remains as the other branch, for the rest of `total`.
+    pub fn promote(
+        self,
+        callee: Function<'ir>,
+        count: u64,
+        total: u64,
+        remarks: RemarkEmitter<'ir>,
+    ) -> Self {
+        assert!(self.can_promote_to(callee));
+        // SAFETY: all are live, the promotion is legal, and it returns the new call.
+        Self(unsafe {
+            Instruction::from_raw(ffi::LLVMSprofPromoteCall(
+                remarks.raw,
+                self.raw(),
+                callee.raw(),
+                count,
+                total,
+            ))
+        })
+    }
+}
+
+impl<'ir> RemarkEmitter<'ir> {
+    /// LLVM's standard remark for a call that stood in `block` and has been inlined.
+    pub fn emit_inlined(
+        self,
+        pass: &'static CStr,
+        location: Option<DebugLocation<'ir>>,
+        block: Block<'ir>,
+        callee: Function<'ir>,
+        cost: InlineCost,
+    ) {
+        let (kind, cost, threshold, reason) = match cost {
+            InlineCost::Always(reason) => (ffi::CostKind::Always, 0, 0, reason.as_ptr()),
+            InlineCost::Never(reason) => (ffi::CostKind::Never, 0, 0, reason.as_ptr()),
+            InlineCost::Variable { cost, threshold } => {
+                (ffi::CostKind::Variable, cost, threshold, ptr::null())
+            }
+        };
+        let cost = ffi::InlineCost { kind, cost, threshold, reason };
+        let location = location.map_or(ptr::null_mut(), DebugLocation::raw);
+        // SAFETY: all are live, and the location may be null.
+        unsafe {
+            ffi::LLVMSprofEmitInlinedRemark(
+                self.raw,
+                pass.as_ptr(),
+                location,
+                block.raw(),
+                callee.raw(),
+                cost,
+            );
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Instructions, calls, and the profile metadata on them.
+
+use std::ops::Deref;
+use std::ptr;
+
+use inkwell::values::{AsValueRef, InstructionOpcode, InstructionValue};
+use llvm_sys::core::{
+    LLVMConstInt, LLVMConstIntGetZExtValue, LLVMGetCalledValue, LLVMGetNumArgOperands,
+    LLVMGetOperand, LLVMGetValueName2, LLVMIsAConstantInt, LLVMIsAIntrinsicInst,
+    LLVMLookupIntrinsicID, LLVMSetMetadata, LLVMSetOperand, LLVMTypeOf,
+};
+use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use llvm_sys::prelude::LLVMValueRef;
+use once_cell::sync::Lazy;
+use sprof_policy::value_profile::ValueProfile;
+
+use super::{Block, DebugLocation, Function, ffi};
+
+/// LLVM fixes the number of `!prof`, since bitcode refers to it.
+const PROFILE_METADATA: u32 = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Instruction<'ir>(InstructionValue<'ir>);
+
+impl<'ir> Instruction<'ir> {
+    pub(super) fn new(instruction: InstructionValue<'ir>) -> Self {
+        Self(instruction)
+    }
+
+    /// # Safety
+    ///
+    /// `value` must be a live instruction.
+    pub(super) unsafe fn from_raw(value: LLVMValueRef) -> Self {
+        // SAFETY: passed on to the caller.
+        Self(unsafe { InstructionValue::new(value) })
+    }
+
+    pub(super) fn raw(self) -> LLVMValueRef {
+        self.0.as_value_ref()
+    }
+
+    pub fn opcode(self) -> InstructionOpcode {
+        self.0.get_opcode()
+    }
+
+    pub fn block(self) -> Block<'ir> {
+        Block::new(self.0.get_parent().expect("passes see only placed instructions"))
+    }
+
+    pub fn as_call(self) -> Option<Call<'ir>> {
+        use InstructionOpcode::{Call as PlainCall, CallBr, Invoke};
+        matches!(self.opcode(), PlainCall | Invoke | CallBr).then_some(Call(self))
+    }
+
+    pub fn location(self) -> Option<DebugLocation<'ir>> {
+        // SAFETY: LLVM returns null or a location, which belongs to the context.
+        unsafe { DebugLocation::from_raw(LLVMInstructionGetDebugLoc(self.raw())) }
+    }
+
+    pub fn set_location(self, location: DebugLocation<'ir>) {
+        // SAFETY: both are live.
+        unsafe { LLVMInstructionSetDebugLoc(self.raw(), location.raw()) };
+    }
+
+    pub fn erase(self) {
+        self.0.erase_from_basic_block();
+    }
+
+    pub fn has_weights(self) -> bool {
+        // SAFETY: the instruction is live.
+        unsafe { ffi::LLVMSprofHasWeights(self.raw()) }
+    }
+
+    pub fn set_weights(self, weights: &[u32]) {
+        // SAFETY: the instruction is live, and the list comes with its size.
+        unsafe { ffi::LLVMSprofSetBranchWeights(self.raw(), weights.as_ptr(), weights.len()) };
+    }
+
+    /// Lets LLVM complain if these weights contradict a `__builtin_expect`.
+    pub fn check_expectations(self, weights: &[u32]) {
+        // SAFETY: the instruction is live, and the list comes with its size.
+        unsafe { ffi::LLVMSprofCheckExpectations(self.raw(), weights.as_ptr(), weights.len()) };
+    }
+
+    /// Removes weights and value profiles alike.
+    pub fn clear_profile(self) {
+        // SAFETY: the instruction is live, and null removes the attachment.
+        unsafe { LLVMSetMetadata(self.raw(), PROFILE_METADATA, ptr::null_mut()) };
+    }
+}
+
+/// A `call`, `invoke` or `callbr`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Call<'ir>(pub(super) Instruction<'ir>);
+
+impl<'ir> Deref for Call<'ir> {
+    type Target = Instruction<'ir>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<'ir> Call<'ir> {
+    /// None for an indirect call, but also for inline assembly, an alias or a mismatched type.
+    pub fn callee(self) -> Option<Function<'ir>> {
+        // SAFETY: the call is live, and LLVM returns null or a function of the module.
+        unsafe { Function::from_raw(ffi::LLVMSprofGetCalledFunction(self.raw())) }
+    }
+
+    /// The name of whatever is called, function or not. It may be empty.
+    pub fn called_name(self) -> Vec<u8> {
+        let mut size = 0;
+        // SAFETY: the call is live, and LLVM returns the value's own name and its size.
+        unsafe {
+            let called = LLVMGetCalledValue(self.raw());
+            let name = LLVMGetValueName2(called, &mut size);
+            ffi::slice_from(name.cast(), size).to_vec()
+        }
+    }
+
+    pub fn is_indirect(self) -> bool {
+        // SAFETY: the call is live.
+        unsafe { ffi::LLVMSprofIsIndirectCall(self.raw()) }
+    }
+
+    pub fn is_intrinsic(self) -> bool {
+        // SAFETY: the call is live.
+        !unsafe { LLVMIsAIntrinsicInst(self.raw()) }.is_null()
+    }
+
+    /// Whether this is `llvm.pseudoprobe`.
+    pub fn is_block_probe(self) -> bool {
+        static PSEUDO_PROBE: Lazy<u32> = Lazy::new(|| {
+            let name = "llvm.pseudoprobe";
+            // SAFETY: the name comes with its size.
+            unsafe { LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()) }
+        });
+        self.callee().is_some_and(|callee| callee.intrinsic_id() == *PSEUDO_PROBE)
+    }
+
+    pub fn argument_count(self) -> u32 {
+        // SAFETY: the call is live.
+        unsafe { LLVMGetNumArgOperands(self.raw()) }
+    }
+
+    fn constant_argument(self, index: u32) -> Option<LLVMValueRef> {
+        // SAFETY: the index is in range.
+        let argument = (index < self.argument_count())
+            .then(|| unsafe { LLVMIsAConstantInt(LLVMGetOperand(self.raw(), index)) });
+        argument.filter(|constant| !constant.is_null())
+    }
+
+    pub fn integer_argument(self, index: u32) -> Option<u64> {
+        // SAFETY: the value is an integer constant.
+        self.constant_argument(index).map(|constant| unsafe { LLVMConstIntGetZExtValue(constant) })
+    }
+
+    /// Gives a constant integer argument another value. Any other argument is left alone.
+    pub fn set_integer_argument(self, index: u32, value: u64) {
+        if let Some(old) = self.constant_argument(index) {
+            // SAFETY: the index is in range, and the new constant has the old one's type.
+            unsafe { LLVMSetOperand(self.raw(), index, LLVMConstInt(LLVMTypeOf(old), value, 0)) };
+        }
+    }
+
+    /// The total and the first `limit` pairs; empty if the call has no value profile.
+    pub fn value_profile(self, limit: u32) -> ValueProfile {
+        // SAFETY: the call is live.
+        let (total, pairs) =
+            ffi::collect(|out| unsafe { ffi::LLVMSprofGetValueProfile(self.raw(), limit, out) });
+        ValueProfile { total, pairs }
+    }
+
+    pub fn set_value_profile(self, profile: &ValueProfile) {
+        let ValueProfile { total, pairs } = profile;
+        // SAFETY: the call is live, and the list comes with its size.
+        unsafe { ffi::LLVMSprofSetValueProfile(self.raw(), *total, pairs.as_ptr(), pairs.len()) };
+    }
+}

@@ -1,0 +1,134 @@
+//! The host's module, borrowed.
+
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ptr;
+
+use inkwell::context::ContextRef;
+use inkwell::values::{AsValueRef, BasicMetadataValueEnum};
+use llvm_sys::core::{
+    LLVMConstIntGetZExtValue, LLVMGetMDNodeNumOperands, LLVMGetMDNodeOperands,
+    LLVMGetModuleContext, LLVMGetModuleIdentifier, LLVMGetNamedMetadata, LLVMIsAConstantInt,
+};
+use llvm_sys::prelude::{LLVMModuleRef, LLVMNamedMDNodeRef};
+
+use super::Function;
+use super::ffi::{self, Bytes};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Copy)]
+pub struct Module<'ir>(LLVMModuleRef, PhantomData<&'ir ()>);
+
+impl<'ir> Module<'ir> {
+    /// # Safety
+    ///
+    /// The module must be ours to edit for `'ir`.
+    pub(super) unsafe fn borrow(module: LLVMModuleRef) -> Self {
+        Self(module, PhantomData)
+    }
+
+    /// inkwell disposes of a module when it is dropped, but this one belongs to the host.
+    fn inkwell(self) -> ManuallyDrop<inkwell::module::Module<'ir>> {
+        // SAFETY: the module is live.
+        ManuallyDrop::new(unsafe { inkwell::module::Module::new(self.0) })
+    }
+
+    pub(super) fn context(self) -> ContextRef<'ir> {
+        self.inkwell().get_context()
+    }
+
+    pub fn identifier(self) -> &'ir [u8] {
+        let mut size = 0;
+        // SAFETY: LLVM returns the module's own string and its size.
+        unsafe { ffi::slice_from(LLVMGetModuleIdentifier(self.0, &mut size).cast(), size) }
+    }
+
+    /// All functions in module order, declarations included.
+    pub fn functions(self) -> impl Iterator<Item = Function<'ir>> + use<'ir> {
+        self.inkwell().get_functions().map(Function::new)
+    }
+
+    /// The named functions, in the order of LLVM's hash table, which depends on the names only.
+    pub fn functions_in_symbol_table_order(self) -> Vec<Function<'ir>> {
+        // SAFETY: the module is live, and the shim lists its functions.
+        unsafe {
+            let ((), list) = ffi::collect(|out| ffi::LLVMSprofGetSymbolTableFunctions(self.0, out));
+            Function::from_raw_list(list)
+        }
+    }
+
+    fn named_metadata(self, name: &str) -> LLVMNamedMDNodeRef {
+        // SAFETY: the module is live, and the name comes with its size.
+        unsafe { LLVMGetNamedMetadata(self.0, name.as_ptr().cast(), name.len()) }
+    }
+
+    pub fn has_named_metadata(self, name: &str) -> bool {
+        !self.named_metadata(name).is_null()
+    }
+
+    pub fn erase_named_metadata(self, name: &str) {
+        let node = self.named_metadata(name);
+        if !node.is_null() {
+            // SAFETY: the node is live, and nothing of ours refers to it.
+            unsafe { ffi::LLVMSprofEraseNamedMetadata(node) };
+        }
+    }
+
+    /// The first two operands of each node under `name` that starts with two integers.
+    pub fn integer_pairs(self, name: &str) -> Vec<(u64, u64)> {
+        let mut operands = Vec::new();
+        let nodes = self.inkwell().get_global_metadata(name);
+        // inkwell's own accessor crashes on the null operands that such nodes may have.
+        let pairs = nodes.iter().filter_map(|node| {
+            // SAFETY: the buffer has room for every operand, and each is checked before use.
+            unsafe {
+                let count = LLVMGetMDNodeNumOperands(node.as_value_ref());
+                operands.resize(count as usize, ptr::null_mut());
+                LLVMGetMDNodeOperands(node.as_value_ref(), operands.as_mut_ptr());
+                let integer = |index: usize| {
+                    let constant = LLVMIsAConstantInt(*operands.get(index)?);
+                    (!constant.is_null()).then(|| LLVMConstIntGetZExtValue(constant))
+                };
+                Some((integer(0)?, integer(1)?))
+            }
+        });
+        pairs.collect()
+    }
+
+    /// Appends one node of alternating keys and values to the named metadata.
+    pub fn append_key_values(self, name: &str, pairs: &[(&str, u64)]) {
+        let context = self.context();
+        let operands: Vec<BasicMetadataValueEnum> = pairs
+            .iter()
+            .flat_map(|&(key, value)| {
+                [
+                    context.metadata_string(key).into(),
+                    context.i64_type().const_int(value, false).into(),
+                ]
+            })
+            .collect();
+        let node = context.metadata_node(&operands);
+        self.inkwell().add_global_metadata(name, &node).expect("a tuple is a node");
+    }
+
+    /// Reports `FILE:LINE: MESSAGE`, leaving out an empty file or line 0.
+    ///
+    /// Some hosts exit at an error; others return, and fail the compilation later.
+    pub fn diagnose(self, severity: Severity, file: &[u8], line: u32, message: impl AsRef<[u8]>) {
+        // SAFETY: the module and its context are live.
+        unsafe {
+            ffi::LLVMSprofDiagnose(
+                LLVMGetModuleContext(self.0),
+                severity == Severity::Error,
+                Bytes::new(file),
+                line,
+                Bytes::new(&message),
+            );
+        }
+    }
+}

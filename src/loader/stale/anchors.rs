@@ -1,0 +1,112 @@
+//! The calls of a function, as its IR and as its profile have them.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use sprof_profile::{Location, Name, Samples, Traits};
+
+use crate::llvm::{Call, DebugLocation, Function, Instruction};
+use crate::loader::lookup::call_location;
+use crate::loader::symbols::canonical_symbol;
+use crate::probes::Probe;
+
+/// Stands for the callee of any indirect call, so that those match one another.
+const INDIRECT: Name<'static> = Name::Text(b"unknown.indirect.callee");
+
+/// A line above the start of its function has a negative offset, which does not sort.
+const NEGATIVE_OFFSET: u32 = 0x8000;
+
+#[derive(Clone, Copy)]
+pub struct Anchor<'a> {
+    pub location: Location,
+    /// Quirk: from the IR it is always text, and so never equals an MD5 name.
+    pub callee: Name<'a>,
+}
+
+/// The locations of a function that can be moved: calls, with their callee, and probes.
+///
+/// Quirk: a line without a call is not among them, and so stays where it is.
+pub struct Landmarks<'a>(BTreeMap<Location, Option<Name<'a>>>);
+
+impl<'a> Landmarks<'a> {
+    pub fn of(function: Function<'a>, traits: Traits) -> Self {
+        let mut landmarks = BTreeMap::new();
+        for call in function.instructions().filter_map(Instruction::as_call) {
+            if let Some((location, callee)) = landmark(call, traits) {
+                landmarks
+                    .entry(location)
+                    .or_insert(Some(callee).filter(|&name| name != Name::Text(b"")));
+            }
+        }
+        Self(landmarks)
+    }
+
+    pub fn locations(&self) -> impl Iterator<Item = Location> {
+        self.0.keys().copied()
+    }
+
+    pub fn anchors(&self) -> Vec<Anchor<'a>> {
+        self.0
+            .iter()
+            .filter_map(|(&location, &callee)| Some(Anchor { location, callee: callee? }))
+            .collect()
+    }
+}
+
+/// A block probe has an empty name.
+fn landmark<'a>(call: Call<'a>, traits: Traits) -> Option<(Location, Name<'a>)> {
+    let location = call.location()?;
+    let probe = match traits.probe_based {
+        true => Some(Probe::of(*call)?),
+        false if call.is_intrinsic() => return None,
+        false => None,
+    };
+    if let Some(inlined) = outermost_inlined_call(location, traits) {
+        return Some(inlined);
+    }
+    Some(match probe {
+        Some(probe) if probe.is_block_probe() => {
+            (Location { offset: probe.id, discriminator: 0 }, Name::Text(b""))
+        }
+        _ => {
+            let callee =
+                call.callee().map(|callee| Name::Text(canonical_symbol(callee.name(), traits)));
+            (
+                call_location(location.position(), traits, traits.flow_sensitive),
+                callee.unwrap_or(INDIRECT),
+            )
+        }
+    })
+}
+
+/// Inlined code stands for the call in the function's own source that it came from.
+fn outermost_inlined_call<'a>(
+    location: DebugLocation<'a>,
+    traits: Traits,
+) -> Option<(Location, Name<'a>)> {
+    let (body, call) = location.frames().zip(location.frames().skip(1)).last()?;
+    Some((call_location(call, traits, traits.flow_sensitive), Name::Text(body.subprogram.symbol())))
+}
+
+/// Quirk: an indirect call that was only ever seen with one target passes for a direct one.
+pub fn in_profile<'a>(samples: &Samples<'a>) -> Vec<Anchor<'a>> {
+    let targets = samples.targets().iter().map(|target| (target.location, target.name));
+    let instances = samples.instances().iter().map(|instance| (instance.location, instance.name));
+    let mut callees = BTreeMap::new();
+    for (location, name) in
+        targets.chain(instances).filter(|(location, _)| location.offset & NEGATIVE_OFFSET == 0)
+    {
+        callees.entry(location).and_modify(|callee| *callee = INDIRECT).or_insert(name);
+    }
+    callees.into_iter().map(|(location, callee)| Anchor { location, callee }).collect()
+}
+
+/// Gives equal names equal numbers, as a diff compares each name many times.
+pub fn number_callees<'a>(left: &[Anchor<'a>], right: &[Anchor<'a>]) -> (Vec<u32>, Vec<u32>) {
+    let mut numbers = FxHashMap::default();
+    let mut number = |anchor: &Anchor<'a>| {
+        let next = numbers.len() as u32;
+        *numbers.entry(anchor.callee).or_insert(next)
+    };
+    (left.iter().map(&mut number).collect(), right.iter().map(&mut number).collect())
+}

@@ -1,0 +1,43 @@
+//! The `pseudo-probe-update` pass.
+//!
+//! Optimization duplicates probes, and a second annotation would give each copy the whole
+//! count. This shares each probe out among its copies, by how often they are estimated to run.
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
+use sprof_policy::probe::Factor;
+
+use super::Probe;
+use super::copies::{CopyKey, CopyKeys};
+use crate::llvm::{Analyses, Function, Module};
+use crate::settings;
+
+pub fn update_factors<'ir>(module: Module<'ir>, analyses: Analyses<'ir>) {
+    log::info!("updating probes of {}", module.identifier().as_bstr());
+    if !settings::update_probes() {
+        return;
+    }
+    // Without an entry count every block counts 0, and nothing would change.
+    for function in module.functions().filter(|f| f.is_defined() && f.has_entry_count()) {
+        share_out(function, &analyses.block_counts(function));
+    }
+}
+
+fn share_out(function: Function, block_counts: &[u64]) {
+    let mut keys = CopyKeys::default();
+    let mut sums = FxHashMap::<CopyKey, f32>::default();
+    let mut copies = Vec::new();
+    for (block, &count) in function.blocks().zip(block_counts) {
+        for probe in block.instructions().filter_map(Probe::of) {
+            let key = keys.of(probe);
+            *sums.entry(key).or_default() += count as f32;
+            copies.push((probe, key, count as f32));
+        }
+    }
+    for (probe, key, count) in copies {
+        let sum = sums[&key];
+        if sum != 0.0 {
+            probe.set_factor(Factor(count / sum));
+        }
+    }
+}
