@@ -32,13 +32,15 @@ def choose_blocks(dice: Dice, is_coroutine: bool) -> list[Block]:
     return blocks
 
 
-def reachable(blocks: list[Block]) -> list[Block]:
-    seen, pending = {blocks[0]}, [blocks[0]]
-    while pending:
-        fresh = [block for block in pending.pop().successors if block not in seen]
-        seen.update(fresh)
-        pending += fresh
-    return [block for block in blocks if block in seen]
+def break_branchless_cycles(blocks: list[Block]) -> None:
+    """Cut each cycle of only jumps and invokes, on which LLVM's `pseudo-probe` pass can hang."""
+    for block in blocks:
+        seen = set()
+        while block not in seen and (block.exit is Exit.INVOKE or len(block.successors) == 1):
+            seen.add(block)
+            block = block.successors[0]
+        if block in seen:
+            block.exit, block.successors = Exit.UNREACHABLE, []
 
 
 def _connect(dice: Dice, blocks: list[Block], exits: dict[Exit, float]) -> None:

@@ -1,6 +1,6 @@
 """Tell from the built-in pass's output which behaviours a case reached.
 
-Most signs are remarks or statistics, which only some cases ask for, so counts are lower bounds.
+Most signs are remarks or statistics, which only some cases ask for, so the counts are low.
 """
 
 import re

@@ -31,8 +31,8 @@ STALENESS: Choices = {
 }
 
 STALENESS_ERROR: Choices = {
-    "hot-func-cutoff-for-staleness-error": (100000, 999999),
-    "min-functions-for-staleness-error": (1, 2, 4),
+    "hot-func-cutoff-for-staleness-error": (500000, 990000, 999999),
+    "min-functions-for-staleness-error": (1, 1, 2, 4),
     "precent-mismatch-for-staleness-error": (0, 30, 100),
 }
 

@@ -95,7 +95,7 @@ def _compare(
 ) -> tuple[Verdict, str | None]:
     if plugin.status < 0:
         too = " too" if built_in.status < 0 else ""
-        return Verdict.FAILED, f"the plugin crashes or hangs{too}\n{plugin.messages[-1500:]}"
+        return Verdict.FAILED, f"the plugin crashes or hangs{too}\n{_before_stack_dump(plugin)}"
     if plugin.status and built_in.status < 0:
         return Verdict.FAILED, f"the plugin refuses valid input\n{plugin.messages[-1500:]}"
     if built_in.status < 0:
@@ -113,6 +113,10 @@ def _compare(
     if any(_execute(built_in_command, folder) != built_in for _ in range(RERUNS)):
         return Verdict.BUILT_IN_VARIES, None
     return Verdict.FAILED, problem
+
+
+def _before_stack_dump(outcome: Outcome) -> str:
+    return outcome.messages.partition("PLEASE submit a bug report")[0][-1500:]
 
 
 def _record(folder: Path, command: list[str], outcome: Outcome) -> None:

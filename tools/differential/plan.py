@@ -88,7 +88,7 @@ def choose_plan(dice: Dice) -> Plan:
     chosen = flags.some_of(dice, flags.MODES, dice.choice((0, 0.2, 0.4)))
     chosen |= flags.some_of(dice, flags.TUNING, dice.choice((0, 0.03, 0.06, 0.2)))
     chosen |= flags.some_of(dice, flags.STALENESS, 0.85 if stale else 0.08)
-    chosen |= flags.some_of(dice, flags.STALENESS_ERROR, 0.5 if stale and dice.chance(0.2) else 0)
+    chosen |= flags.some_of(dice, flags.STALENESS_ERROR, 0.9 if stale and dice.chance(0.2) else 0)
     chosen |= flags.some_of(dice, flags.RENAME_THRESHOLDS, 0.3 if stale else 0.01)
     chosen |= flags.some_of(dice, flags.REPLAY, 0.5 if replayed else 0)
     if flow_sensitive:

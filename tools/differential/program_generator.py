@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tools.differential import names, probes
-from tools.differential.control_flow import choose_blocks, reachable
+from tools.differential.control_flow import break_branchless_cycles, choose_blocks
 from tools.differential.dice import Dice
 from tools.differential.plan import Plan, Probes
 from tools.differential.program import (
@@ -123,8 +123,7 @@ class _BodyWriter:
         dice, function = self.dice, self.function
         function.blocks = choose_blocks(dice, function.is_coroutine)
         if self.plan.probes is Probes.INSERTED:
-            # LLVM's `pseudo-probe` pass hangs on an unreachable cycle through an `invoke`.
-            function.blocks = reachable(function.blocks)
+            break_branchless_cycles(function.blocks)
         call_rate = min(0.7, dice.choice((1, 3, 6)) / (2 * len(function.blocks)))
         for block in function.blocks:
             self._fill(block, call_rate)
