@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import lit.formats
+import lit.formats  # type: ignore[import-not-found]
 
 SUITE = Path(__file__).resolve().parent
 PROJECT = SUITE.parent

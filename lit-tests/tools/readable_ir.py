@@ -16,8 +16,8 @@ import re
 import sys
 from pathlib import Path
 
-U32 = 2**32
-U64 = 2**64
+U32 = 1 << 32
+U64 = 1 << 64
 
 NODE = re.compile(r"^!(\d+) = (.*)$", re.MULTILINE)
 PROFILE = re.compile(r",? !prof !(\d+)")
@@ -36,7 +36,7 @@ def guid(name: str) -> int:
 class Rewriter:
     def __init__(self, ir: str, test: str) -> None:
         self.nodes: dict[str, str] = dict(NODE.findall(ir))
-        self.names = {guid(word): word for word in re.findall(r"[\w.]+", test)}
+        self.names: dict[int, str] = {guid(word): word for word in re.findall(r"[\w.]+", test)}
 
     def name(self, number: int) -> str:
         return self.names.get(number % U64, str(number % U64))
