@@ -32,6 +32,10 @@ class Series:
     def over(self, divisor: "Series") -> "Series":
         return Series(tuple(a / b for a, b in zip(self.values, divisor.values, strict=True)))
 
+    def share_of(self, whole: "Series") -> "Series":
+        """Divide by a series that was measured apart, so that its rounds do not pair up."""
+        return Series(tuple(value / whole.median for value in self.values))
+
     def __format__(self, spec: str) -> str:
         return f"{self.median:{spec}} ({min(self.values):{spec}} to {max(self.values):{spec}})"
 

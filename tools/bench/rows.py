@@ -116,7 +116,7 @@ class Bench:
         wholes = alternate([[*c, "-o", os.devnull] for c in compiles], self.runs, cwd)
         return [
             f"{name}: the pass takes {part.seconds.median:.3f} s of {whole.seconds.median:.3f} s, "
-            f"{part.seconds.over(whole.seconds):.1%}"
+            f"{part.seconds.share_of(whole.seconds):.1%}"
             for name, part, whole in zip(("built-in", "plugin"), passes, wholes, strict=True)
         ]
 
