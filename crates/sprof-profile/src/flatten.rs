@@ -2,7 +2,7 @@
 
 use crate::name_table::{NameId, NameTable};
 use crate::table::{Node, NodeIndex, Table};
-use crate::{Record, Samples, SamplesId, Store, Target, tally};
+use crate::{Attributes, Record, Samples, SamplesId, Store, Target, tally};
 
 /// Where in a table each name occurs.
 pub(crate) struct Occurrences {
@@ -54,6 +54,8 @@ impl Occurrences {
                 let context = store.import(table, names, node);
                 store.merge(id, context, |_, location| location);
             }
+            // Attributes describe a context, and the sum has none.
+            store[id].attributes = Attributes::default();
         }
         Some(id)
     }

@@ -1,0 +1,5 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| -> libfuzzer_sys::Corpus {
+    sprof_fuzz::exercise_binary(data, b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53")
+});
