@@ -11,13 +11,10 @@
 
 #include "Shim.h"
 
-#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/VirtualFileSystem.h"
-
-#include <mutex>
 
 using namespace llvm;
 
@@ -150,19 +147,7 @@ struct PassList : ModulePassManager {
 /// The takeover of one builder. ThinLTO runs several on parallel threads.
 class Takeover {
 public:
-  /// Returns null if the plugin was named twice and holds this builder already.
-  static std::shared_ptr<Takeover> claim(PassBuilder &PB,
-                                         const SprofHooks *Hooks) {
-    std::lock_guard<std::mutex> Guard(ClaimsLock);
-    if (!claims().insert(PB.getPassInstrumentationCallbacks()).second)
-      return nullptr;
-    return std::shared_ptr<Takeover>(new Takeover(PB, Hooks));
-  }
-
-  ~Takeover() {
-    std::lock_guard<std::mutex> Guard(ClaimsLock);
-    claims().erase(PIC);
-  }
+  Takeover(PassBuilder &PB, const SprofHooks *Hooks) : PB(PB), Hooks(Hooks) {}
 
   void setAnalysisManager(ModuleAnalysisManager &Manager) { MAM = &Manager; }
 
@@ -205,7 +190,8 @@ public:
       return false;
     const StringLiteral *Found = find(PhaseNames, Name);
     if (Found == std::end(PhaseNames)) {
-      errs() << "sprof: the phase is one of " << join(ArrayRef(PhaseNames), ", ") << '\n';
+      errs() << "sprof: the phase is one of "
+             << join(ArrayRef(PhaseNames), ", ") << '\n';
       return false;
     }
     MPM.addPass(sprof::ExplicitSampleProfilePass{
@@ -214,9 +200,6 @@ public:
   }
 
 private:
-  Takeover(PassBuilder &PB, const SprofHooks *Hooks)
-      : PB(PB), PIC(PB.getPassInstrumentationCallbacks()), Hooks(Hooks) {}
-
   /// A pass manager of its own invalidates analyses, and shows the pass to
   /// instrumentation such as -print-changed and -opt-bisect-limit.
   template <typename PassT> void runNow(PassT Pass, const Any &IR) {
@@ -225,16 +208,7 @@ private:
     MPM.run(*const_cast<Module *>(any_cast<const Module *>(IR)), *MAM);
   }
 
-  /// Never destroyed, as a host may exit while other threads still compile.
-  static SmallPtrSetImpl<const void *> &claims() {
-    static auto *Claims = new SmallPtrSet<const void *, 8>;
-    return *Claims;
-  }
-
-  static inline std::mutex ClaimsLock;
-
   PassBuilder &PB;
-  const PassInstrumentationCallbacks *PIC;
   const SprofHooks *Hooks;
   ModuleAnalysisManager *MAM = nullptr;
 };
@@ -272,9 +246,11 @@ extern "C" bool LLVMSprofTakeOver(PassBuilder *PB, const SprofHooks *Hooks) {
   PassInstrumentationCallbacks *PIC = PB->getPassInstrumentationCallbacks();
   if (!PIC)
     return false;
-  std::shared_ptr<Takeover> T = Takeover::claim(*PB, Hooks);
-  if (!T)
+  // The plugin may be named twice, even by two paths. The first one wins.
+  ModulePassManager Scratch;
+  if (!errorToBool(PB->parsePassPipeline(Scratch, "sprof-pseudo-probe-update")))
     return true;
+  auto T = std::make_shared<Takeover>(*PB, Hooks);
 
   using namespace sprof;
   PIC->addClassToPassName(SampleProfilePass::name(), "sample-profile");

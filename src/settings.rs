@@ -17,6 +17,10 @@ use crate::llvm::{LoaderRequest, Phase};
 const VERIFY_PROBES: &str = "sprof-verify-probes";
 
 pub fn register_options() {
+    // Another copy of the plugin may have been loaded from another path.
+    if options::exists(VERIFY_PROBES) {
+        return;
+    }
     options::register_switch(
         VERIFY_PROBES,
         "After each pass, report the pseudo probes whose summed factor changed",

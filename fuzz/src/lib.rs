@@ -35,7 +35,7 @@ pub fn exercise(data: &[u8]) -> [Option<Summary>; 2] {
 
 fn exercise_profile(mut profile: Profile<'_>) {
     profile.contexts();
-    if profile.load_more(&[b"main", b"g"]).is_err() {
+    if profile.load_more(&[b"main", b"g"], None).is_err() {
         return;
     }
     let graph = profile.call_graph();

@@ -23,6 +23,10 @@ pub fn flag(name: &str) -> Flag {
     Flag(option)
 }
 
+pub fn exists(name: &str) -> bool {
+    !ffi::LLVMSprofFindOption(Bytes::new(name)).is_null()
+}
+
 pub fn register_switch(name: &'static str, help: &'static str) {
     ffi::LLVMSprofRegisterBoolOption(Bytes::new(name), Bytes::new(help));
 }

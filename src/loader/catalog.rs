@@ -114,9 +114,13 @@ impl<'a> Catalog<'a> {
     }
 
     /// Reads the samples of functions that the module does not name.
-    pub fn load_more(&mut self, names: &[&[u8]]) -> Result<(), Failure> {
-        self.profile
-            .load_more(names)
+    ///
+    /// Quirk: with a remapping file, all that was read before is read again, and adds up.
+    pub fn load_more(&mut self, names: &[&'a [u8]]) -> Result<(), Failure> {
+        self.remapper.iter_mut().for_each(|remapper| remapper.want(names));
+        let is_wanted =
+            self.remapper.as_ref().map(|remapper| |name: &[u8]| remapper.is_wanted(name));
+        (self.profile.load_more(names, is_wanted.as_ref().map(|test| test as _)))
             .map_err(|error| diagnostics::unreadable_profile(self.path, &error))
     }
 

@@ -15,10 +15,15 @@ impl<'a> Remapper<'a> {
     pub fn new(text: &'a [u8], wanted: &[&'a [u8]]) -> Result<Self, LineError> {
         let mut canonicalizer = Canonicalizer::new();
         remapping::parse(text, |equivalence| canonicalizer.add(equivalence))?;
-        for symbol in wanted {
-            canonicalizer.insert(symbol);
+        let mut remapper = Self { canonicalizer, profile_names: FxHashMap::default() };
+        remapper.want(wanted);
+        Ok(remapper)
+    }
+
+    pub fn want(&mut self, symbols: &[&'a [u8]]) {
+        for symbol in symbols {
+            self.canonicalizer.insert(symbol);
         }
-        Ok(Self { canonicalizer, profile_names: FxHashMap::default() })
     }
 
     pub fn is_wanted(&self, name: &[u8]) -> bool {

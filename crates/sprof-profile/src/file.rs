@@ -10,6 +10,9 @@ use crate::read::{self, SectionIndex, SymbolList};
 use crate::table::Table;
 use crate::{Error, Name, Profile, Summary, Traits};
 
+/// Says whether a name in the profile is equivalent to a wanted one under a remapping file.
+pub type Equivalence<'a> = &'a dyn Fn(&[u8]) -> bool;
+
 /// The settings that change what is read from a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReadOptions {
@@ -108,19 +111,36 @@ impl ProfileFile {
             && self.names.contains(name)
     }
 
+    /// Every name in the file, whether or not a module would load it.
+    pub fn names(&self) -> impl Iterator<Item = Name<'_>> {
+        self.names.iter()
+    }
+
+    /// Whether `name` is among [`names`](Self::names).
+    pub fn mentions(&self, name: Name<'_>) -> bool {
+        self.names.contains(name)
+    }
+
     /// The view of a module whose functions have the canonical names `wanted`.
     ///
-    /// Pass `equivalent` when there is a remapping file. It says whether a name in the profile is
-    /// equivalent to a wanted one.
-    #[allow(clippy::type_complexity)]
+    /// Pass `equivalent` when there is a remapping file.
     pub fn load<'p>(
         &'p self,
         wanted: &[&[u8]],
-        equivalent: Option<&dyn Fn(&[u8]) -> bool>,
+        equivalent: Option<Equivalence<'_>>,
+    ) -> Result<Profile<'p>, Error> {
+        self.load_names(wanted.iter().copied().map(Name::Text), equivalent)
+    }
+
+    /// Like [`load`](Self::load), for names of which some may be hashed.
+    pub fn load_names<'p, 'n>(
+        &'p self,
+        wanted: impl IntoIterator<Item = Name<'n>>,
+        equivalent: Option<Equivalence<'_>>,
     ) -> Result<Profile<'p>, Error> {
         self.view(|index, warnings| {
             let mut ids = NameSet::new(&self.names);
-            for id in wanted.iter().filter_map(|name| self.names.find(Name::Text(name))) {
+            for id in wanted.into_iter().filter_map(|name| self.names.find(name)) {
                 ids.insert(id);
             }
             index.load(&self.names, &ids, equivalent.filter(|_| !self.traits.md5), warnings)

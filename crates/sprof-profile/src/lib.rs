@@ -34,10 +34,10 @@ mod traits;
 
 pub use call_graph::CallGraph;
 pub use error::{Diagnostic, Error};
-pub use file::{Format, ProfileFile, ReadOptions};
+pub use file::{Equivalence, Format, ProfileFile, ReadOptions};
 pub use name::{Guid, Name};
 pub use profile::{Context, Frame, Header, Profile};
 pub use samples::{Attributes, Instance, Location, Record, Samples, SamplesId, Target};
-pub use store::Store;
+pub use store::{Merge, Store};
 pub use summary::{Summary, SummaryEntry};
 pub use traits::{SuffixPolicy, Traits};

@@ -59,6 +59,11 @@ impl NameTable {
         self.spellings.get(id)
     }
 
+    /// All but the empty name.
+    pub fn iter(&self) -> impl Iterator<Item = Name<'_>> {
+        (1..self.len() as u32).map(|index| self.get(NameId(index)))
+    }
+
     pub fn find(&self, name: Name<'_>) -> Option<NameId> {
         let Some(name) = self.spellings.respell(name) else {
             return Some(NameId::NAMELESS);
@@ -160,6 +165,10 @@ impl NameSet {
 
     pub fn contains(&self, id: NameId) -> bool {
         self.0[id.index()]
+    }
+
+    pub fn retain_common(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= other);
     }
 
     /// Returns whether `id` is new to the set.

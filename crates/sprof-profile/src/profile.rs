@@ -8,7 +8,7 @@ use crate::file::Contents;
 use crate::flatten::Occurrences;
 use crate::name_table::{NameId, NameSet, NameTable};
 use crate::table::{RootIndex, Site, Table};
-use crate::{CallGraph, Error, Location, Name, ProfileFile, SamplesId, Store, Traits};
+use crate::{CallGraph, Equivalence, Error, Location, Name, ProfileFile, SamplesId, Store, Traits};
 
 /// The profiles that a module can see: those selected for it from an extensible binary file, or
 /// all of a file in any other format.
@@ -110,21 +110,31 @@ impl<'p> Profile<'p> {
     /// Reads the profiles of more functions from an extensible binary file. Call it before any
     /// merge. After an error the profile is of no further use.
     ///
-    /// As in LLVM, contexts that are loaded already are read again: their counts double, under
-    /// the ids that they have, and their attributes are cleared.
-    pub fn load_more(&mut self, names: &[&[u8]]) -> Result<(), Error> {
+    /// As in LLVM, loaded contexts of these functions are read again, and so is everything that
+    /// `equivalent` accepts. Their counts double, under the ids that they have, and their
+    /// attributes are cleared.
+    pub fn load_more(
+        &mut self,
+        names: &[&[u8]],
+        equivalent: Option<Equivalence<'_>>,
+    ) -> Result<(), Error> {
         let Contents::Indexed(index) = &self.file.contents else { return Ok(()) };
         let name_table = self.name_table();
+        let is_loaded = |id| {
+            !self.traits().context_sensitive && self.table().find_root(&[Site::leaf(id)]).is_some()
+        };
+        let ids = names.iter().map(|name| name_table.find(Name::Text(name)));
+        let missing: Vec<_> = ids.filter(|id| !id.is_some_and(is_loaded)).collect();
+        if missing.is_empty() || (equivalent.is_none() && missing.iter().all(Option::is_none)) {
+            return Ok(());
+        }
         let mut wanted = NameSet::new(name_table);
-        for id in names.iter().filter_map(|name| name_table.find(Name::Text(name))) {
-            if self.traits().context_sensitive
-                || self.table().find_root(&[Site::leaf(id)]).is_none()
-            {
-                wanted.insert(id);
-            }
+        for id in missing.into_iter().flatten() {
+            wanted.insert(id);
         }
         let table = self.extended.take().unwrap_or_else(|| self.loaded.table.clone());
-        let (table, read) = index.load_more(table, name_table, &wanted, &mut self.warnings)?;
+        let (table, read) =
+            index.load_more(table, name_table, &wanted, equivalent, &mut self.warnings)?;
         for root in read {
             if let Some(&id) = self.imported.get(&root) {
                 self.store.overwrite(id, &table, name_table, table.root_node(root));

@@ -14,6 +14,14 @@ use crate::{Instance, Location, Name, Samples, SamplesId, Target, tally};
 pub struct Store<'p> {
     slots: Vec<Slot<'p>>,
     context_sensitive: bool,
+    merges: Option<Vec<Merge>>,
+}
+
+/// The records of `source` were added to those of `destination`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Merge {
+    pub destination: SamplesId,
+    pub source: SamplesId,
 }
 
 #[derive(Clone, Debug)]
@@ -29,7 +37,7 @@ struct Slot<'p> {
 
 impl<'p> Store<'p> {
     pub(crate) fn new(context_sensitive: bool) -> Self {
-        Self { slots: Vec::new(), context_sensitive }
+        Self { slots: Vec::new(), context_sensitive, merges: None }
     }
 
     pub(crate) fn clear(&mut self) {
@@ -137,6 +145,23 @@ impl<'p> Store<'p> {
         }
     }
 
+    /// Moves the records, targets and instances of one level. No two locations may become one.
+    pub fn relocate(&mut self, id: SamplesId, place: impl Fn(Location) -> Location) {
+        let Samples { records, targets, instances, .. } = &mut self[id];
+        records.iter_mut().for_each(|record| record.location = place(record.location));
+        targets.iter_mut().for_each(|target| target.location = place(target.location));
+        instances.iter_mut().for_each(|instance| instance.location = place(instance.location));
+        // Being stable, these keep the names at one location in order.
+        records.sort_by_key(|record| record.location);
+        targets.sort_by_key(|target| target.location);
+        instances.sort_by_key(|instance| instance.location);
+    }
+
+    /// The merges, at every level, since the last call. They are noted only after the first.
+    pub fn take_merges(&mut self) -> Vec<Merge> {
+        self.merges.replace(Vec::new()).unwrap_or_default()
+    }
+
     /// Adds `source` to `destination`, instances included. Wherever two checksums conflict, that
     /// level and all under it are left alone.
     ///
@@ -183,6 +208,9 @@ impl<'p> Store<'p> {
             return false;
         }
         let (records, targets) = (self[source].records.clone(), self[source].targets.clone());
+        if let Some(merges) = &mut self.merges {
+            merges.push(Merge { destination, source });
+        }
         let sum = &mut self[destination];
         sum.checksum = checksum;
         sum.total = sum.total.saturating_add(total);

@@ -49,7 +49,7 @@ fn only_wanted_profiles_are_visible() {
     assert!(!open(NESTED).in_name_table(name("target")));
 
     let g = profile.top_level(name("g"));
-    profile.load_more(&[b"f", b"g"]).unwrap();
+    profile.load_more(&[b"f", b"g"], None).unwrap();
     assert_eq!(print(&mut profile), format!("{NESTED}{FLAT}"));
     assert_eq!((profile.top_level(name("g")), profile.flattened(name("f"))), (g, None));
     assert_eq!(profile.call_graph().node_count(), 4);
@@ -84,7 +84,7 @@ fn contexts_come_with_those_under_them() {
     assert_eq!(print(&mut profile), format!("{under}{own}"));
 
     let f = profile.contexts().into_iter().find(|it| it.callers.len() == 1).unwrap().samples;
-    profile.load_more(&[b"f"]).unwrap();
+    profile.load_more(&[b"f"], None).unwrap();
     assert_eq!(print_samples(&profile.store, f), "f:2:2\n !CFGChecksum: 1\n");
     let flat = profile.flattened(name("f")).unwrap();
     assert_eq!(profile.store[flat].total, 1);

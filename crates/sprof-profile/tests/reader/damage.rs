@@ -33,7 +33,7 @@ fn binaries() -> Vec<Vec<u8>> {
 fn exercise(bytes: &[u8]) -> Result<Vec<String>, Error> {
     let file = try_open(bytes)?;
     let mut profile = file.load(&[b"f"], None)?;
-    profile.load_more(&[b"g"])?;
+    profile.load_more(&[b"g"], None)?;
     profile.call_graph();
     for name in profile.names() {
         profile.flattened(name);

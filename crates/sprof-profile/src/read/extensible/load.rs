@@ -2,15 +2,13 @@
 
 use super::keys::Key;
 use super::{Offsets, Profiles, SectionIndex};
+use crate::Equivalence;
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameSet, NameTable};
 use crate::read::binary::Bodies;
 use crate::read::cursor::Cursor;
 use crate::read::mapping::Mapping;
 use crate::table::{Builder, RootIndex, Site, Table};
-
-/// Says whether a name is equivalent to a wanted one under the remapping file.
-type Equivalence<'a> = &'a dyn Fn(&[u8]) -> bool;
 
 const NO_OFFSETS: &str = "the profile has no function offset table, so its samples are not used; \
                           rewrite it with `llvm-profdata merge --sample --extbinary`";
@@ -38,13 +36,15 @@ impl SectionIndex {
         table: Table,
         names: &NameTable,
         wanted: &NameSet,
+        equivalent: Option<Equivalence<'_>>,
         warnings: &mut Vec<String>,
     ) -> Result<(Table, Vec<RootIndex>), Error> {
         let mut load = Load::new(self, names, table, warnings);
         if let Some(profiles) = self.profiles.last() {
-            load.selected(profiles, wanted, None)?;
+            load.selected(profiles, wanted, equivalent)?;
         }
         if !self.traits.context_sensitive {
+            load.leaves.retain_common(wanted);
             load.metadata()?;
         }
         Ok((load.builder.finish().0, load.roots))
