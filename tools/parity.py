@@ -9,6 +9,7 @@ import re
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from tools.takeover import require_takeover
 USES_OUR_PASSES = re.compile(
     r"\bopt\b.*(passes=\S*(sample-profile|pseudo-probe-update)|pgo-sample-use-pipeline)"
 )
+PROFILE_OPTION = re.compile(r"-profile-file=(\S+)")
+MISSING_SPACE = re.compile(rb"^ +[\d.]+:(?=\d)", re.MULTILINE)
 NEEDS_ASSERTIONS = re.compile(r" --?(debug-only=\S+|debug|stats)(?=\s|$)")
 
 
@@ -54,11 +57,24 @@ def execute(line: str, folder: Path, opt_flags: list[str]) -> Outcome:
     return Outcome(done.returncode, done.stdout.decode(errors="replace"), files)
 
 
-def compare(test: Path, plugin: Path) -> str | None:
-    with tempfile.TemporaryDirectory() as left, tempfile.TemporaryDirectory() as right:
+def misread_profiles(test: Path) -> set[Path]:
+    """The test's text profiles that lack the space without which LLVM drops a digit."""
+    named = {Path(path) for line in run_lines(test) for path in PROFILE_OPTION.findall(line)}
+    return {path for path in named if path.is_file() and MISSING_SPACE.search(path.read_bytes())}
+
+
+def compare(test: Path, plugin: Path, tidy: Iterable[Path] = ()) -> str | None:
+    """The built-in pass gets the profiles in `tidy` with their spaces put in."""
+    with tempfile.TemporaryDirectory() as name:
+        left, right, copies = (Path(tempfile.mkdtemp(dir=name)) for _ in range(3))
         for line in run_lines(test):
-            built_in = execute(line, Path(left), [])
-            ours = execute(line, Path(right), [f"-load-pass-plugin={plugin}"])
+            tidied_line = line
+            for profile in tidy:
+                copy = copies / profile.name
+                copy.write_bytes(MISSING_SPACE.sub(rb"\g<0> ", profile.read_bytes()))
+                tidied_line = tidied_line.replace(str(profile), str(copy))
+            built_in = execute(tidied_line, left, [])
+            ours = execute(line, right, [f"-load-pass-plugin={plugin}"])
             if found := difference(built_in, ours):
                 return f"$ {line}\n{found}"
     return None
@@ -83,11 +99,17 @@ def main() -> bool:
         raise toolchain.ToolError(f"no matching .ll test in {args.folder} runs either pass")
     with ThreadPoolExecutor(args.jobs) as pool:
         problems = list(pool.map(lambda test: compare(test, args.plugin), tests))
+    unexplained = 0
     for test, problem in zip(tests, problems, strict=True):
-        if problem:
+        if not problem:
+            continue
+        if (misread := misread_profiles(test)) and not compare(test, args.plugin, misread):
+            print(f"differs only because LLVM misreads a count with no space before it: {test.name}")
+        else:
+            unexplained += 1
             print(f"differs: {test.name}" + (f"\n{problem}\n" if args.verbose else ""))
     print(f"{problems.count(None)} of {len(tests)} tests identical to the built-in passes")
-    return not any(problems)
+    return not unexplained
 
 
 if __name__ == "__main__":

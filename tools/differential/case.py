@@ -55,7 +55,8 @@ def _output_options(dice: Dice, plan: Plan) -> list[str]:
         options += [f"-pass-remarks={REMARK_PASSES}", f"-pass-remarks-analysis={REMARK_PASSES}"]
     if options and dice.chance(0.3):
         options.append("-pass-remarks-with-hotness")
-    if not plan.standard_pipeline and dice.chance(0.2):
-        # Later passes walk use lists, so their order reaches the object code.
+    if not plan.standard_pipeline and dice.chance(0.2) and plan.probes is not Probes.INSERTED:
+        # Later passes walk use lists, so their order reaches the object code. LLVM inserts
+        # probes in the order of their blocks' addresses, which loading a plugin changes.
         options.append("-preserve-ll-uselistorder")
     return options

@@ -16,13 +16,15 @@ SUCCESSOR_COUNTS = {
 }
 
 
-def choose_blocks(dice: Dice, is_coroutine: bool) -> list[Block]:
+def choose_blocks(dice: Dice, is_coroutine: bool, computed_gotos: bool) -> list[Block]:
     """Return blocks in layout order, the entry first.
 
     Backward jumps go anywhere, which gives nested, irreducible and endless loops alike.
     """
     blocks = [Block(f"b{index}") for index in range(dice.weighted(SIZES))]
     exits = COMMON_EXITS if is_coroutine or dice.chance(0.55) else COMMON_EXITS | ODD_EXITS
+    if not computed_gotos:
+        exits = exits | {Exit.INDIRECT_BRANCH: 0}
     _connect(dice, blocks, exits)
     if len(blocks) > 1 and dice.chance(0.04):
         blocks[-1].exit, blocks[-1].successors = Exit.JUMP, [dice.choice(blocks[1:])]

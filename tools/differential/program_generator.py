@@ -121,7 +121,9 @@ class _BodyWriter:
 
     def write(self) -> None:
         dice, function = self.dice, self.function
-        function.blocks = choose_blocks(dice, function.is_coroutine)
+        # Told by a replay to inline a computed goto, LLVM obeys and breaks it. We refuse.
+        computed_gotos = not self.plan.replayed
+        function.blocks = choose_blocks(dice, function.is_coroutine, computed_gotos)
         if self.plan.probes is Probes.INSERTED:
             break_branchless_cycles(function.blocks)
         call_rate = min(0.7, dice.choice((1, 3, 6)) / (2 * len(function.blocks)))
