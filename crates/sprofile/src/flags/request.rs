@@ -1,0 +1,190 @@
+//! What a build is asked to do, and how to say so to each tool.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io;
+use std::path::{self, Path};
+
+use anyhow::{Context, bail, ensure};
+use clap::ValueEnum;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::profiles;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Kind {
+    /// Source lines
+    Line,
+    /// Pseudo probes, which bear edits better. Context-sensitive profiles use them too
+    Probe,
+}
+
+impl Kind {
+    pub fn of_profile(path: &Path) -> anyhow::Result<Self> {
+        Ok(if profiles::open(path)?.traits().probe_based { Self::Probe } else { Self::Line })
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Line => "line",
+            Self::Probe => "probe",
+        })
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Mode {
+    /// The same bytes as LLVM's own pass
+    Exact,
+    /// Differ from LLVM where that is better
+    Improved,
+}
+
+pub struct Optimization {
+    profile: String,
+    plugin: String,
+    /// A hash of both files. ccache overlooks a changed plugin, sccache a changed profile, and
+    /// cargo both. All of them notice a changed flag.
+    fingerprint: u64,
+    pub mode: Option<Mode>,
+    pub report: Option<String>,
+}
+
+impl Optimization {
+    pub fn new(profile: &Path, plugin: &Path) -> anyhow::Result<Self> {
+        let mut hasher = Xxh3::new();
+        for path in [profile, plugin] {
+            hash(path, &mut hasher).with_context(|| format!("cannot read {}", path.display()))?;
+        }
+        Ok(Self {
+            profile: spell(profile)?,
+            plugin: spell(plugin)?,
+            fingerprint: hasher.digest(),
+            mode: None,
+            report: None,
+        })
+    }
+
+    fn plugin_options(&self) -> impl Iterator<Item = String> {
+        let mode = self.mode.map(|mode| match mode {
+            Mode::Exact => "-sprof-mode=exact".to_owned(),
+            Mode::Improved => "-sprof-mode=improved".to_owned(),
+        });
+        mode.into_iter().chain(self.report.iter().map(|folder| format!("-sprof-report={folder}")))
+    }
+}
+
+fn hash(path: &Path, hasher: &mut Xxh3) -> anyhow::Result<()> {
+    ensure!(fs::metadata(path)?.is_file(), "it is not a regular file");
+    io::copy(&mut File::open(path)?, hasher)?;
+    Ok(())
+}
+
+/// The absolute path, as text that every output format can carry.
+pub fn spell(path: &Path) -> anyhow::Result<String> {
+    let path = path::absolute(path).with_context(|| format!("cannot resolve {path:?}"))?;
+    match path.to_str() {
+        Some(text) if !text.contains(char::is_control) => Ok(text.to_owned()),
+        _ => bail!("{path:?} has control characters or is not UTF-8: rename it, or link to it"),
+    }
+}
+
+/// Each flag is one word with its value, since build systems reorder and deduplicate words.
+pub struct Request {
+    kind: Kind,
+    /// Ends in a slash.
+    source_root: Option<String>,
+    /// `None` for the build to be profiled.
+    optimization: Option<Optimization>,
+}
+
+impl Request {
+    pub fn new(
+        kind: Kind,
+        source_root: Option<&Path>,
+        optimization: Option<Optimization>,
+    ) -> anyhow::Result<Self> {
+        let source_root = source_root.map(|root| spell(&root.join(""))).transpose()?;
+        if let Some(root) = source_root.as_ref().filter(|root| root.contains('=')) {
+            bail!("clang cannot strip {root} from paths, because it contains '=': rename it");
+        }
+        Ok(Self { kind, source_root, optimization })
+    }
+
+    pub fn compile_flags(&self) -> Vec<String> {
+        let mut flags = vec!["-gline-tables-only", "-funique-internal-linkage-names"];
+        flags.extend(match self.kind {
+            Kind::Line => ["-fdebug-info-for-profiling"].as_slice(),
+            // Without function sections, LLVM writes `.pseudo_probe` differently on every run.
+            Kind::Probe => &["-fpseudo-probe-for-profiling", "-ffunction-sections"],
+        });
+        if self.kind == Kind::Probe && self.optimization.is_none() {
+            // Calling contexts come from walking the stack.
+            flags.extend(["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"]);
+        }
+        let mut flags: Vec<_> = flags.into_iter().map(String::from).collect();
+        // The unique names of static functions hash the source path, after this mapping.
+        flags.extend(self.source_root.iter().map(|root| format!("-fmacro-prefix-map={root}=")));
+        if let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
+            &self.optimization
+        {
+            flags.extend([
+                format!("-fprofile-sample-use={profile}"),
+                format!("-fpass-plugin={plugin}"),
+                // clang accepts and ignores this. Caches would drop a -D after preprocessing.
+                format!("-frandom-seed={fingerprint}"),
+            ]);
+            flags.extend(optimization.plugin_options().map(|option| format!("-mllvm={option}")));
+        }
+        flags
+    }
+
+    pub fn link_flags(&self) -> Vec<String> {
+        let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
+            &self.optimization
+        else {
+            return Vec::new();
+        };
+        let for_lld = [
+            format!("--lto-sample-profile={profile}"),
+            format!("--load-pass-plugin={plugin}"),
+            // lld parses LLVM's options before it loads pass plugins.
+            format!("--mllvm=-load={plugin}"),
+            // The keys of the ThinLTO cache cover LLVM's options, but not plugins.
+            format!("--mllvm=-rng-seed={fingerprint}"),
+        ];
+        let options = optimization.plugin_options().map(|option| format!("--mllvm={option}"));
+        // -Wl would split a path at its commas.
+        let forwarded = for_lld.into_iter().chain(options).map(|it| format!("--for-linker={it}"));
+        ["-fuse-ld=lld".to_owned()].into_iter().chain(forwarded).collect()
+    }
+
+    pub fn rustc_flags(&self) -> anyhow::Result<Vec<String>> {
+        ensure!(self.kind == Kind::Line, "rustc has no pseudo probes: use a line-based profile");
+        ensure!(self.source_root.is_none(), "rustc needs no --source-root: leave it out");
+        // Cargo strips release builds by default.
+        let debug = ["-Cdebuginfo=line-tables-only", "-Zdebug-info-for-profiling", "-Cstrip=none"];
+        let mut flags = debug.map(String::from).to_vec();
+        if let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
+            &self.optimization
+        {
+            ensure!(
+                optimization.report.is_none() && !matches!(optimization.mode, Some(Mode::Improved)),
+                "rustc cannot pass options to a plugin: leave out --mode and --report"
+            );
+            ensure!(
+                !plugin.contains(|c: char| c.is_whitespace() || c == ','),
+                "rustc would split {plugin} at its spaces and commas: \
+                 link to it from a plainer path, and give that as --plugin"
+            );
+            flags.extend([
+                format!("-Zprofile-sample-use={profile}"),
+                format!("-Zllvm-plugins={plugin}"),
+                format!("--cfg=sprof_{fingerprint}"),
+            ]);
+        }
+        Ok(flags)
+    }
+}

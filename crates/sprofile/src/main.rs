@@ -1,0 +1,43 @@
+//! The `sprofile` command. Each subcommand is a module with an `Args` and a `run`.
+
+mod diff;
+mod names;
+mod profiles;
+mod report;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Status 1 is kept for a check that ran and failed.
+const TROUBLE: u8 = 2;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Tell how much of the profile a build applied, and why not the rest
+    Report(report::Args),
+    /// Compare two profiles, to know when to profile again
+    Diff(diff::Args),
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Report(args) => report::run(args),
+        Command::Diff(args) => diff::run(args),
+    }
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(TROUBLE)
+    })
+}

@@ -1,0 +1,82 @@
+//! `sprofile report`: how much of a profile a build applied, and why not the rest.
+//!
+//! [`folder`] reads the files, [`build`] joins them and [`summary`] adds them up. [`overview`],
+//! [`story`], [`json`] and [`page`] present the result.
+
+mod absent;
+mod build;
+mod causes;
+mod folder;
+mod inline_tree;
+mod json;
+mod overview;
+mod page;
+mod source;
+mod story;
+mod summary;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::terminal::{self, BAD, DOUBTFUL, Text};
+use summary::Summary;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder given to `-sprof-report=DIR`; several folders or single reports also do
+    #[arg(value_name = "DIR", required = true)]
+    paths: Vec<PathBuf>,
+    /// Print a JSON object instead of text
+    #[arg(long)]
+    json: bool,
+    /// Exit with status 1 if a smaller share of the samples was applied
+    #[arg(long, value_name = "PERCENT", value_parser = terminal::parse_percent)]
+    fail_under: Option<f64>,
+    /// Tell the story of one function, by its symbol, its name or a part of either
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Also write a self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// How many functions to list under each cause
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    top: usize,
+    /// Which profile's reports to add up, if there are several [default: the last one used]
+    #[arg(long, value_name = "FINGERPRINT")]
+    fingerprint: Option<String>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (build, warnings) = folder::read(&args.paths, args.fingerprint.as_deref())?;
+    for warning in &warnings {
+        terminal::remark(DOUBTFUL, "warning", warning);
+    }
+    let summary = Summary::new(build, warnings);
+    let chosen = args.function.as_deref().map(|name| story::find(&summary, name)).transpose()?;
+    if let Some(path) = &args.html {
+        page::write(&summary, path)?;
+    }
+
+    if args.json {
+        terminal::print_json(&json::overview(&summary, chosen.as_deref()))?;
+    } else {
+        let mut text = Text::default();
+        match &chosen {
+            Some(functions) => story::write(&mut text, &summary, functions),
+            None => overview::write(&mut text, &summary, args.top),
+        }
+        if let Some(path) = &args.html {
+            text.line(format_args!("\nPage: {}", terminal::inert(&path.to_string_lossy())));
+        }
+        text.print()?;
+    }
+
+    let applied = summary.applied_percent();
+    if let Some(least) = args.fail_under.filter(|&least| applied < least) {
+        let applied = terminal::rounded_down(applied);
+        let message = format!("{applied}% of the samples were applied, which is under {least}%");
+        terminal::remark(BAD, "failed", &message);
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(ExitCode::SUCCESS)
+}

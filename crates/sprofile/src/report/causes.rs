@@ -1,0 +1,96 @@
+//! What each cause of a loss means to the user, and what to do about it.
+
+use sprof_report::{Cause, Fate};
+
+/// Whether a build of the very source that was profiled has this loss too.
+pub fn is_normal(cause: Cause) -> bool {
+    matches!(cause, Cause::NoInstruction | Cause::NotInlined)
+}
+
+pub fn improved_mode_helps(cause: Cause) -> bool {
+    matches!(cause, Cause::SourcePath | Cause::LinesMoved | Cause::ChecksumChanged | Cause::Renamed)
+}
+
+pub fn title(cause: Cause) -> &'static str {
+    match cause {
+        Cause::NoInstruction => "no instruction at the location",
+        Cause::LinesMoved => "lines moved",
+        Cause::ChecksumChanged => "checksum changed",
+        Cause::NoDebugInfo => "no debug information",
+        Cause::NoProbes => "no probes",
+        Cause::NotOptimized => "not optimized",
+        Cause::NotInlined => "not inlined again",
+        Cause::OtherModule => "callee in another module",
+        Cause::SourcePath => "another source path (.__uniq)",
+        Cause::Renamed => "renamed",
+        Cause::NotInBuild => "not in this build",
+    }
+}
+
+pub fn describe(fate: Fate) -> String {
+    match fate {
+        Fate::Applied => "applied".to_owned(),
+        Fate::Recovered(cause) => format!("recovered: {}", title(cause)),
+        Fate::Lost(cause) => title(cause).to_owned(),
+    }
+}
+
+pub fn explanation(cause: Cause) -> &'static str {
+    match cause {
+        Cause::NoInstruction => {
+            "The profile comes from optimized code, which has locations that the code lacks at \
+             this stage. Their blocks get counts from other lines."
+        }
+        Cause::LinesMoved => {
+            "Lines were added or removed inside these functions, so their counts were dropped or \
+             went to the wrong lines."
+        }
+        Cause::ChecksumChanged => {
+            "The control flow of these functions is not the one that was profiled."
+        }
+        Cause::NoDebugInfo => "Without line tables, samples cannot be matched to code.",
+        Cause::NoProbes => "The profile is probe-based, but this code has no probes.",
+        Cause::NotOptimized => {
+            "These functions were compiled at -O0, or lack the attribute use-sample-profile."
+        }
+        Cause::NotInlined => {
+            "These were inlined in the profiled binary but not here, and their own code could not \
+             take the samples over."
+        }
+        Cause::OtherModule => {
+            "These were inlined across modules in the profiled binary, and the caller's module \
+             does not have their code."
+        }
+        Cause::SourcePath => {
+            "The symbol of a static function has a hash of its source path, and the profiled \
+             build spelled that path differently."
+        }
+        Cause::Renamed => "These functions had another name or signature when they were profiled.",
+        Cause::NotInBuild => {
+            "No report has these functions. They were deleted or compiled without -sprof-report, \
+             or the profile is of another program."
+        }
+    }
+}
+
+pub fn remedy(cause: Cause) -> &'static str {
+    match cause {
+        Cause::NoInstruction | Cause::NotInlined => "Nothing needs to be done.",
+        Cause::LinesMoved | Cause::ChecksumChanged | Cause::Renamed => {
+            "Profile the current source."
+        }
+        Cause::NoDebugInfo => "Compile with -gline-tables-only or -g.",
+        Cause::NoProbes => "Compile with -fpseudo-probe-for-profiling.",
+        Cause::NotOptimized => "Compile from source with -O1 or higher and -fprofile-sample-use.",
+        Cause::OtherModule => "Build with -flto=thin, and load the plugin into the linker too.",
+        Cause::SourcePath => {
+            "Pass each source file as the profiled build did (a.c and ./a.c differ), with \
+             -funique-internal-linkage-names in both builds or in neither."
+        }
+        Cause::NotInBuild => {
+            "Check that this is the right profile, and rebuild everything with -sprof-report."
+        }
+    }
+}
+
+pub const IMPROVED_MODE: &str = "Or build with -sprof-mode=improved, which is made for this case.";
