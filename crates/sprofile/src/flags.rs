@@ -89,7 +89,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 impl Args {
     fn request(&self) -> anyhow::Result<Request> {
         let Some(profile) = &self.profile else {
-            return Request::new(self.kind.unwrap_or(Kind::Line), self.source_root.as_deref(), None);
+            return Request::new(
+                self.kind.unwrap_or(Kind::Line),
+                self.source_root.as_deref(),
+                None,
+            );
         };
         let mut optimization = Optimization::new(profile, &self.plugin.find()?)?;
         optimization.mode = self.mode;

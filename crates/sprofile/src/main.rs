@@ -1,7 +1,12 @@
 //! The `sprofile` command. Each subcommand is a module with an `Args` and a `run`.
 
+mod completions;
 mod diff;
+mod doctor;
+mod flags;
+mod man;
 mod names;
+mod plugin;
 mod profiles;
 mod report;
 mod terminal;
@@ -26,12 +31,24 @@ enum Command {
     Report(report::Args),
     /// Compare two profiles, to know when to profile again
     Diff(diff::Args),
+    /// Print the flags for a build to be profiled, or to be optimized with a profile
+    Flags(flags::Args),
+    /// Check that the compiler, the linker and the plugin work together
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Print the manual page
+    Man(man::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Report(args) => report::run(args),
         Command::Diff(args) => diff::run(args),
+        Command::Flags(args) => flags::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
     }
 }
 
