@@ -96,6 +96,19 @@ SprofBytes LLVMSprofGetSubprogramFile(LLVMMetadataRef Subprogram) {
   return SprofBytes::of(unwrap<DISubprogram>(Subprogram)->getFilename());
 }
 
+SprofBytes LLVMSprofGetSubprogramDirectory(LLVMMetadataRef Subprogram) {
+  return SprofBytes::of(unwrap<DISubprogram>(Subprogram)->getDirectory());
+}
+
+SprofBytes LLVMSprofGetCompilationDirectory(LLVMMetadataRef Subprogram) {
+  const DICompileUnit *Unit = unwrap<DISubprogram>(Subprogram)->getUnit();
+  return SprofBytes::of(Unit ? Unit->getDirectory() : "");
+}
+
+uint32_t LLVMSprofGetSubprogramScopeLine(LLVMMetadataRef Subprogram) {
+  return unwrap<DISubprogram>(Subprogram)->getScopeLine();
+}
+
 bool LLVMSprofHasWeights(LLVMValueRef I) {
   uint64_t Total;
   return unwrap<Instruction>(I)->extractProfTotalWeight(Total);

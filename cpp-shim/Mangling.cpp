@@ -39,15 +39,18 @@ uintptr_t LLVMSprofLookUpCanonical(Canonicalizer *C, SprofBytes Name) {
 }
 
 /// Appends nothing unless `Name` is the mangled name of a C++ function.
-void LLVMSprofGetFunctionBaseName(SprofBytes Name, SprofSink<char> Out) {
+void LLVMSprofGetFunctionName(SprofBytes Name, SprofSink<char> Base,
+                              SprofSink<char> Qualified) {
   std::string Terminated = Name.str().str();
   ItaniumPartialDemangler Demangler;
   if (Demangler.partialDemangle(Terminated.c_str()))
     return;
-  if (char *Base = Demangler.getFunctionBaseName(nullptr, nullptr)) {
-    append(Out, StringRef(Base));
-    std::free(Base);
-  }
+  auto Pass = [](char *Text, SprofSink<char> Out) {
+    append(Out, StringRef(Text));
+    std::free(Text);
+  };
+  Pass(Demangler.getFunctionBaseName(nullptr, nullptr), Base);
+  Pass(Demangler.getFunctionName(nullptr, nullptr), Qualified);
 }
 
 void LLVMSprofDemangle(SprofBytes Name, SprofSink<char> Out) {

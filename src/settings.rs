@@ -3,24 +3,32 @@
 //! LLVM's options keep their names and meaning. Several defaults depend on the kind of
 //! profile, so [`Inputs`] is read before the profile is and [`Settings`] after.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+mod mode;
+
+use std::path::{Path, PathBuf};
 
 use sprof_algorithms::inference;
 use sprof_policy::replay;
 use sprof_profile::{ReadOptions, Traits};
 
+pub use self::mode::Improvements;
 use crate::llvm::options::{self, flag};
 use crate::llvm::{LoaderRequest, Phase};
 
 const VERIFY_PROBES: &str = "sprof-verify-probes";
+const REPORT: &str = "sprof-report";
 
 pub fn register_options() {
     // Another copy of the plugin may have been loaded from another path.
     if options::exists(VERIFY_PROBES) {
         return;
     }
+    mode::register_options();
+    options::register_text(
+        REPORT,
+        "folder",
+        "Write a report on what became of the samples to this folder",
+    );
     options::register_switch(
         VERIFY_PROBES,
         "After each pass, report the pseudo probes whose summed factor changed",
@@ -35,21 +43,22 @@ pub fn update_probes() -> bool {
     flag("update-pseudo-probe").get()
 }
 
-/// The files to read, and how.
+/// What is known before the profile is read.
 pub struct Inputs {
     pub profile: PathBuf,
     pub read_options: ReadOptions,
     pub remapping: Option<PathBuf>,
     pub replay: Option<(PathBuf, replay::Options)>,
+    pub report_folder: Option<PathBuf>,
+    pub improvements: Improvements,
 }
 
 impl Inputs {
-    pub fn resolve(request: &LoaderRequest) -> Self {
-        let path = |from_pipeline: &[u8], name| match from_pipeline {
-            [] => flag(name).get::<PathBuf>(),
-            path => OsStr::from_bytes(path).into(),
-        };
+    pub fn resolve(request: &LoaderRequest, improvements: Improvements) -> Self {
         let given = |path: PathBuf| (!path.as_os_str().is_empty()).then_some(path);
+        let path = |from_pipeline: &Path, name| {
+            given(from_pipeline.to_owned()).unwrap_or_else(|| flag(name).get())
+        };
         let replay_options = || replay::Options {
             scope: flag("sample-profile-inline-replay-scope").get(),
             fallback: flag("sample-profile-inline-replay-fallback").get(),
@@ -66,12 +75,15 @@ impl Inputs {
             remapping: given(path(request.remapping_file, "sample-profile-remapping-file")),
             replay: given(flag("sample-profile-inline-replay").get())
                 .map(|path| (path, replay_options())),
+            report_folder: given(flag(REPORT).get()),
+            improvements,
         }
     }
 }
 
 pub struct Settings {
     pub phase: Phase,
+    pub improvements: Improvements,
     /// Fold every inlined instance into its function's own samples.
     pub flatten: bool,
     /// The largest cutoff that the summary must have an entry for.
@@ -138,6 +150,7 @@ pub struct Promotion {
 }
 
 pub struct Staleness {
+    pub ignore_checksums: bool,
     pub match_locations: bool,
     pub match_renames: bool,
     pub max_anchors: u32,
@@ -178,11 +191,12 @@ pub fn steer_later_passes(traits: Traits) {
 }
 
 impl Settings {
-    pub fn resolve(request: &LoaderRequest, traits: Traits) -> Self {
+    pub fn resolve(request: &LoaderRequest, traits: Traits, improvements: Improvements) -> Self {
         let order = Order::resolve();
         let cutoff = |name| flag(name).get::<i32>();
         Self {
             phase: request.phase,
+            improvements,
             flatten: request.unoptimized,
             summary_cutoff: cutoff("profile-summary-cutoff-hot")
                 .max(cutoff("profile-summary-cutoff-cold")),
@@ -195,7 +209,7 @@ impl Settings {
                 min_share: flag("sample-profile-icp-relative-hotness").get(),
                 exempt_targets: flag("sample-profile-icp-relative-hotness-skip").get(),
             },
-            staleness: Staleness::resolve(traits),
+            staleness: Staleness::resolve(traits, improvements),
             warnings: Warnings {
                 missing_debug_info: !flag("no-warn-sample-unused").get::<bool>(),
                 min_record_coverage: flag("sample-profile-check-record-coverage").get(),
@@ -280,10 +294,14 @@ impl Inlining {
 }
 
 impl Staleness {
-    fn resolve(traits: Traits) -> Self {
+    fn resolve(traits: Traits, improvements: Improvements) -> Self {
+        // Repaired samples fit already, and LLVM's way of matching would move them again.
+        let is_repaired = improvements.repairs.moves;
+        let salvage = switch("salvage-stale-profile", traits.probe_based);
         Self {
-            match_locations: switch("salvage-stale-profile", traits.probe_based),
-            match_renames: switch("salvage-unused-profile", traits.probe_based),
+            ignore_checksums: salvage || is_repaired,
+            match_locations: salvage && !is_repaired,
+            match_renames: switch("salvage-unused-profile", traits.probe_based) && !is_repaired,
             max_anchors: flag("salvage-stale-profile-max-callsites").get(),
             rename_similarity: flag("func-profile-similarity-threshold").get(),
             rename_min_blocks: flag("min-func-count-for-cg-matching").get(),

@@ -2,6 +2,7 @@
 
 use std::iter;
 use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
 
 use llvm_sys::debuginfo::LLVMDISubprogramGetLine;
 use llvm_sys::prelude::LLVMMetadataRef;
@@ -91,6 +92,24 @@ impl<'ir> Subprogram<'ir> {
     pub fn file(self) -> &'ir [u8] {
         // SAFETY: the subprogram is live, and its strings belong to the context.
         unsafe { ffi::LLVMSprofGetSubprogramFile(self.0) }.get()
+    }
+
+    pub fn path(self) -> PathBuf {
+        // SAFETY: the subprogram is live, and its strings belong to the context.
+        unsafe { ffi::LLVMSprofGetSubprogramDirectory(self.0) }
+            .path()
+            .join(ffi::Bytes::new(self.file()).path())
+    }
+
+    pub fn compilation_directory(self) -> &'ir Path {
+        // SAFETY: the subprogram is live, and its strings belong to the context.
+        unsafe { ffi::LLVMSprofGetCompilationDirectory(self.0) }.path()
+    }
+
+    /// The line on which the body opens.
+    pub fn scope_line(self) -> u32 {
+        // SAFETY: the subprogram is live.
+        unsafe { ffi::LLVMSprofGetSubprogramScopeLine(self.0) }
     }
 
     pub fn line(self) -> u32 {

@@ -1,7 +1,9 @@
 //! Declarations of the C++ shim. Each type has a twin with the prefix `Sprof` in `cpp-shim/`.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::marker::PhantomData;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::slice;
 
 use llvm_sys::prelude::{
@@ -34,6 +36,10 @@ impl<'a> Bytes<'a> {
     pub fn get(self) -> &'a [u8] {
         // SAFETY: both sides of the boundary make these from memory that lasts for `'a`.
         unsafe { slice_from(self.data, self.size) }
+    }
+
+    pub fn path(self) -> &'a Path {
+        Path::new(OsStr::from_bytes(self.get()))
     }
 }
 
@@ -74,6 +80,16 @@ pub enum Phase {
     ThinPostLink,
     FullPreLink,
     FullPostLink,
+}
+
+impl Phase {
+    pub fn is_pre_link(self) -> bool {
+        matches!(self, Self::ThinPreLink | Self::FullPreLink)
+    }
+
+    pub fn is_post_link(self) -> bool {
+        matches!(self, Self::ThinPostLink | Self::FullPostLink)
+    }
 }
 
 #[repr(C)]
@@ -223,6 +239,9 @@ unsafe extern "C" {
     pub fn LLVMSprofGetSubprogramLinkageName<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
     pub fn LLVMSprofGetSubprogramName<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
     pub fn LLVMSprofGetSubprogramFile<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
+    pub fn LLVMSprofGetSubprogramDirectory<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
+    pub fn LLVMSprofGetCompilationDirectory<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
+    pub fn LLVMSprofGetSubprogramScopeLine(subprogram: LLVMMetadataRef) -> u32;
     pub fn LLVMSprofHasWeights(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofSetBranchWeights(instruction: LLVMValueRef, weights: *const u32, count: usize);
     pub fn LLVMSprofCheckExpectations(instruction: LLVMValueRef, weights: *const u32, count: usize);
@@ -317,6 +336,6 @@ unsafe extern "C" {
     ) -> u32;
     pub fn LLVMSprofCanonicalize(canonicalizer: *mut Canonicalizer, name: Bytes) -> usize;
     pub fn LLVMSprofLookUpCanonical(canonicalizer: *mut Canonicalizer, name: Bytes) -> usize;
-    pub safe fn LLVMSprofGetFunctionBaseName(name: Bytes, out: Sink<u8>);
+    pub safe fn LLVMSprofGetFunctionName(name: Bytes, base: Sink<u8>, qualified: Sink<u8>);
     pub safe fn LLVMSprofDemangle(name: Bytes, out: Sink<u8>);
 }

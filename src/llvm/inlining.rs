@@ -1,7 +1,7 @@
 //! LLVM's cost model, inliner and call promotion.
 
 use std::ffi::{CStr, c_char};
-use std::ptr;
+use std::{fmt, ptr};
 
 use super::{Analyses, Block, Call, DebugLocation, Function, Instruction, RemarkEmitter, ffi};
 
@@ -14,6 +14,28 @@ pub enum InlineCost {
         cost: i32,
         threshold: i32,
     },
+}
+
+impl InlineCost {
+    pub fn pays(self) -> bool {
+        match self {
+            Self::Always(_) => true,
+            Self::Never(_) => false,
+            Self::Variable { cost, threshold } => cost < threshold,
+        }
+    }
+}
+
+impl fmt::Display for InlineCost {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Always(reason) | Self::Never(reason) => out.write_str(&reason.to_string_lossy()),
+            Self::Variable { cost, threshold } => {
+                let relation = if self.pays() { "below" } else { "not below" };
+                write!(out, "cost {cost}, {relation} the threshold {threshold}")
+            }
+        }
+    }
 }
 
 /// How much of the callee the cost model looks at.

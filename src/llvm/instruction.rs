@@ -109,13 +109,22 @@ impl<'ir> Call<'ir> {
     }
 
     /// The name of whatever is called, function or not. It may be empty.
-    pub fn called_name(self) -> Vec<u8> {
+    pub fn called_name(&self) -> &[u8] {
+        self.name_of_called_value()
+    }
+
+    /// The same, unless the call is indirect. Only a global's name lasts.
+    pub fn called_symbol(self) -> Option<&'ir [u8]> {
+        (!self.is_indirect()).then(|| self.name_of_called_value())
+    }
+
+    fn name_of_called_value(self) -> &'ir [u8] {
         let mut size = 0;
         // SAFETY: the call is live, and LLVM returns the value's own name and its size.
         unsafe {
             let called = LLVMGetCalledValue(self.raw());
             let name = LLVMGetValueName2(called, &mut size);
-            ffi::slice_from(name.cast(), size).to_vec()
+            ffi::slice_from(name.cast(), size)
         }
     }
 

@@ -27,12 +27,20 @@ pub fn demangle(symbol: &[u8]) -> String {
     String::from_utf8_lossy(&text).into_owned()
 }
 
-/// A C++ function's name without scope, template arguments or parameters.
-pub fn function_base_name(symbol: &[u8]) -> Option<Vec<u8>> {
-    let ((), base) = with_stack_for(symbol.len(), || {
-        ffi::collect(|out| ffi::LLVMSprofGetFunctionBaseName(Bytes::new(symbol), out))
+/// A C++ function's name, without its parameters.
+pub struct FunctionName {
+    /// Also without scope or template arguments.
+    pub base: Vec<u8>,
+    pub qualified: Vec<u8>,
+}
+
+pub fn function_name(symbol: &[u8]) -> Option<FunctionName> {
+    let (((), qualified), base) = with_stack_for(symbol.len(), || {
+        ffi::collect(|base| {
+            ffi::collect(|full| ffi::LLVMSprofGetFunctionName(Bytes::new(symbol), base, full))
+        })
     });
-    (!base.is_empty()).then_some(base)
+    (!base.is_empty()).then_some(FunctionName { base, qualified })
 }
 
 /// What all names share that are equivalent under a [`Canonicalizer`].

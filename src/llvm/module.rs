@@ -2,15 +2,17 @@
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
+use std::path::Path;
 use std::ptr;
 
 use inkwell::context::ContextRef;
-use inkwell::values::{AsValueRef, BasicMetadataValueEnum};
+use inkwell::values::{AsValueRef, BasicMetadataValueEnum, MetadataValue};
 use llvm_sys::core::{
-    LLVMConstIntGetZExtValue, LLVMGetMDNodeNumOperands, LLVMGetMDNodeOperands,
-    LLVMGetModuleContext, LLVMGetModuleIdentifier, LLVMGetNamedMetadata, LLVMIsAConstantInt,
+    LLVMConstIntGetZExtValue, LLVMGetMDNodeNumOperands, LLVMGetMDNodeOperands, LLVMGetMDString,
+    LLVMGetModuleContext, LLVMGetModuleIdentifier, LLVMGetNamedMetadata, LLVMGetSourceFileName,
+    LLVMIsAConstantInt, LLVMMDStringInContext2, LLVMMetadataAsValue,
 };
-use llvm_sys::prelude::{LLVMModuleRef, LLVMNamedMDNodeRef};
+use llvm_sys::prelude::{LLVMModuleRef, LLVMNamedMDNodeRef, LLVMValueRef};
 
 use super::Function;
 use super::ffi::{self, Bytes};
@@ -48,6 +50,15 @@ impl<'ir> Module<'ir> {
         unsafe { ffi::slice_from(LLVMGetModuleIdentifier(self.0, &mut size).cast(), size) }
     }
 
+    pub fn source_file(self) -> &'ir Path {
+        let mut size = 0;
+        // SAFETY: LLVM returns the module's own string and its size.
+        Bytes::new(unsafe {
+            ffi::slice_from(LLVMGetSourceFileName(self.0, &mut size).cast::<u8>(), size)
+        })
+        .path()
+    }
+
     /// All functions in module order, declarations included.
     pub fn functions(self) -> impl Iterator<Item = Function<'ir>> + use<'ir> {
         self.inkwell().get_functions().map(Function::new)
@@ -79,25 +90,58 @@ impl<'ir> Module<'ir> {
         }
     }
 
+    /// The operands of each node under `name`. inkwell's accessor crashes on a null one.
+    fn operands(self, name: &str) -> impl Iterator<Item = Vec<LLVMValueRef>> {
+        self.inkwell().get_global_metadata(name).into_iter().map(|node| {
+            // SAFETY: the node is live, and the buffer has room for every operand.
+            unsafe {
+                let mut operands =
+                    vec![ptr::null_mut(); LLVMGetMDNodeNumOperands(node.as_value_ref()) as usize];
+                LLVMGetMDNodeOperands(node.as_value_ref(), operands.as_mut_ptr());
+                operands
+            }
+        })
+    }
+
     /// The first two operands of each node under `name` that starts with two integers.
     pub fn integer_pairs(self, name: &str) -> Vec<(u64, u64)> {
-        let mut operands = Vec::new();
-        let nodes = self.inkwell().get_global_metadata(name);
-        // inkwell's own accessor crashes on the null operands that such nodes may have.
-        let pairs = nodes.iter().filter_map(|node| {
-            // SAFETY: the buffer has room for every operand, and each is checked before use.
-            unsafe {
-                let count = LLVMGetMDNodeNumOperands(node.as_value_ref());
-                operands.resize(count as usize, ptr::null_mut());
-                LLVMGetMDNodeOperands(node.as_value_ref(), operands.as_mut_ptr());
-                let integer = |index: usize| {
-                    let constant = LLVMIsAConstantInt(*operands.get(index)?);
-                    (!constant.is_null()).then(|| LLVMConstIntGetZExtValue(constant))
-                };
-                Some((integer(0)?, integer(1)?))
-            }
-        });
-        pairs.collect()
+        // SAFETY: the cast accepts null, and only an integer is read.
+        let integer = |operand: &LLVMValueRef| unsafe {
+            let constant = LLVMIsAConstantInt(*operand);
+            (!constant.is_null()).then(|| LLVMConstIntGetZExtValue(constant))
+        };
+        self.operands(name)
+            .filter_map(|node| Some((integer(node.first()?)?, integer(node.get(1)?)?)))
+            .collect()
+    }
+
+    /// The strings in the nodes under `name`, as bytes.
+    pub fn blobs(self, name: &str) -> Vec<&'ir [u8]> {
+        let strings =
+            self.operands(name).flatten().filter(|operand| !operand.is_null()).map(|operand| {
+                let mut size = 0;
+                // SAFETY: LLVM returns a string of the context with its size, or null and 0.
+                unsafe {
+                    ffi::slice_from(LLVMGetMDString(operand, &mut size).cast(), size as usize)
+                }
+            });
+        strings.collect()
+    }
+
+    /// Appends one node that holds the blobs, even if there are none.
+    pub fn append_blobs(self, name: &str, blobs: impl Iterator<Item = Vec<u8>>) {
+        let context = self.context().raw();
+        // SAFETY: the context is live, and the bytes come with their size. inkwell takes only UTF-8.
+        let string = |blob: Vec<u8>| unsafe {
+            let string = LLVMMDStringInContext2(context, blob.as_ptr().cast(), blob.len());
+            MetadataValue::new(LLVMMetadataAsValue(context, string)).into()
+        };
+        self.append_node(name, &Vec::from_iter(blobs.map(string)));
+    }
+
+    fn append_node(self, name: &str, operands: &[BasicMetadataValueEnum<'ir>]) {
+        let node = self.context().metadata_node(operands);
+        self.inkwell().add_global_metadata(name, &node).expect("a tuple is a node");
     }
 
     /// Appends one node of alternating keys and values to the named metadata.
@@ -112,8 +156,7 @@ impl<'ir> Module<'ir> {
                 ]
             })
             .collect();
-        let node = context.metadata_node(&operands);
-        self.inkwell().add_global_metadata(name, &node).expect("a tuple is a node");
+        self.append_node(name, &operands);
     }
 
     /// Reports `FILE:LINE: MESSAGE`, leaving out an empty file or line 0.

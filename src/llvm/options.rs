@@ -1,7 +1,5 @@
 //! The host's command-line options.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
@@ -96,7 +94,7 @@ impl Value for u64 {
 impl Value for PathBuf {
     fn read(flag: Flag) -> Self {
         // SAFETY: the option is a live `cl::opt<std::string>`, and the text is copied at once.
-        OsStr::from_bytes(unsafe { ffi::LLVMSprofGetStringOption(flag.0) }.get()).into()
+        unsafe { ffi::LLVMSprofGetStringOption(flag.0) }.path().to_owned()
     }
 }
 

@@ -19,8 +19,8 @@ use crate::{loader, logging, settings};
 /// What a pipeline asks of one run of the loader.
 pub struct LoaderRequest<'a> {
     /// Empty when the pipeline names none, as is `remapping_file`.
-    pub profile_file: &'a [u8],
-    pub remapping_file: &'a [u8],
+    pub profile_file: &'a Path,
+    pub remapping_file: &'a Path,
     pub phase: Phase,
     /// The pipeline is that of `-O0`.
     pub unoptimized: bool,
@@ -105,8 +105,8 @@ unsafe extern "C" fn run_loader(
     // SAFETY: the shim lends both for the length of this call.
     let (module, analyses) = unsafe { (Module::borrow(module), Analyses::new(analyses, module)) };
     let request = LoaderRequest {
-        profile_file: request.profile_file.get(),
-        remapping_file: request.remapping_file.get(),
+        profile_file: request.profile_file.path(),
+        remapping_file: request.remapping_file.path(),
         phase: request.phase,
         unoptimized: request.unoptimized,
         files: request.files,
@@ -123,11 +123,8 @@ unsafe extern "C" fn run_probe_update(module: LLVMModuleRef, analyses: *mut ffi:
 }
 
 extern "C" fn create_observer() -> *mut c_void {
-    if settings::verify_probes() {
-        Box::into_raw(Box::<Verifier>::default()).cast()
-    } else {
-        ptr::null_mut()
-    }
+    Verifier::if_requested()
+        .map_or(ptr::null_mut(), |verifier| Box::into_raw(Box::new(verifier)).cast())
 }
 
 unsafe extern "C" fn observe_function(observer: *mut c_void, pass: Bytes, function: LLVMValueRef) {

@@ -44,7 +44,8 @@ fn annotate_call<'a>(turn: Turn<'_, 'a>, lookup: &mut Lookup<'_, 'a>, call: Call
         annotate_targets(turn, lookup, call);
     } else if !call.is_intrinsic() {
         // Quirk: a count above 32 bits wraps round.
-        call.set_weights(&[weight as u32]);
+        let clamps = turn.loader.settings.improvements.scale_large_counts;
+        call.set_weights(&[if clamps { clamp(weight) } else { weight as u32 }]);
     }
 }
 
@@ -68,8 +69,12 @@ fn annotate_targets<'a>(turn: Turn<'_, 'a>, lookup: &mut Lookup<'_, 'a>, call: C
         }
     } else if limit > 0 {
         let mut profile = call.value_profile(limit);
-        profile
-            .recount(targets.iter().map(|target| (target.name.guid(), share(target.count))), total);
+        profile.recount(
+            targets
+                .iter()
+                .map(|target| (loader.naming.present_guid(target.name), share(target.count))),
+            total,
+        );
         // LLVM's own promotion pass would walk into the trap that ours has avoided.
         let callees = targets.iter().filter_map(|target| loader.symbols.resolve(target.name));
         for callee in callees.filter(|&callee| inline::direct_call_would_break(turn, callee)) {
@@ -88,8 +93,7 @@ fn annotate_branch<'a>(turn: Turn<'_, 'a>, graph: &FlowGraph<'a>, block: BlockId
     }
     let settings = &turn.loader.settings.annotation;
     let successors = graph.cfg.successors(block);
-    // Quirk: each count is clamped on its own, which loses their ratio.
-    let edges: Vec<u32> = edges.iter().map(|&count| count.try_into().unwrap_or(u32::MAX)).collect();
+    let edges = narrow(edges, turn.loader.settings.improvements.scale_large_counts);
     let slots = match settings.solver {
         // Propagation leaves an edge at 0 when it knows nothing, so none may look impossible.
         Solver::Propagation { .. } => edges.iter().map(|count| count.saturating_add(1)).collect(),
@@ -113,6 +117,19 @@ fn annotate_branch<'a>(turn: Turn<'_, 'a>, graph: &FlowGraph<'a>, block: BlockId
         _ if settings.overwrite_weights => terminator.clear_profile(),
         _ => {}
     }
+}
+
+fn clamp(count: u64) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
+
+/// Fits the counts of one branch into 32 bits.
+///
+/// Quirk: unless they are scaled, each is clamped on its own, which loses their ratio.
+fn narrow(counts: &[u64], scale: bool) -> Vec<u32> {
+    let largest = counts.iter().copied().max().filter(|_| scale).unwrap_or(0);
+    let divisor = largest / u64::from(u32::MAX) + 1;
+    counts.iter().map(|count| clamp(count.div_ceil(divisor))).collect()
 }
 
 /// Divides an edge's count among the slots that lead to the same block, earliest first.

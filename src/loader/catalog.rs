@@ -3,14 +3,16 @@
 
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_policy::contexts::ContextTree;
 use sprof_policy::relocation::Relocation;
 use sprof_profile::{Header, Location, Name, Profile, Samples, SamplesId, Store, Traits};
 
 use super::diagnostics::{self, Failure};
 use super::files::Files;
+use super::naming::Naming;
 use super::remapper::Remapper;
+use super::report::{BodyId, Journal};
 use super::symbols::{canonical_name, canonical_symbol};
 use crate::llvm::{Function, Module};
 use crate::settings::Inputs;
@@ -20,6 +22,11 @@ pub struct Catalog<'a> {
     /// Present exactly if the profile is context-sensitive.
     pub contexts: Option<ContextTree<'a>>,
     pub relocations: Relocations<'a>,
+    pub naming: Naming<'a>,
+    /// Kept only for a report.
+    pub journal: Option<Journal<'a>>,
+    /// What has been enrolled in the journal and repaired.
+    adopted: FxHashSet<SamplesId>,
     path: &'a Path,
     flatten: bool,
     remapper: Option<Remapper<'a>>,
@@ -57,6 +64,7 @@ impl<'a> Catalog<'a> {
         module: Module<'a>,
         inputs: &'a Inputs,
         files: &'a Files,
+        naming: Naming<'a>,
         flatten: bool,
     ) -> Result<Self, Failure> {
         let (path, traits) = (&*inputs.profile, files.profile.traits());
@@ -69,9 +77,11 @@ impl<'a> Catalog<'a> {
             .transpose()?;
         let remapping_is_futile = remapper.take_if(|_| traits.md5).is_some();
 
+        let names = wanted.iter().map(|symbol| naming.name(symbol));
         let is_wanted = remapper.as_ref().map(|remapper| |name: &[u8]| remapper.is_wanted(name));
-        let mut profile = (files.profile.load(&wanted, is_wanted.as_ref().map(|test| test as _)))
-            .map_err(|error| diagnostics::unreadable_profile(path, &error))?;
+        let mut profile =
+            (files.profile.load_names(names, is_wanted.as_ref().map(|test| test as _)))
+                .map_err(|error| diagnostics::unreadable_profile(path, &error))?;
         for warning in profile.take_warnings() {
             diagnostics::warn_about_profile(module, path, &warning);
         }
@@ -88,21 +98,65 @@ impl<'a> Catalog<'a> {
                 .for_each(|name| remapper.add_profile_name(name));
         }
 
-        // Quirk: flattening leaves no contexts, yet functions still look for theirs.
-        let contexts = traits.context_sensitive.then(|| {
-            let contexts = if flatten { Vec::new() } else { profile.contexts() };
-            ContextTree::new(contexts, &profile.store)
-        });
-        Ok(Self {
+        let mut catalog = Self {
             profile,
-            contexts,
+            contexts: None,
             relocations: Relocations { by_function: FxHashMap::default(), flatten },
+            naming,
+            journal: inputs.report_folder.as_ref().map(|_| Journal::default()),
+            adopted: FxHashSet::default(),
             path,
             flatten,
             remapper,
             old_names: FxHashMap::default(),
             outlined: FxHashMap::default(),
-        })
+        };
+        // The journal follows merges from the first on.
+        catalog.end_turn();
+        catalog.contexts = traits.context_sensitive.then(|| catalog.context_tree());
+        Ok(catalog)
+    }
+
+    fn context_tree(&mut self) -> ContextTree<'a> {
+        // Quirk: flattening leaves no contexts, yet functions still look for theirs.
+        let mut contexts = if self.flatten { Vec::new() } else { self.profile.contexts() };
+        for context in &mut contexts {
+            let leaf = self.store()[context.samples].name;
+            self.adopt(context.samples, || BodyId::context(context, leaf));
+            for frame in &mut context.callers {
+                frame.location = self
+                    .naming
+                    .moves(frame.name)
+                    .map_or(frame.location, |moves| moves.apply(frame.location));
+            }
+        }
+        ContextTree::new(contexts, self.store())
+    }
+
+    /// Takes in samples from the file. Repairing them here, once, spares every later step
+    /// from knowing that the code has moved.
+    fn adopt(&mut self, root: SamplesId, id: impl FnOnce() -> BodyId) {
+        if (self.journal.is_none() && self.naming.repairs.is_empty()) || !self.adopted.insert(root)
+        {
+            return;
+        }
+        let store = &mut self.profile.store;
+        if let Some(journal) = &mut self.journal {
+            journal.enrol(store, root, id());
+        }
+        let mut pending = vec![root];
+        while let Some(samples) = pending.pop() {
+            if let Some(moves) = self.naming.moves(store[samples].name) {
+                store.relocate(samples, |location| moves.apply(location));
+            }
+            pending.extend(store[samples].instances().iter().map(|instance| instance.samples));
+        }
+    }
+
+    pub fn end_turn(&mut self) {
+        if let Some(journal) = &mut self.journal {
+            journal.end_turn(&mut self.profile.store);
+        }
     }
 
     pub fn traits(&self) -> Traits {
@@ -147,9 +201,14 @@ impl<'a> Catalog<'a> {
     }
 
     fn top_level_named(&mut self, symbol: &'a [u8]) -> Option<SamplesId> {
-        let name = self.traits().name(symbol);
-        let flattened = self.flatten.then(|| self.profile.flattened(name)).flatten();
-        flattened.or_else(|| self.profile.top_level(name))
+        let name = self.naming.name(symbol);
+        let (samples, id): (_, fn(Name) -> BodyId) =
+            match self.flatten.then(|| self.profile.flattened(name)).flatten() {
+                Some(samples) => (samples, BodyId::flattened),
+                None => (self.profile.top_level(name)?, BodyId::top_level),
+            };
+        self.adopt(samples, || id(name));
+        Some(samples)
     }
 
     /// The name, total and checksum of everything at the top level that passes the filter.
@@ -174,7 +233,7 @@ impl<'a> Catalog<'a> {
         let traits = self.traits();
         let symbol = canonical_name(function, traits);
         if let Some(contexts) = &mut self.contexts {
-            return contexts.build_base(traits.name(symbol), &mut self.profile.store);
+            return contexts.build_base(self.naming.name(symbol), &mut self.profile.store);
         }
         self.top_level(symbol).or_else(|| {
             self.outlined.get(symbol).or_else(|| self.outlined.get(self.remapped(symbol)?)).copied()
@@ -195,7 +254,7 @@ impl<'a> Catalog<'a> {
         }
         let named = |symbol| {
             let index =
-                instances.binary_search_by_key(&traits.name(symbol), |instance| instance.name);
+                instances.binary_search_by_key(&self.naming.name(symbol), |instance| instance.name);
             index.ok().map(|index| instances[index].samples)
         };
         let busiest =
@@ -215,7 +274,7 @@ impl<'a> Catalog<'a> {
             *self
                 .outlined
                 .entry(symbol)
-                .or_insert_with(|| self.profile.store.add_empty(traits.name(symbol)))
+                .or_insert_with(|| self.profile.store.add_empty(self.naming.name(symbol)))
         });
         let store = &mut self.profile.store;
         // Quirk: the instance's calls are relocated, although they are as old as the rest.

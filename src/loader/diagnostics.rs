@@ -8,6 +8,7 @@ use std::path::Path;
 
 use sprof_policy::{LineError, runaway};
 use sprof_profile::Summary;
+use sprof_report::Cause;
 
 use crate::llvm::{Function, Module, Severity, mangling};
 
@@ -21,15 +22,21 @@ struct Message {
 pub struct Failure {
     severity: Severity,
     messages: Vec<Message>,
+    /// What a report calls it, if it is down to the module rather than to the files.
+    cause: Option<Cause>,
 }
 
 impl Failure {
     fn new(severity: Severity, file: &[u8], line: u32, text: String) -> Self {
-        Self { severity, messages: vec![Message { file: file.to_vec(), line, text }] }
+        Self { severity, messages: vec![Message { file: file.to_vec(), line, text }], cause: None }
     }
 
     fn error(file: &Path, line: u32, text: String) -> Self {
         Self::new(Severity::Error, bytes(file), line, text)
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.cause
     }
 
     pub fn report(&self, module: Module) {
@@ -54,11 +61,23 @@ fn comes_from_a_compiler(module: Module) -> bool {
     module.has_named_metadata("llvm.ident")
 }
 
+pub fn bad_option(text: String) -> Failure {
+    Failure::error(Path::new(""), 0, text)
+}
+
+pub fn unwritable_report(folder: &Path, error: &io::Error) -> Failure {
+    let text = format!(
+        "cannot write the report: {}\nnote: -sprof-report takes a folder, which is created if need be",
+        reason(error)
+    );
+    Failure::error(folder, 0, text)
+}
+
 pub fn unreadable_profile(path: &Path, error: &sprof_profile::Error) -> Failure {
     let messages = error.diagnostics().into_iter();
     let messages =
         messages.map(|d| Message { file: bytes(path).to_vec(), line: d.line, text: d.message });
-    Failure { severity: Severity::Error, messages: messages.collect() }
+    Failure { severity: Severity::Error, messages: messages.collect(), cause: None }
 }
 
 /// LLVM aborts when it looks up a threshold that the summary does not have.
@@ -106,7 +125,10 @@ pub fn missing_probes(module: Module) -> Failure {
     if comes_from_a_compiler(module) {
         text += "\nnote: the profile is not used; compile with -fpseudo-probe-for-profiling";
     }
-    Failure::new(Severity::Warning, module.identifier(), 0, text)
+    Failure {
+        cause: Some(Cause::NoProbes),
+        ..Failure::new(Severity::Warning, module.identifier(), 0, text)
+    }
 }
 
 pub fn mostly_stale(module: Module, mismatched: u64, hot: u64) -> Failure {
@@ -116,7 +138,10 @@ pub fn mostly_stale(module: Module, mismatched: u64, hot: u64) -> Failure {
          note: {mismatched} of the module's {hot} hot functions have changed shape since they \
          were profiled; -precent-mismatch-for-staleness-error=101 uses the profile regardless"
     );
-    Failure::new(Severity::Error, module.identifier(), 0, text)
+    Failure {
+        cause: Some(Cause::ChecksumChanged),
+        ..Failure::new(Severity::Error, module.identifier(), 0, text)
+    }
 }
 
 pub fn warn_about_profile(module: Module, path: &Path, text: &str) {

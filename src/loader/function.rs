@@ -75,12 +75,13 @@ pub fn take_turn<'a>(
     let has_evidence = graph.has_samples() || !inlined.imports.is_empty();
     if has_evidence {
         let (weights, entry_count) = graph.solve(turn, lookup.samples(root).head);
-        function.set_entry_count_and_imports(entry_count, inlined.imports);
+        function.set_entry_count_and_imports(entry_count, inlined.imports.keys().copied());
         annotate::write(turn, &mut lookup, &graph, &weights);
     } else if inlined.any {
         annotate::write(turn, &mut lookup, &graph, &graph.zero_weights());
     }
     coverage.check(&lookup);
+    catalog.end_turn();
     has_evidence || inlined.any
 }
 
@@ -103,7 +104,7 @@ fn never_ran(loader: &Loader, function: Function, accuracy: Accuracy) -> bool {
         Accuracy::Full => true,
         Accuracy::ForListedSymbols => {
             loader.file.lists_symbol(function.name())
-                && !loader.file.in_name_table(traits.name(canonical_name(function, traits)))
+                && !loader.file.in_name_table(loader.naming.name(canonical_name(function, traits)))
         }
     }
 }
@@ -119,7 +120,7 @@ fn usable_samples<'a>(
         return None;
     }
     if loader.traits.probe_based {
-        let usable = loader.settings.staleness.match_locations
+        let usable = loader.settings.staleness.ignore_checksums
             || loader.descriptors.accept(
                 function,
                 canonical_name(function, loader.traits),

@@ -8,6 +8,7 @@ use sprof_policy::probe::CallProbe;
 use sprof_profile::{Location, Samples, SamplesId, Store, Target, Traits};
 
 use super::catalog::Catalog;
+use super::report::Use;
 use super::symbols::canonical_symbol;
 use crate::llvm::{Call, DebugLocation, Function, Position, Subprogram};
 use crate::probes::Probe;
@@ -31,6 +32,15 @@ pub fn call_location(position: Position, traits: Traits, raw_discriminator: bool
     } else {
         line_location(position, raw_discriminator)
     }
+}
+
+/// The call in the function's own source that inlined code stems from, and its callee.
+pub fn outermost_inlined_call(
+    location: DebugLocation<'_>,
+    traits: Traits,
+) -> Option<(Location, &[u8])> {
+    let (body, call) = location.frames().zip(location.frames().skip(1)).last()?;
+    Some((call_location(call, traits, traits.flow_sensitive), body.subprogram.symbol()))
 }
 
 /// The part of the profile for one body, be it the function's own or an inlined one.
@@ -82,9 +92,19 @@ impl<'c, 'a> Lookup<'c, 'a> {
         &self.store()[id]
     }
 
-    pub fn count(&self, owner: SamplesId, location: Location) -> Option<u64> {
+    /// The count for an instruction on the given source line.
+    pub fn count(&mut self, owner: SamplesId, location: Location, line: u32) -> Option<u64> {
         let samples = self.samples(owner);
-        samples.count_at(self.catalog.relocations.place(samples, location))
+        let place = self.catalog.relocations.place(samples, location);
+        let count = samples.count_at(place);
+        if let Some(journal) = &mut self.catalog.journal {
+            journal.note_lookup(
+                owner,
+                place,
+                count.map(|_| Use { line, is_relocated: place != location }),
+            );
+        }
+        count
     }
 
     /// The samples of the body that a location lies in, which are about to be applied.
@@ -118,7 +138,9 @@ impl<'c, 'a> Lookup<'c, 'a> {
                     contexts.callees_at(context, site).filter(|&id| self.samples(id).total > 0);
                 sampled.min_by_key(|&id| Reverse(self.samples(id).total))
             }
-            symbol => contexts.samples(contexts.child(context, site, self.traits.name(symbol))?),
+            symbol => {
+                contexts.samples(contexts.child(context, site, self.catalog.naming.name(symbol))?)
+            }
         }
     }
 
@@ -231,7 +253,7 @@ impl<'c, 'a> Lookup<'c, 'a> {
     fn outermost_scope(&self, subprogram: Subprogram<'a>) -> Option<Scope> {
         match &self.catalog.contexts {
             Some(contexts) => {
-                contexts.base(self.traits.name(subprogram.symbol())).map(Scope::Context)
+                contexts.base(self.catalog.naming.name(subprogram.symbol())).map(Scope::Context)
             }
             None => Some(Scope::Nested(self.root)),
         }
@@ -245,8 +267,10 @@ impl<'c, 'a> Lookup<'c, 'a> {
             }
             // Quirk: contexts know nothing of suffixes, renames or moved calls.
             Scope::Context(context) => {
-                let (site, name) =
-                    (call_location(call, self.traits, false), self.traits.name(callee.symbol()));
+                let (site, name) = (
+                    call_location(call, self.traits, false),
+                    self.catalog.naming.name(callee.symbol()),
+                );
                 self.catalog.contexts.as_ref()?.child(context, site, name).map(Scope::Context)
             }
         }

@@ -8,13 +8,19 @@ mod files;
 mod function;
 mod inline;
 mod lookup;
+mod naming;
 mod order;
 mod remapper;
+mod repair;
+mod report;
 mod stale;
 mod symbols;
 mod weights;
 
+use std::time::Instant;
+
 use bstr::ByteSlice;
+use sprof_policy::repair::{Repairs, Scope};
 use sprof_policy::replay::Replay;
 use sprof_profile::{ProfileFile, Traits};
 
@@ -22,10 +28,11 @@ use self::catalog::Catalog;
 use self::diagnostics::Failure;
 use self::files::Files;
 use self::inline::DeferredEntryCounts;
+use self::naming::Naming;
 use self::symbols::Symbols;
 use crate::llvm::{Analyses, LoaderRequest, Module, Thresholds};
 use crate::probes::{self, Descriptors};
-use crate::settings::{self, Inputs, Settings};
+use crate::settings::{self, Improvements, Inputs, Settings};
 
 /// What stays fixed while the functions of a module take their turns.
 struct Loader<'a> {
@@ -34,6 +41,7 @@ struct Loader<'a> {
     settings: Settings,
     file: &'a ProfileFile,
     traits: Traits,
+    naming: Naming<'a>,
     thresholds: Thresholds,
     symbols: Symbols<'a>,
     /// Empty unless the profile is probe-based.
@@ -43,72 +51,113 @@ struct Loader<'a> {
 
 /// Returns whether the module changed in a way that invalidates analyses.
 pub fn run(module: Module, analyses: Analyses, request: &LoaderRequest) -> bool {
-    let inputs = Inputs::resolve(request);
-    log::info!(
-        "annotating {} from {} (phase {:?})",
-        module.identifier().as_bstr(),
-        inputs.profile.display(),
-        request.phase
-    );
-    Files::open(&inputs, request)
-        .and_then(|files| apply(module, analyses, request, &inputs, &files))
-        .unwrap_or_else(|failure| {
-            failure.report(module);
-            false
-        })
+    read_and_apply(module, analyses, request).unwrap_or_else(|failure| {
+        failure.report(module);
+        false
+    })
 }
 
-fn apply<'a>(
-    module: Module<'a>,
-    analyses: Analyses<'a>,
+fn read_and_apply(
+    module: Module,
+    analyses: Analyses,
     request: &LoaderRequest,
-    inputs: &'a Inputs,
-    files: &'a Files,
 ) -> Result<bool, Failure> {
-    let traits = files.profile.traits();
-    let settings = Settings::resolve(request, traits);
-    let mut catalog = Catalog::load(module, inputs, files, settings.flatten)?;
-    let replay = files::read_replay(inputs, request)?;
-    settings::steer_later_passes(traits);
+    let started = Instant::now();
+    let inputs =
+        Inputs::resolve(request, Improvements::resolve().map_err(diagnostics::bad_option)?);
+    let (identifier, phase) = (module.identifier().as_bstr(), request.phase);
+    log::info!("annotating {identifier} from {} (phase {phase:?})", inputs.profile.display());
 
-    let descriptors = match traits.probe_based {
-        true => Descriptors::read(module).ok_or_else(|| diagnostics::missing_probes(module))?,
-        false => Descriptors::default(),
+    let files = Files::open(&inputs, request)?;
+    let file = &*files.profile;
+    let survey = |scope| {
+        repair::find(module, file, phase, scope)
+            .map_err(|error| diagnostics::unreadable_profile(&inputs.profile, &error))
     };
-    if !analyses.has_summary() {
-        diagnostics::check_summary(
-            files.profile.summary(),
-            settings.summary_cutoff,
-            &inputs.profile,
-        )?;
-        analyses.set_summary(files.profile.summary());
+    let found = survey(inputs.improvements.repairs)?;
+    let repairs: Repairs = found.iter().filter(|repair| repair.is_certain).cloned().collect();
+    repair::log(&repairs);
+    if phase.is_pre_link() && inputs.improvements.repairs != Scope::default() {
+        repair::store_for_link(module, file, &repairs);
     }
-    let mut loader = Loader {
-        module,
-        analyses,
-        settings,
-        file: &files.profile,
-        traits,
-        thresholds: analyses.thresholds(),
-        symbols: Symbols::new(module, &catalog),
-        descriptors,
-        replay,
+    let naming = Naming { traits: file.traits(), repairs: &repairs };
+    let settings = Settings::resolve(request, naming.traits, inputs.improvements);
+    let mut catalog = Catalog::load(module, &inputs, &files, naming, settings.flatten)?;
+    let replay = files::read_replay(&inputs, request)?;
+    let annotate = || {
+        Loader::new(module, analyses, settings, &inputs, file, &catalog, replay)?
+            .annotate(&mut catalog)
     };
-    stale::reject_if_mostly_stale(&loader, &mut catalog)?;
-    stale::salvage(&mut loader, &mut catalog)?;
-    Ok(annotate_module(&loader, &mut catalog))
+    let Some(folder) = &inputs.report_folder else { return annotate() };
+
+    // The report needs a look at the module before it is changed.
+    let before_survey = started.elapsed();
+    let scope = report::survey_scope(phase);
+    let drift = if inputs.improvements.repairs.covers(scope) { found } else { survey(scope)? };
+    let resumed = Instant::now();
+    let outcome = annotate();
+    let run = report::Run {
+        module,
+        phase,
+        file,
+        naming,
+        drift: &drift,
+        journal: &catalog.journal.take().unwrap_or_default(),
+        obstacle: outcome.as_ref().err().and_then(Failure::cause),
+        duration: before_survey + resumed.elapsed(),
+    };
+    report::write(folder, &inputs, &run).and(outcome)
 }
 
-fn annotate_module<'a>(loader: &Loader<'a>, catalog: &mut Catalog<'a>) -> bool {
-    let mut deferred = DeferredEntryCounts::default();
-    let mut changed = false;
-    for function in order::turns(loader, catalog) {
-        changed |= function::take_turn(loader, catalog, &mut deferred, function);
+impl<'a> Loader<'a> {
+    fn new(
+        module: Module<'a>,
+        analyses: Analyses<'a>,
+        settings: Settings,
+        inputs: &Inputs,
+        file: &'a ProfileFile,
+        catalog: &Catalog<'a>,
+        replay: Option<Replay>,
+    ) -> Result<Self, Failure> {
+        let traits = file.traits();
+        settings::steer_later_passes(traits);
+        let descriptors = match traits.probe_based {
+            true => Descriptors::read(module).ok_or_else(|| diagnostics::missing_probes(module))?,
+            false => Descriptors::default(),
+        };
+        if !analyses.has_summary() {
+            diagnostics::check_summary(file.summary(), settings.summary_cutoff, &inputs.profile)?;
+            analyses.set_summary(file.summary());
+        }
+        let (thresholds, symbols) = (analyses.thresholds(), Symbols::new(module, catalog));
+        Ok(Self {
+            module,
+            analyses,
+            settings,
+            file,
+            traits,
+            naming: catalog.naming,
+            thresholds,
+            symbols,
+            descriptors,
+            replay,
+        })
     }
-    deferred.apply();
-    // Quirk: neither this nor an initial entry count is taken for a change.
-    if loader.settings.remove_probes {
-        probes::remove_all(loader.module);
+
+    fn annotate(mut self, catalog: &mut Catalog<'a>) -> Result<bool, Failure> {
+        stale::reject_if_mostly_stale(&self, catalog)?;
+        stale::salvage(&mut self, catalog)?;
+
+        let mut deferred = DeferredEntryCounts::default();
+        let mut changed = false;
+        for function in order::turns(&self, catalog) {
+            changed |= function::take_turn(&self, catalog, &mut deferred, function);
+        }
+        deferred.apply();
+        // Quirk: neither this nor an initial entry count is taken for a change.
+        if self.settings.remove_probes {
+            probes::remove_all(self.module);
+        }
+        Ok(changed)
     }
-    changed
 }

@@ -81,7 +81,7 @@ fn top_down<'a>(
     let traits = loader.traits;
     let eligible = loader.module.functions().filter(|&function| is_eligible(function));
     let own_names: FxHashSet<_> =
-        eligible.map(|function| traits.name(canonical_name(function, traits))).collect();
+        eligible.map(|function| loader.naming.name(canonical_name(function, traits))).collect();
 
     // Functions that the profile does not mention join its graph as nodes without edges.
     let mut added = Vec::new();

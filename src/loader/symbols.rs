@@ -39,22 +39,32 @@ pub struct Symbols<'a>(FxHashMap<Name<'a>, Option<Function<'a>>>);
 
 impl<'a> Symbols<'a> {
     pub fn new(module: Module<'a>, catalog: &Catalog<'a>) -> Self {
-        let traits = catalog.traits();
+        let naming = catalog.naming;
         let mut map = FxHashMap::default();
         // Quirk: an exact name overrides a contested one, but only if it comes later.
         for function in module.functions_in_symbol_table_order() {
             let mut name = function.name();
-            map.insert(traits.name(name), Some(function));
-            let canonical = canonical_name(function, traits);
+            map.insert(naming.name(name), Some(function));
+            let canonical = canonical_name(function, naming.traits);
             if canonical != name && !canonical.is_empty() {
                 name = canonical;
-                match map.entry(traits.name(name)) {
+                match map.entry(naming.name(name)) {
                     Entry::Vacant(free) => _ = free.insert(Some(function)),
                     Entry::Occupied(mut contested) => _ = contested.insert(None),
                 }
             }
             if let Some(remapped) = catalog.remapped(name) {
-                map.entry(traits.name(remapped)).or_insert(Some(function));
+                map.entry(naming.name(remapped)).or_insert(Some(function));
+            }
+        }
+        // A copy such as `f.cfi` has the code, although `f` may still be declared.
+        for function in module
+            .functions()
+            .filter(|function| !naming.repairs.is_empty() && function.is_defined())
+        {
+            if let Some(repair) = naming.repairs.for_symbol(canonical_name(function, naming.traits))
+            {
+                map.insert(repair.profile_name, Some(function));
             }
         }
         Self(map)

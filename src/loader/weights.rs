@@ -55,7 +55,11 @@ impl<'a> FlowGraph<'a> {
     /// Returns the weights of all blocks and edges, and the function's entry count.
     pub fn solve(&self, turn: Turn<'_, 'a>, head: u64) -> (Weights, u64) {
         // A function with samples has run, whatever its head count says.
-        let entries = head.wrapping_add(1);
+        let entries = match turn.loader.settings.improvements.scale_large_counts {
+            // The very largest count would mean "unknown".
+            true => head.min(u64::MAX - 2) + 1,
+            false => head.wrapping_add(1),
+        };
         match &turn.loader.settings.annotation.solver {
             Solver::Propagation { max_sweeps } => {
                 let structure = self.structure(turn.function);
@@ -144,19 +148,24 @@ impl<'a> Scales<'_, '_, '_, 'a> {
             position,
             self.turn.loader.settings.annotation.raw_discriminators,
         );
-        let count = self.lookup.count(owner, line)?;
+        let count = self.lookup.count(owner, line, position.line)?;
         self.coverage.use_line(instruction, owner, line, count);
         Some(count)
     }
 
     fn weigh_probe(&mut self, probe: Probe<'a>) -> Option<u64> {
-        let owner = match probe.call.location() {
-            Some(location) => self.lookup.owner(location, location.position())?,
-            None => self.lookup.root,
-        };
-        let count = self
-            .lookup
-            .count(owner, Location { offset: probe.id, discriminator: probe.discriminator() })?;
+        let (owner, line) =
+            match probe.call.location().map(|location| (location, location.position())) {
+                Some((location, position)) => {
+                    (self.lookup.owner(location, position)?, position.line)
+                }
+                None => (self.lookup.root, 0),
+            };
+        let count = self.lookup.count(
+            owner,
+            Location { offset: probe.id, discriminator: probe.discriminator() },
+            line,
+        )?;
         self.coverage.use_probe(probe, owner, count);
         Some(probe.factor.scale(count))
     }

@@ -53,6 +53,15 @@ impl<'ir> Probe<'ir> {
         })
     }
 
+    /// Makes a block probe count for a share of what it did, until the guard is dropped.
+    pub fn scale_for_now(self, share: Factor) -> Option<Scaled<'ir>> {
+        let operand =
+            self.call.integer_argument(FACTOR_OPERAND).filter(|_| self.is_block_probe())?;
+        self.call
+            .set_integer_argument(FACTOR_OPERAND, Factor(self.factor.0 * share.0).to_operand());
+        Some(Scaled { probe: self.call, operand })
+    }
+
     pub fn is_block_probe(self) -> bool {
         matches!(self.carrier, Carrier::Block)
     }
@@ -79,6 +88,17 @@ impl<'ir> Probe<'ir> {
                 }
             }
         }
+    }
+}
+
+pub struct Scaled<'ir> {
+    probe: Call<'ir>,
+    operand: u64,
+}
+
+impl Drop for Scaled<'_> {
+    fn drop(&mut self) {
+        self.probe.set_integer_argument(FACTOR_OPERAND, self.operand);
     }
 }
 

@@ -9,22 +9,25 @@ use sprof_policy::probe::Factor;
 
 use super::Probe;
 use super::copies::{CopyKey, CopyKeys};
-use crate::llvm::{Analyses, Function, Module};
-use crate::settings;
+use crate::llvm::{Analyses, Function, Module, Severity};
+use crate::settings::{self, Improvements};
 
 pub fn update_factors<'ir>(module: Module<'ir>, analyses: Analyses<'ir>) {
     log::info!("updating probes of {}", module.identifier().as_bstr());
     if !settings::update_probes() {
         return;
     }
+    let improvements = match Improvements::resolve() {
+        Ok(improvements) => improvements,
+        Err(message) => return module.diagnose(Severity::Error, b"", 0, message),
+    };
     // Without an entry count every block counts 0, and nothing would change.
     for function in module.functions().filter(|f| f.is_defined() && f.has_entry_count()) {
-        share_out(function, &analyses.block_counts(function));
+        share_out(function, &analyses.block_counts(function), CopyKeys::new(improvements));
     }
 }
 
-fn share_out(function: Function, block_counts: &[u64]) {
-    let mut keys = CopyKeys::default();
+fn share_out<'ir>(function: Function<'ir>, block_counts: &[u64], mut keys: CopyKeys<'ir>) {
     let mut sums = FxHashMap::<CopyKey, f32>::default();
     let mut copies = Vec::new();
     for (block, &count) in function.blocks().zip(block_counts) {

@@ -8,21 +8,31 @@ use rustc_hash::FxHashMap;
 use super::Probe;
 use super::copies::{CopyKey, CopyKeys};
 use crate::llvm::Function;
+use crate::settings::{self, Improvements};
 
 /// Call probes store whole percents, so sharing one out loses a little.
 const TOLERANCE: f32 = 0.02;
 
-/// The summed factors of each function, by its name, as they were after the last pass.
-#[derive(Default)]
-pub struct Verifier(FxHashMap<Vec<u8>, FxHashMap<CopyKey, f32>>);
+pub struct Verifier {
+    improvements: Improvements,
+    /// The summed factors of each function, by its name, as they were after the last pass.
+    sums: FxHashMap<Vec<u8>, FxHashMap<CopyKey, f32>>,
+}
 
 impl Verifier {
+    pub fn if_requested() -> Option<Self> {
+        // A bad mode is for the passes to report.
+        let improvements = || Improvements::resolve().unwrap_or_default();
+        settings::verify_probes()
+            .then(|| Self { improvements: improvements(), sums: FxHashMap::default() })
+    }
+
     pub fn check(&mut self, pass: &[u8], function: Function) {
         // An imported body is checked in the module that it comes from.
         if !function.is_defined() || function.is_available_externally() {
             return;
         }
-        let mut keys = CopyKeys::default();
+        let mut keys = CopyKeys::new(self.improvements);
         let mut sums = FxHashMap::default();
         let mut first_copies = Vec::new();
         for probe in function.instructions().filter_map(Probe::of) {
@@ -33,7 +43,7 @@ impl Verifier {
             }) += probe.factor.0;
         }
 
-        let earlier = self.0.entry(function.name().to_vec()).or_default();
+        let earlier = self.sums.entry(function.name().to_vec()).or_default();
         let mut changes = String::new();
         for (key, probe) in first_copies {
             if let Some(&before) = earlier.get(&key)

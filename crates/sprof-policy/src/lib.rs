@@ -5,6 +5,7 @@ mod lines;
 pub mod probe;
 pub mod relocation;
 pub mod remapping;
+pub mod repair;
 pub mod replay;
 pub mod runaway;
 pub mod value_profile;

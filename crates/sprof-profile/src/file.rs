@@ -8,7 +8,7 @@ use crate::name_table::{NameSet, NameTable};
 use crate::profile::Loaded;
 use crate::read::{self, SectionIndex, SymbolList};
 use crate::table::Table;
-use crate::{Error, Name, Profile, Summary, Traits};
+use crate::{Error, Guid, Name, Profile, Summary, Traits};
 
 /// Says whether a name in the profile is equivalent to a wanted one under a remapping file.
 pub type Equivalence<'a> = &'a dyn Fn(&[u8]) -> bool;
@@ -119,6 +119,19 @@ impl ProfileFile {
     /// Whether `name` is among [`names`](Self::names).
     pub fn mentions(&self, name: Name<'_>) -> bool {
         self.names.contains(name)
+    }
+
+    /// The file's own spelling of `name`, if it has it.
+    pub fn find(&self, name: Name<'_>) -> Option<Name<'_>> {
+        self.names.find(name).map(|id| self.names.get(id))
+    }
+
+    /// Equal for copies of one profile, and different once it has been recorded anew.
+    pub fn fingerprint(&self) -> u64 {
+        let Summary { total_count, max_count, num_counts, num_functions, .. } = self.summary;
+        let entries = self.summary.entries.iter().flat_map(|it| [it.min_count, it.num_counts]);
+        let words = [total_count, max_count, num_counts, num_functions].into_iter().chain(entries);
+        Guid::of(&Vec::from_iter(words.flat_map(u64::to_le_bytes))).0
     }
 
     /// The view of a module whose functions have the canonical names `wanted`.

@@ -5,6 +5,7 @@
 //!
 //! A *sample* here is one unit of a record's count. Each belongs to exactly one [`Body`].
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -109,13 +110,33 @@ pub struct Body {
 pub struct Record(pub u32, pub u32, pub u64, pub u32, pub Fate);
 
 /// Where reports disagree about a record, the least fate is the truth.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fate {
     Applied,
     /// Applied, but only because stale matching overcame this.
     Recovered(Cause),
     Lost(Cause),
+}
+
+impl Ord for Fate {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // Only a compile can tell that code has moved. The link then takes the same count for
+        // applied, so what the compile found comes first.
+        let rank = |fate: &Self| match *fate {
+            Self::Recovered(cause) => (0, Some(cause)),
+            Self::Lost(Cause::LinesMoved) => (1, None),
+            Self::Applied => (2, None),
+            Self::Lost(cause) => (3, Some(cause)),
+        };
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for Fate {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 /// Why samples were not applied. Those known for sure come before those inferred.

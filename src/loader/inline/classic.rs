@@ -4,7 +4,7 @@ use sprof_policy::probe::Factor;
 
 use super::promotion::Site;
 use super::remarks::Motive;
-use super::{Action, Candidate, Inliner};
+use super::{Action, Candidate, Inliner, NOT_HOT};
 use crate::llvm::{Block, Call};
 
 impl<'a> Inliner<'_, '_, 'a> {
@@ -42,7 +42,12 @@ impl<'a> Inliner<'_, '_, 'a> {
         }
         // Quirk: one hot call takes the cold ones of its block along.
         if !is_hot {
-            candidates.retain(|&call| self.settings.by_size && self.is_cheap(call));
+            for call in Vec::from_iter(
+                candidates
+                    .extract_if(.., |&mut call| !(self.settings.by_size && self.is_cheap(call))),
+            ) {
+                self.leave(call, self.leftovers.get(call), NOT_HOT);
+            }
         }
         for &call in &candidates {
             self.remark_attempt(call, if is_hot { Motive::Hotness } else { Motive::Size });
@@ -67,7 +72,10 @@ impl<'a> Inliner<'_, '_, 'a> {
                 self.import_for(call);
                 false
             }
-            Action::Nothing => false,
+            Action::Nothing(reason) => {
+                self.leave(call, self.leftovers.get(call), reason);
+                false
+            }
         }
     }
 
@@ -77,6 +85,7 @@ impl<'a> Inliner<'_, '_, 'a> {
         let mut progress = false;
         for instance in targets.instances {
             if !self.turn.is_worthy(self.lookup.samples(instance)) {
+                self.leave(call, Some(instance), NOT_HOT);
                 continue;
             }
             let (count, whole) = (self.lookup.store().head_estimate(instance), site.remaining);

@@ -1,9 +1,10 @@
 //! Lists the functions that ThinLTO must import for the back end to repeat an inlining.
 
-use sprof_profile::{Attributes, Guid, SamplesId};
+use sprof_profile::{Attributes, Name, SamplesId};
 
 use super::Inliner;
 use crate::llvm::Call;
+use crate::loader::Loader;
 
 impl<'a> Inliner<'_, '_, 'a> {
     pub(super) fn import_for(&mut self, call: Call<'a>) {
@@ -13,7 +14,11 @@ impl<'a> Inliner<'_, '_, 'a> {
             false => Vec::from_iter(self.lookup.instance(call)),
         };
         if starts.is_empty() && is_replayed {
-            self.outcome.imports.extend(call.callee().map(|callee| Guid::of(callee.name())));
+            let name = call.called_symbol().map(Name::Text);
+            self.outcome.imports.extend(name.map(|name| (name.guid(), name)));
+        }
+        for &instance in &starts {
+            self.leave(call, Some(instance), "left to the ThinLTO back end");
         }
         // The instances of a pre-inlined profile are exactly those that are meant to be inlined.
         let all_are_chosen =
@@ -25,7 +30,7 @@ impl<'a> Inliner<'_, '_, 'a> {
     /// Takes the functions that clear the bar and are reached through others that do,
     /// along with their hot call targets, which the back end may promote and inline.
     fn import_trees(&mut self, mut pending: Vec<SamplesId>, bar: u64) {
-        let symbols = &self.turn.loader.symbols;
+        let Loader { symbols, naming, .. } = self.turn.loader;
         while let Some(id) = pending.pop() {
             if !self.clears(id, bar) {
                 continue;
@@ -33,9 +38,11 @@ impl<'a> Inliner<'_, '_, 'a> {
             let samples = self.lookup.samples(id);
             let targets = samples.targets().iter().filter(|target| target.count > bar);
             let names = targets.map(|target| target.name).chain([samples.name]);
-            self.outcome
-                .imports
-                .extend(names.filter(|&name| symbols.is_external(name)).map(|name| name.guid()));
+            self.outcome.imports.extend(
+                names
+                    .filter(|&name| symbols.is_external(name))
+                    .map(|name| (naming.present_guid(name), name)),
+            );
             match &self.lookup.catalog.contexts {
                 Some(contexts) => pending.extend(contexts.callees_of(id)),
                 None => pending.extend(samples.instances().iter().map(|instance| instance.samples)),

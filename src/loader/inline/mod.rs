@@ -3,6 +3,7 @@
 //! [`classic`] and [`prioritized`] choose the calls. Both act through the [`Inliner`].
 
 mod classic;
+mod decisions;
 mod imports;
 mod leftovers;
 mod prioritized;
@@ -10,42 +11,47 @@ mod promotion;
 mod remarks;
 mod verdict;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::ffi::CStr;
 
-use bstr::ByteSlice;
 use sprof_policy::probe::Factor;
 use sprof_policy::runaway::{Guard, Permit};
-use sprof_profile::{Guid, SamplesId};
+use sprof_profile::{Guid, Name, SamplesId};
 
+use self::decisions::{Decisions, Effect, Subject};
 pub use self::leftovers::DeferredEntryCounts;
 use self::leftovers::Leftovers;
 pub use self::verdict::direct_call_would_break;
 use super::function::Turn;
 use super::lookup::Lookup;
-use super::{diagnostics, symbols};
+use super::{diagnostics, report, symbols};
 use crate::llvm::{Call, Function, InlineCost, Phase};
 use crate::probes::Probe;
 use crate::settings::Inlining;
 
-pub struct Outcome {
+const NOT_HOT: &str = "the call is not hot";
+
+pub struct Outcome<'a> {
     /// Whether any call was inlined.
     pub any: bool,
     /// What ThinLTO must import for the back end to inline.
-    pub imports: BTreeSet<Guid>,
+    pub imports: BTreeMap<Guid, Name<'a>>,
 }
 
 pub fn run<'a>(
     turn: Turn<'_, 'a>,
     lookup: &mut Lookup<'_, 'a>,
     deferred: &mut DeferredEntryCounts<'a>,
-) -> Outcome {
+) -> Outcome<'a> {
+    let is_explained = lookup.catalog.journal.is_some() || log::log_enabled!(log::Level::Debug);
     let mut inliner = Inliner {
         turn,
         settings: &turn.loader.settings.inlining,
         lookup,
         guard: Guard::new(0),
         leftovers: Leftovers::default(),
-        outcome: Outcome { any: false, imports: BTreeSet::new() },
+        outcome: Outcome { any: false, imports: BTreeMap::new() },
+        decisions: is_explained.then(Decisions::default),
     };
     if inliner.settings.prioritized {
         inliner.inline_by_priority();
@@ -59,6 +65,17 @@ pub fn run<'a>(
     if !turn.loader.traits.context_sensitive {
         inliner.credit_leftovers(deferred);
     }
+    if let Some((journal, decisions)) =
+        inliner.lookup.catalog.journal.as_mut().zip(inliner.decisions)
+        && !decisions.list.is_empty()
+    {
+        let imports = inliner.outcome.imports.values().copied().collect();
+        journal.inlinings.push(report::Inlining {
+            function: turn.function,
+            decisions: decisions.list,
+            imports,
+        });
+    }
     inliner.outcome
 }
 
@@ -68,7 +85,8 @@ struct Inliner<'s, 'c, 'a> {
     lookup: &'s mut Lookup<'c, 'a>,
     guard: Guard<Call<'a>, Function<'a>>,
     leftovers: Leftovers<'a>,
-    outcome: Outcome,
+    outcome: Outcome<'a>,
+    decisions: Option<Decisions<'a>>,
 }
 
 /// A call that is up for inlining.
@@ -89,18 +107,23 @@ enum Action<'a> {
     Promote,
     /// Leave it to the ThinLTO back end, where the profile is applied again.
     Import,
-    Nothing,
+    Nothing(&'static str),
 }
 
 impl<'a> Inliner<'_, '_, 'a> {
     fn action(&self, call: Call<'a>) -> Action<'a> {
         match call.callee() {
-            Some(callee) if callee == self.turn.function => Action::Nothing,
+            Some(callee) if callee == self.turn.function => {
+                Action::Nothing("the call is recursive")
+            }
             Some(callee) if symbols::is_available(callee) => Action::Inline(callee),
             // Promotion would change the code so much that the second annotation misfits.
             _ if self.turn.loader.settings.phase == Phase::ThinPreLink => Action::Import,
             _ if call.is_indirect() => Action::Promote,
-            _ => Action::Nothing,
+            Some(callee) if callee.is_defined() => {
+                Action::Nothing("the callee has no debug information")
+            }
+            _ => Action::Nothing("the callee is not defined in this module"),
         }
     }
 
@@ -111,7 +134,12 @@ impl<'a> Inliner<'_, '_, 'a> {
         callee: Function<'a>,
     ) -> Option<Vec<Call<'a>>> {
         let permit = self.permit(candidate, callee)?;
-        self.inline_with(permit, candidate, callee)
+        self.inline_with(
+            permit,
+            candidate,
+            callee,
+            self.subject(candidate.call, candidate.instance),
+        )
     }
 
     fn permit(
@@ -120,13 +148,18 @@ impl<'a> Inliner<'_, '_, 'a> {
         callee: Function<'a>,
     ) -> Option<Permit<Function<'a>>> {
         if !self.settings.enabled {
+            self.leave(candidate.call, candidate.instance, "inlining is turned off");
             return None;
         }
         let call = candidate.call;
         let is_listed = candidate.instance.is_some()
             || self.lookup.instance(call).is_some()
             || self.replay_verdict(call).is_some_and(|verdict| verdict.listed);
-        self.guard.permit(call, callee, is_listed)
+        let permit = self.guard.permit(call, callee, is_listed);
+        if permit.is_none() {
+            self.leave(call, candidate.instance, "inlining would not end");
+        }
+        permit
     }
 
     fn inline_with(
@@ -134,25 +167,24 @@ impl<'a> Inliner<'_, '_, 'a> {
         permit: Permit<Function<'a>>,
         candidate: Candidate<'a>,
         callee: Function<'a>,
+        subject: Option<Subject<'a>>,
     ) -> Option<Vec<Call<'a>>> {
         let call = candidate.call;
         let verdict = self.verdict(candidate, callee);
-        log::debug!(
-            "{}: call of {}: {verdict:?}",
-            self.turn.function.name().as_bstr(),
-            callee.name().as_bstr()
-        );
-        match verdict {
-            InlineCost::Never(_) => {
-                self.remark_incompatible(call);
-                return None;
-            }
-            InlineCost::Variable { cost, threshold } if cost >= threshold => return None,
-            InlineCost::Always(_) | InlineCost::Variable { .. } => {}
+        if matches!(verdict, InlineCost::Never(_)) {
+            self.remark_incompatible(call);
         }
-
+        if !verdict.pays() {
+            self.decide(subject, Effect::Left, verdict);
+            return None;
+        }
         let (location, block) = (call.location(), call.block());
-        let copies = self.turn.loader.analyses.inline(call).ok()?;
+        let copies = self
+            .copy_body(candidate, callee)
+            .map_err(|why| self.decide(subject, Effect::Left, why.to_string_lossy()))
+            .ok()?;
+
+        self.decide(subject, Effect::Inlined(&copies), verdict);
         self.outcome.any = true;
         self.leftovers.remove(call);
         self.guard.record(
@@ -166,12 +198,31 @@ impl<'a> Inliner<'_, '_, 'a> {
         {
             contexts.mark_inlined(instance);
         }
-        // Quirk: only the calls are scaled. Each copy of the body claims its full block counts.
         if candidate.factor.is_partial() {
             for probe in copies.iter().filter_map(|&copy| Probe::of(*copy)) {
                 probe.set_factor(Factor(probe.factor.0 * candidate.factor.0));
             }
         }
         Some(copies)
+    }
+
+    /// Quirk: unless its block probes are scaled, each copy of a body claims their full counts.
+    fn copy_body(
+        &self,
+        candidate: Candidate<'a>,
+        callee: Function<'a>,
+    ) -> Result<Vec<Call<'a>>, &'static CStr> {
+        let loader = self.turn.loader;
+        // LLVM does not say which probes it has copied, so the originals are scaled for a moment.
+        let _scaled = (loader.settings.improvements.scale_inlined_probes
+            && candidate.factor.is_partial())
+        .then(|| {
+            Vec::from_iter(
+                callee
+                    .instructions()
+                    .filter_map(|it| Probe::of(it)?.scale_for_now(candidate.factor)),
+            )
+        });
+        loader.analyses.inline(candidate.call)
     }
 }

@@ -9,7 +9,7 @@ use sprof_policy::runaway::Guard;
 use sprof_profile::Guid;
 
 use super::promotion::Site;
-use super::{Action, Candidate, Inliner};
+use super::{Action, Candidate, Inliner, NOT_HOT};
 use crate::llvm::{Call, Function};
 use crate::probes::Probe;
 
@@ -94,8 +94,17 @@ impl<'a> Inliner<'_, '_, 'a> {
             self.guard = Guard::new(budget.limit);
         }
 
-        while !queue.is_empty() && budget.has_room() {
-            let Some(Queued(_, candidate)) = queue.pop() else { break };
+        let mut is_full = false;
+        while let Some(Queued(_, candidate)) = queue.pop() {
+            is_full = is_full || !budget.has_room();
+            if is_full {
+                self.leave(
+                    candidate.call,
+                    candidate.instance,
+                    "the caller has reached its size limit",
+                );
+                continue;
+            }
             match self.action(candidate.call) {
                 Action::Inline(callee) => {
                     budget.charge(candidate.call, callee);
@@ -107,7 +116,7 @@ impl<'a> Inliner<'_, '_, 'a> {
                 }
                 Action::Promote => self.promote_hot_targets(candidate, &mut queue, &mut budget),
                 Action::Import => self.import_for(candidate.call),
-                Action::Nothing => {}
+                Action::Nothing(reason) => self.leave(candidate.call, candidate.instance, reason),
             }
         }
     }
@@ -160,9 +169,15 @@ impl<'a> Inliner<'_, '_, 'a> {
             // Quirk: the count is this copy's share, but the total is that of all copies.
             let is_minor =
                 count.wrapping_mul(100) < targets.total.wrapping_mul(settings.min_share.into());
-            if (is_minor && inlined >= settings.exempt_targets) || !loader.thresholds.is_hot(count)
-            {
-                break;
+            let is_hot = loader.thresholds.is_hot(count);
+            if !is_hot || (is_minor && inlined >= settings.exempt_targets) {
+                // The targets are sorted, so the rest are refused too.
+                self.leave(
+                    call,
+                    Some(instance),
+                    if is_hot { "the target has too small a share" } else { NOT_HOT },
+                );
+                continue;
             }
             if let Some(callee) = loader.symbols.resolve(self.lookup.samples(instance).name) {
                 budget.charge(call, callee);

@@ -16,11 +16,9 @@ const TARGET_CONFLICT: &CStr = c"conflicting target features";
 /// Source code may reach an `always_inline` function for another processor through a pointer.
 /// Once that call is direct, LLVM inlines it without a check and the back end dies.
 pub fn direct_call_would_break<'a>(turn: Turn<'_, 'a>, callee: Function<'a>) -> bool {
-    let caller = turn.function;
     callee.is_always_inline()
         && callee.is_defined()
-        && !(turn.loader.analyses.targets_allow_inlining(caller, callee)
-            && caller.attributes_allow_inlining(callee))
+        && !turn.loader.analyses.targets_allow_inlining(turn.function, callee)
 }
 
 impl<'a> Inliner<'_, '_, 'a> {
@@ -95,7 +93,7 @@ impl<'a> Inliner<'_, '_, 'a> {
                     discriminator: position.base_discriminator,
                 }
             });
-        replay.verdict(self.turn.function.name(), &call.called_name(), frames)
+        replay.verdict(self.turn.function.name(), call.called_name(), frames)
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use sprof_profile::{Location, Name, Samples, Traits};
 
-use crate::llvm::{Call, DebugLocation, Function, Instruction};
-use crate::loader::lookup::call_location;
+use crate::llvm::{Call, Function, Instruction};
+use crate::loader::lookup::{call_location, outermost_inlined_call};
 use crate::loader::symbols::canonical_symbol;
 use crate::probes::Probe;
 
@@ -61,8 +61,8 @@ fn landmark<'a>(call: Call<'a>, traits: Traits) -> Option<(Location, Name<'a>)> 
         false if call.is_intrinsic() => return None,
         false => None,
     };
-    if let Some(inlined) = outermost_inlined_call(location, traits) {
-        return Some(inlined);
+    if let Some((call, callee)) = outermost_inlined_call(location, traits) {
+        return Some((call, Name::Text(callee)));
     }
     Some(match probe {
         Some(probe) if probe.is_block_probe() => {
@@ -77,15 +77,6 @@ fn landmark<'a>(call: Call<'a>, traits: Traits) -> Option<(Location, Name<'a>)> 
             )
         }
     })
-}
-
-/// Inlined code stands for the call in the function's own source that it came from.
-fn outermost_inlined_call<'a>(
-    location: DebugLocation<'a>,
-    traits: Traits,
-) -> Option<(Location, Name<'a>)> {
-    let (body, call) = location.frames().zip(location.frames().skip(1)).last()?;
-    Some((call_location(call, traits, traits.flow_sensitive), Name::Text(body.subprogram.symbol())))
 }
 
 /// Quirk: an indirect call that was only ever seen with one target passes for a direct one.

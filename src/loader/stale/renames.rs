@@ -100,7 +100,9 @@ impl<'a> Renames<'a> {
     /// This catches a changed signature. Quirk: it also takes `A::get` for `B::get`.
     fn share_base_name(&mut self, left: &'a [u8], right: &'a [u8]) -> bool {
         for symbol in [left, right] {
-            self.base_names.entry(symbol).or_insert_with(|| mangling::function_base_name(symbol));
+            self.base_names
+                .entry(symbol)
+                .or_insert_with(|| mangling::function_name(symbol).map(|name| name.base));
         }
         self.base_names[left].is_some() && self.base_names[left] == self.base_names[right]
     }

@@ -32,6 +32,8 @@ pub(crate) struct SectionIndex {
     has_vtables: bool,
     profiles: Vec<Profiles>,
     metadata: Vec<Metadata>,
+    /// The offset table that LLVM is left with for a second read lists nothing.
+    last_offsets_are_empty: bool,
 }
 
 /// A section of profiles, with the tables that were in force for it.
@@ -144,6 +146,7 @@ impl Reader {
         for _ in 0..length {
             entries.push((self.keys.read(cursor)?, cursor.number()?));
         }
+        self.index.last_offsets_are_empty = entries.is_empty();
         self.offsets = Some(Offsets { keys: self.keys.clone(), entries: Arc::new(entries) });
         Ok(())
     }

@@ -30,7 +30,7 @@ impl SectionIndex {
     }
 
     /// Adds to `table`, and says which profiles were read. As in LLVM, a second read sees only
-    /// the last profile section, and finds no metadata for contexts.
+    /// the last offset table, and finds no metadata for contexts.
     pub fn load_more(
         &self,
         table: Table,
@@ -40,7 +40,7 @@ impl SectionIndex {
         warnings: &mut Vec<String>,
     ) -> Result<(Table, Vec<RootIndex>), Error> {
         let mut load = Load::new(self, names, table, warnings);
-        if let Some(profiles) = self.profiles.last() {
+        if let Some(profiles) = self.profiles.last().filter(|_| !self.last_offsets_are_empty) {
             load.selected(profiles, wanted, equivalent)?;
         }
         if !self.traits.context_sensitive {

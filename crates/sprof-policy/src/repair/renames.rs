@@ -1,0 +1,145 @@
+//! Functions that the profile knows under an altogether different name.
+//!
+//! A wrong pair is worse than none. So the code must agree, the agreement must be too
+//! detailed to be chance, and no other pair may come close.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use sprof_profile::Name;
+
+use super::NameChange;
+use super::suffixes::Stem;
+use super::survey::{Kinship, Survey};
+
+/// A caller calls the new name where it used to call the old one.
+const SAME_CALL: u32 = 6;
+/// The name is the same but for the parameters or the hash of the source path.
+const SAME_STEM: u32 = 3;
+const PROBABLE: u32 = 5;
+const CERTAIN: u32 = 9;
+
+/// Without a caller to point the way, only this many of the hottest functions are compared.
+const MAX_CANDIDATES: usize = 2000;
+
+/// Each round can reveal the renamed callees of the functions that the last one paired.
+const MAX_ROUNDS: usize = 8;
+
+/// The evidence for each pair of a function's index and an old name, apart from their code.
+type Leads<'a> = BTreeMap<(usize, Name<'a>), u32>;
+
+impl<'a> Survey<'_, 'a> {
+    pub(super) fn match_renames(&mut self) {
+        for round in 0..MAX_ROUNDS {
+            let mut leads = self.leads_from_callers();
+            if round == 0 {
+                self.add_lookalikes(&mut leads);
+            }
+            if !self.follow(leads) {
+                break;
+            }
+        }
+    }
+
+    fn leads_from_callers(&mut self) -> Leads<'a> {
+        let unknown: FxHashMap<_, _> =
+            self.unknown_functions().into_iter().map(|i| (self.profile_name(i), i)).collect();
+        let mut leads = Leads::new();
+        for caller in 0..self.module.functions.len() {
+            let new = self.present_shape(caller);
+            let calls_unknown =
+                new.0.iter().flat_map(|slot| &slot.callees).any(|name| unknown.contains_key(name));
+            if !calls_unknown || !self.is_known(caller) {
+                continue;
+            }
+            let Some(old) = self.profiled_shape(self.profile_name(caller)) else { continue };
+            let moves = self.moves(caller, &old, &new);
+            for slot in &old.shape.0 {
+                let location =
+                    moves.as_ref().map_or(slot.location, |moves| moves.apply(slot.location));
+                let callees = new.at(location).into_iter().flat_map(|slot| &slot.callees);
+                for &index in callees.filter_map(|name| unknown.get(name)) {
+                    let unclaimed = slot.callees.iter().filter(|&&name| !self.is_claimed(name));
+                    leads.extend(unclaimed.map(|&name| ((index, name), SAME_CALL)));
+                }
+            }
+        }
+        leads
+    }
+
+    /// Finds functions whose callers are all in other modules, provided they are unedited.
+    fn add_lookalikes(&mut self, leads: &mut Leads<'a>) {
+        let mut unknown = self.unknown_functions();
+        unknown.retain(|&index| !self.module.functions[index].sites.is_empty());
+        if unknown.is_empty() {
+            return;
+        }
+        let present: Vec<_> =
+            unknown.into_iter().map(|index| (index, self.present_shape(index))).collect();
+        for name in self.hottest_unclaimed(MAX_CANDIDATES) {
+            let Some(old) = self.profiled_shape(name) else { continue };
+            let fitting = present.iter().filter(|(_, new)| {
+                old.shape.0.iter().rev().all(|slot| !new.line(slot.location.offset).is_empty())
+            });
+            for &(index, _) in fitting {
+                leads.entry((index, name)).or_insert(0);
+            }
+        }
+    }
+
+    /// Returns whether any pair was certain.
+    fn follow(&mut self, leads: Leads<'a>) -> bool {
+        let mut weighed: Vec<_> = leads
+            .into_iter()
+            .filter_map(|((index, name), lead)| Some((self.weigh(index, name, lead)?, index, name)))
+            .filter(|&(points, ..)| points >= PROBABLE)
+            .collect();
+        weighed.sort_by_key(|&(points, ..)| Reverse(points));
+
+        let (mut of_function, mut of_name) =
+            (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
+        for &(points, index, name) in &weighed {
+            of_function.entry(index).or_default().push(points);
+            of_name.entry(name).or_default().push(points);
+        }
+        let mut progress = false;
+        for (points, index, name) in weighed {
+            let is_clear_best = |ranking: &[u32]| {
+                ranking[0] == points && ranking.get(1).is_none_or(|next| next + SAME_STEM <= points)
+            };
+            if is_clear_best(&of_function[&index]) && is_clear_best(&of_name[&name]) {
+                let is_moved = self.is_same_but_for_path(index, name);
+                self.pair(
+                    index,
+                    name,
+                    if is_moved { NameChange::SourcePath } else { NameChange::Renamed },
+                    points >= CERTAIN,
+                );
+                progress |= points >= CERTAIN;
+            }
+        }
+        progress
+    }
+
+    fn is_same_but_for_path(&self, index: usize, name: Name<'a>) -> bool {
+        name.text().is_some_and(|old| {
+            Stem::of(old).name == Stem::of(self.module.functions[index].symbol).name
+        })
+    }
+
+    fn weigh(&mut self, index: usize, name: Name<'a>, lead: u32) -> Option<u32> {
+        let points = lead + self.likeness(index, name, lead > 0)?;
+        if self.is_same_but_for_path(index, name) {
+            // Look-alike static functions of other files were turned down as a group.
+            return (lead > 0).then_some(points + SAME_STEM);
+        }
+        let symbol = self.module.functions[index].symbol;
+        match name.text().map_or(Kinship::Unrelated, |old| (self.module.kinship)(symbol, old)) {
+            Kinship::Namesakes => None,
+            // Side by side in another module, two overloads can be alike.
+            Kinship::Overloads => (lead > 0).then_some(points + SAME_STEM),
+            Kinship::Unrelated => Some(points),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Symbols that differ only in what a compiler has appended.
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
+use sprof_profile::Name;
+
+use super::NameChange;
+use super::survey::Survey;
+
+const UNIQUE: &[u8] = b"__uniq";
+
+/// Parts that mark a whole copy of a function. Those that mark a piece of one, such as
+/// `.cold` or `.resume`, are not among them. Nor is a bare number, which sets apart two
+/// functions that only happen to share a name.
+const COPY_MARKS: [&[u8]; 9] = [
+    b"cfi",
+    b"llvm",
+    b"lto_priv",
+    b"isra",
+    b"constprop",
+    b"specialized",
+    b"memprof",
+    b"argelim",
+    b"argprom",
+];
+
+/// A symbol without the marks of a copy.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Stem<'a> {
+    pub name: &'a [u8],
+    /// The digits after `.__uniq.`, if any.
+    pub path_hash: &'a [u8],
+}
+
+impl<'a> Stem<'a> {
+    pub fn of(symbol: &'a [u8]) -> Self {
+        Self::split(symbol).unwrap_or(Self { name: symbol, path_hash: b"" })
+    }
+
+    fn split(symbol: &'a [u8]) -> Option<Self> {
+        let mut parts = symbol.split_str(".").peekable();
+        let mut stem = Self { name: parts.next()?, path_hash: b"" };
+        while let Some(mark) = parts.next() {
+            let number = parts.next_if(|part| part.iter().all(u8::is_ascii_digit));
+            match mark {
+                UNIQUE => stem.path_hash = number?,
+                _ if COPY_MARKS.contains(&mark) => {}
+                _ => return None,
+            }
+        }
+        Some(stem)
+    }
+
+    pub fn spell(self) -> Vec<u8> {
+        match self.path_hash {
+            [] => self.name.to_vec(),
+            hash => [self.name, UNIQUE, hash].join(&b'.'),
+        }
+    }
+}
+
+impl<'a> Survey<'_, 'a> {
+    /// Pairs a function with the profile of its original, or of its only profiled copy.
+    pub(super) fn match_copies(&mut self) {
+        let mut copies = FxHashMap::<Stem, Option<Name>>::default();
+        for symbol in
+            self.file.names().filter_map(Name::text).filter(|symbol| symbol.contains(&b'.'))
+        {
+            copies
+                .entry(Stem::of(symbol))
+                .and_modify(|only| *only = None)
+                .or_insert(Some(Name::Text(symbol)));
+        }
+        for index in self.unknown_functions() {
+            let stem = Stem::of(self.module.functions[index].symbol);
+            let original = self.file.find(Name::Text(&stem.spell()));
+            let name = original.or_else(|| *copies.get(&stem)?);
+            // A specialized copy must not compete with the original for its turn.
+            if let Some(name) = name.filter(|&name| !self.has_body_for(name)) {
+                self.pair(index, name, NameChange::Suffix, true);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_marks_of_whole_copies_are_cut() {
+        let stem = |symbol: &str| String::from_utf8(Stem::of(symbol.as_bytes()).spell()).unwrap();
+        assert_eq!(stem("f.cfi"), "f");
+        assert_eq!(stem("f.__uniq.12.cfi.llvm.34"), "f.__uniq.12");
+        assert_eq!(stem("f.constprop.0.isra.1"), "f");
+        for piece in ["f.cold", "f.resume", "f.1", "f.llvm.3.cold.1"] {
+            assert_eq!(stem(piece), piece);
+        }
+    }
+}

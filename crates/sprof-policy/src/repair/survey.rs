@@ -1,0 +1,316 @@
+//! Compares a module with a profile, name by name and then line by line.
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use sprof_profile::{Error, Format, Location, Name, Profile, ProfileFile};
+
+use super::shape::{Callee, Shape, Site};
+use super::suffixes::Stem;
+use super::{Moves, NameChange, Repair, Repairs, alignment};
+
+/// A profile up to this size is searched whole for renamed functions. Of a larger indexed
+/// one, only the functions that the module could be calling are read.
+const SMALL_PROFILE_FUNCTIONS: u64 = 20_000;
+
+pub struct SourceFunction<'a> {
+    /// Its canonical name.
+    pub symbol: &'a [u8],
+    /// Empty if the module has no code for it.
+    pub sites: Vec<Site<'a>>,
+    pub checksum: Option<u64>,
+}
+
+/// How two mangled names are related.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kinship {
+    /// They differ in their parameters alone.
+    Overloads,
+    /// They share a name in different scopes or instantiations, as `A::get` and `B::get` do.
+    Namesakes,
+    Unrelated,
+}
+
+pub struct SourceModule<'a> {
+    pub functions: Vec<SourceFunction<'a>>,
+    pub source_path: Vec<u8>,
+    pub kinship: fn(&[u8], &[u8]) -> Kinship,
+}
+
+/// How much to look for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub copies: bool,
+    pub source_paths: bool,
+    pub renames: bool,
+    pub moves: bool,
+}
+
+impl Scope {
+    pub fn covers(self, other: Self) -> bool {
+        let parts = |scope: Self| [scope.copies, scope.source_paths, scope.renames, scope.moves];
+        parts(self).into_iter().zip(parts(other)).all(|(own, needed)| own || !needed)
+    }
+}
+
+pub fn survey<'a>(
+    module: &SourceModule<'a>,
+    file: &'a ProfileFile,
+    scope: Scope,
+) -> Result<Repairs<'a>, Error> {
+    let mut survey = Survey::new(module, file)?;
+    if scope.copies {
+        survey.match_copies();
+    }
+    if scope.source_paths {
+        survey.match_source_paths();
+    }
+    if scope.renames {
+        survey.match_renames();
+    }
+    Ok((0..module.functions.len()).filter_map(|index| survey.repair(index, scope.moves)).collect())
+}
+
+/// What a function looked like when it was profiled.
+pub(super) struct Profiled<'a> {
+    pub shape: Shape<'a>,
+    checksum: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Pairing<'a> {
+    name: Name<'a>,
+    change: NameChange,
+    is_certain: bool,
+}
+
+/// Functions are referred to by their index in the module.
+pub(super) struct Survey<'m, 'a> {
+    pub module: &'m SourceModule<'a>,
+    pub file: &'a ProfileFile,
+    profile: Profile<'a>,
+    own_names: Vec<Name<'a>>,
+    indices: FxHashMap<Name<'a>, usize>,
+    pairings: FxHashMap<&'a [u8], Pairing<'a>>,
+    paired_names: FxHashSet<Name<'a>>,
+    /// The calls that calling contexts reveal, by caller.
+    context_calls: FxHashMap<Name<'a>, Vec<(Location, Callee<Name<'a>>)>>,
+    shapes: FxHashMap<Name<'a>, Option<Rc<Profiled<'a>>>>,
+}
+
+impl<'m, 'a> Survey<'m, 'a> {
+    fn new(module: &'m SourceModule<'a>, file: &'a ProfileFile) -> Result<Self, Error> {
+        let own_names: Vec<_> =
+            module.functions.iter().map(|f| file.traits().name(f.symbol)).collect();
+        let mut profile = if file.summary().num_functions <= SMALL_PROFILE_FUNCTIONS {
+            file.load_all()?
+        } else {
+            load_neighbourhood(module, file)?
+        };
+        let mut context_calls = FxHashMap::<_, Vec<_>>::default();
+        for context in
+            file.traits().context_sensitive.then(|| profile.contexts()).unwrap_or_default()
+        {
+            let callees = context.callers.iter().skip(1).map(|frame| frame.name);
+            for (frame, callee) in
+                context.callers.iter().zip(callees.chain([profile.store[context.samples].name]))
+            {
+                context_calls
+                    .entry(frame.name)
+                    .or_default()
+                    .push((frame.location, Callee::Named(callee)));
+            }
+        }
+        Ok(Self {
+            module,
+            file,
+            profile,
+            indices: own_names.iter().copied().zip(0..).collect(),
+            own_names,
+            pairings: FxHashMap::default(),
+            paired_names: FxHashSet::default(),
+            context_calls,
+            shapes: FxHashMap::default(),
+        })
+    }
+
+    fn certain_pairing(&self, symbol: &[u8]) -> Option<Name<'a>> {
+        self.pairings.get(symbol).filter(|pairing| pairing.is_certain).map(|pairing| pairing.name)
+    }
+
+    pub fn profile_name(&self, index: usize) -> Name<'a> {
+        self.certain_pairing(self.module.functions[index].symbol).unwrap_or(self.own_names[index])
+    }
+
+    pub fn is_known(&self, index: usize) -> bool {
+        self.file.mentions(self.profile_name(index))
+    }
+
+    /// Those that the profiled binary does not seem to have had.
+    pub fn unknown_functions(&self) -> Vec<usize> {
+        let is_listed = |index: usize| self.file.lists_symbol(self.module.functions[index].symbol);
+        (0..self.own_names.len())
+            .filter(|&index| !self.is_known(index) && !is_listed(index))
+            .collect()
+    }
+
+    pub fn is_claimed(&self, name: Name<'a>) -> bool {
+        self.indices.contains_key(&name) || self.paired_names.contains(&name)
+    }
+
+    pub fn has_body_for(&self, name: Name<'a>) -> bool {
+        let own = self.indices.get(&name).map(|&index| &self.module.functions[index]);
+        own.is_some_and(|function| !function.sites.is_empty()) || self.paired_names.contains(&name)
+    }
+
+    pub fn pair(&mut self, index: usize, name: Name<'a>, change: NameChange, is_certain: bool) {
+        let (symbol, pairing) =
+            (self.module.functions[index].symbol, Pairing { name, change, is_certain });
+        if is_certain {
+            self.paired_names.insert(name);
+            self.pairings.insert(symbol, pairing);
+        } else {
+            self.pairings.entry(symbol).or_insert(pairing);
+        }
+    }
+
+    pub fn hottest_unclaimed(&self, limit: usize) -> Vec<Name<'a>> {
+        let mut headers: Vec<_> =
+            self.profile.headers().filter(|header| !self.is_claimed(header.name)).collect();
+        headers.sort_by_key(|header| Reverse(header.total));
+        let mut seen = FxHashSet::default();
+        headers
+            .into_iter()
+            .map(|header| header.name)
+            .filter(|&name| seen.insert(name))
+            .take(limit)
+            .collect()
+    }
+
+    /// With the callees under the names that the profile has for them.
+    pub fn present_shape(&self, index: usize) -> Shape<'a> {
+        Shape::new(self.module.functions[index].sites.iter().map(|site| {
+            let callee = match site.callee {
+                Callee::Named(symbol) => Callee::Named(
+                    self.certain_pairing(symbol).unwrap_or_else(|| self.file.traits().name(symbol)),
+                ),
+                Callee::Indirect => Callee::Indirect,
+                Callee::None => Callee::None,
+            };
+            (site.location, callee)
+        }))
+    }
+
+    /// All instances and contexts together, as any one of them may lack some of the code.
+    pub fn profiled_shape(&mut self, name: Name<'a>) -> Option<Rc<Profiled<'a>>> {
+        let shape = self.shapes.entry(name).or_insert_with(|| {
+            let id = self.profile.flattened(name)?;
+            let samples = &self.profile.store[id];
+            let records = samples.records().iter().map(|record| (record.location, Callee::None));
+            let targets = samples
+                .targets()
+                .iter()
+                .map(|target| (target.location, Callee::Named(target.name)));
+            let contexts = self.context_calls.remove(&name).unwrap_or_default();
+            Some(Rc::new(Profiled {
+                shape: Shape::new(records.chain(targets).chain(contexts)),
+                checksum: samples.checksum,
+            }))
+        });
+        shape.clone()
+    }
+
+    pub fn moves(&self, index: usize, old: &Profiled<'a>, new: &Shape<'a>) -> Option<Moves> {
+        let is_edited = match self.module.functions[index].checksum {
+            Some(checksum) => checksum != old.checksum,
+            None => alignment::looks_edited(&old.shape, new),
+        };
+        is_edited.then(|| alignment::align(&old.shape, new))?
+    }
+
+    /// Points for how much of the function's code agrees with that profiled under `name`.
+    /// None if too much of it does not.
+    pub fn likeness(&mut self, index: usize, name: Name<'a>, may_be_edited: bool) -> Option<u32> {
+        const PER_LINE: u32 = 1;
+        const PER_CALL: u32 = 3;
+
+        let (old, new) = (self.profiled_shape(name)?, self.present_shape(index));
+        let moves = may_be_edited.then(|| self.moves(index, &old, &new)).flatten();
+        let (mut points, mut lines, mut misfits) = (0, 0, 0);
+        for line in old.shape.lines() {
+            let mut offsets = line.iter().map(|slot| {
+                moves.as_ref().map_or(slot.location, |it| it.apply(slot.location)).offset
+            });
+            let now = offsets
+                .find_map(|offset| Some(new.line(offset)).filter(|now| !now.is_empty()))
+                .unwrap_or_default();
+            let mut calls = line.iter().filter(|slot| !slot.callees.is_empty());
+            let same_calls =
+                calls.clone().filter(|slot| now.iter().any(|it| it.shares_callee(slot))).count()
+                    as u32;
+            // The callee may have been renamed too, but it must not be one that the module knows.
+            let may_call = |callee: &Name<'a>| !self.file.mentions(*callee);
+            let lacks_call = same_calls == 0
+                && calls.next().is_some()
+                && !now.iter().any(|it| it.calls_indirectly || it.callees.iter().any(may_call));
+            lines += 1;
+            if now.is_empty() || lacks_call {
+                misfits += 1;
+            } else {
+                points += PER_LINE + PER_CALL * same_calls;
+            }
+        }
+        let checksum = self.module.functions[index].checksum;
+        let present_lines = new.lines().count();
+        let is_alike = match may_be_edited {
+            true => 5 * misfits <= lines && 4 * lines >= present_lines,
+            false => {
+                misfits == 0
+                    && 2 * lines >= present_lines
+                    && checksum.is_none_or(|sum| sum == old.checksum)
+            }
+        };
+        is_alike.then_some(points)
+    }
+
+    fn repair(&mut self, index: usize, with_moves: bool) -> Option<Repair<'a>> {
+        let function = &self.module.functions[index];
+        let unchanged =
+            Pairing { name: self.own_names[index], change: NameChange::None, is_certain: true };
+        let Pairing { name, change, is_certain } =
+            self.pairings.get(function.symbol).copied().unwrap_or(unchanged);
+        let old =
+            (with_moves && !function.sites.is_empty()).then(|| self.profiled_shape(name)).flatten();
+        let moves = old.as_ref().and_then(|old| self.moves(index, old, &self.present_shape(index)));
+        let checksum_changed =
+            function.checksum.zip(old).is_some_and(|(now, old)| now != old.checksum);
+        (change != NameChange::None || moves.is_some() || checksum_changed).then_some(Repair {
+            symbol: function.symbol,
+            profile_name: name,
+            name_change: change,
+            is_certain,
+            moves,
+            checksum_changed,
+        })
+    }
+}
+
+/// The module's functions under any suffix, and all that those call.
+fn load_neighbourhood<'a>(
+    module: &SourceModule<'a>,
+    file: &'a ProfileFile,
+) -> Result<Profile<'a>, Error> {
+    let stems: FxHashSet<_> =
+        module.functions.iter().map(|function| Stem::of(function.symbol).name).collect();
+    let kin = file
+        .names()
+        .filter(|name| name.text().is_some_and(|symbol| stems.contains(Stem::of(symbol).name)));
+    let own = module.functions.iter().map(|function| Name::Text(function.symbol));
+    let near = file.load_names(own.chain(kin), None)?;
+    if file.format() == Format::ExtensibleBinary {
+        file.load_names(near.names(), None)
+    } else {
+        Ok(near)
+    }
+}

@@ -1,0 +1,173 @@
+use sprof_profile::{Location, ProfileFile, ReadOptions};
+
+use super::*;
+
+const EVERYTHING: Scope = Scope { copies: true, source_paths: true, renames: true, moves: true };
+
+/// A function from a picture of its lines after the first: `-` is a blank line, `x` is
+/// plain code, `*` an indirect call, and any other word a call of that name.
+fn function(symbol: &'static str, lines: &'static str) -> SourceFunction<'static> {
+    let sites = (1..).zip(lines.split_whitespace()).filter(|&(_, word)| word != "-").map(
+        |(offset, word)| Site {
+            location: Location::new(offset, 0),
+            callee: match word {
+                "x" => Callee::None,
+                "*" => Callee::Indirect,
+                name => Callee::Named(name.as_bytes()),
+            },
+        },
+    );
+    SourceFunction { symbol: symbol.as_bytes(), sites: sites.collect(), checksum: None }
+}
+
+/// The profile of a function, from the same kind of picture.
+fn profile(name: &str, lines: &str) -> String {
+    let records = (1..).zip(lines.split_whitespace()).map(|(offset, word)| match word {
+        "-" => String::new(),
+        "x" => format!(" {offset}: 10\n"),
+        callee => format!(" {offset}: 10 {callee}:10\n"),
+    });
+    format!("{name}:100:10\n{}", records.collect::<String>())
+}
+
+fn kinship(left: &[u8], right: &[u8]) -> Kinship {
+    if left.ends_with(b"::get") && right.ends_with(b"::get") {
+        Kinship::Namesakes
+    } else {
+        Kinship::Unrelated
+    }
+}
+
+fn with_repairs(
+    functions: Vec<SourceFunction<'static>>,
+    profiles: &[String],
+    check: impl FnOnce(&Repairs),
+) {
+    let file =
+        ProfileFile::from_bytes(profiles.concat().into_bytes(), &ReadOptions::default()).unwrap();
+    let module = SourceModule { functions, source_path: b"/src/a.c".to_vec(), kinship };
+    check(&survey(&module, &file, EVERYTHING).unwrap());
+}
+
+/// Where each profiled line goes, with 0 for a line that is dropped.
+fn placement(old: &str, new: &'static str) -> Vec<u32> {
+    let mut placed = Vec::new();
+    with_repairs(vec![function("f", new)], &[profile("f", old)], |repairs| {
+        let moves = repairs.for_symbol(b"f").and_then(|repair| repair.moves.as_ref());
+        let lines = (1..).zip(old.split_whitespace()).filter(|&(_, word)| word != "-");
+        let offsets = lines.map(|(offset, _)| {
+            moves.map_or(offset, |moves| moves.apply(Location::new(offset, 0)).offset)
+        });
+        placed.extend(offsets.map(|offset| if offset < 1000 { offset } else { 0 }));
+    });
+    placed
+}
+
+fn certain_name(repairs: &Repairs, symbol: &str) -> Option<String> {
+    repairs
+        .for_symbol(symbol.as_bytes())
+        .filter(|repair| repair.is_certain)
+        .map(|repair| repair.profile_name.to_string())
+}
+
+#[test]
+fn a_fresh_function_needs_no_repair_although_the_profile_lacks_lines() {
+    with_repairs(vec![function("f", "x x g - x h x")], &[profile("f", "x - g - - h")], |repairs| {
+        assert!(repairs.is_empty())
+    });
+}
+
+#[test]
+fn lines_are_placed_by_their_pattern_alone() {
+    assert_eq!(placement("x x - x x x", "x - x - x x - - x"), [1, 3, 5, 6, 9]);
+    assert_eq!(placement("x - - x x - x", "x x x - x"), [1, 2, 3, 5]);
+}
+
+#[test]
+fn the_samples_of_a_deleted_line_land_nowhere() {
+    assert_eq!(placement("x a b c x", "x a c x"), [1, 2, 0, 3, 4]);
+}
+
+#[test]
+fn an_indirect_call_matches_its_only_target() {
+    assert_eq!(placement("x g - x", "x - x * - x"), [1, 4, 6]);
+}
+
+#[test]
+fn any_blank_lines_are_undone() {
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..200 {
+        let old: Vec<_> = (0..random.usize(2..40))
+            .map(|_| ["x", "x", "x", "g", "h"][random.usize(..5)])
+            .collect();
+        let new: Vec<_> = old
+            .iter()
+            .flat_map(|&word| if random.u8(..5) == 0 { vec!["-", word] } else { vec![word] })
+            .collect();
+        let expected: Vec<_> =
+            (1..).zip(&new).filter(|&(_, &word)| word != "-").map(|(offset, _)| offset).collect();
+        assert_eq!(placement(&old.join(" "), new.join(" ").leak()), expected, "{new:?}");
+    }
+}
+
+#[test]
+fn a_copy_takes_the_profile_of_its_original() {
+    with_repairs(
+        vec![function("f.cfi", "x"), function("f", "")],
+        &[profile("f", "x")],
+        |repairs| {
+            assert_eq!(certain_name(repairs, "f.cfi").as_deref(), Some("f"));
+        },
+    );
+}
+
+#[test]
+fn static_functions_are_matched_as_a_file() {
+    let functions = || vec![function("init.__uniq.9", "x x"), function("step.__uniq.9", "x x x")];
+    let profiles = [
+        profile("init.__uniq.1", "x x"),
+        profile("init.__uniq.2", "x x"),
+        profile("step.__uniq.2", "x x x"),
+    ];
+    with_repairs(functions(), &profiles, |repairs| {
+        assert_eq!(certain_name(repairs, "init.__uniq.9").as_deref(), Some("init.__uniq.2"));
+    });
+    with_repairs(functions(), &profiles[..2], |repairs| {
+        assert_eq!(certain_name(repairs, "init.__uniq.9"), None)
+    });
+}
+
+#[test]
+fn a_rename_is_found_through_its_caller_or_its_body() {
+    let profiles =
+        [profile("main", "x old x"), profile("old", "x x - x"), profile("lone", "x a - b x")];
+    let functions = vec![
+        function("main", "x new x"),
+        function("new", "x x - x"),
+        function("alone", "x a - b x"),
+    ];
+    with_repairs(functions, &profiles, |repairs| {
+        assert_eq!(certain_name(repairs, "new").as_deref(), Some("old"));
+        assert_eq!(certain_name(repairs, "alone").as_deref(), Some("lone"));
+    });
+}
+
+#[test]
+fn look_alikes_are_not_paired_on_a_guess() {
+    let profiles = [profile("main", "x A::get x"), profile("A::get", "x a b x")];
+    let functions = vec![function("main", "x B::get x"), function("B::get", "x a b x")];
+    with_repairs(functions, &profiles, |repairs| assert!(repairs.is_empty()));
+
+    let twins = vec![function("left", "x a b x"), function("right", "x a b x")];
+    with_repairs(twins, &[profile("old", "x a b x")], |repairs| assert!(repairs.is_empty()));
+}
+
+#[test]
+fn a_repair_survives_the_way_to_the_link_only_with_its_profile() {
+    with_repairs(vec![function("f.cfi", "- x g")], &[profile("f", "x g")], |repairs| {
+        let repair = repairs.for_symbol(b"f.cfi").unwrap();
+        let bytes = repair.encode(5);
+        assert_eq!(Repair::decode(&bytes, 5).as_ref(), Some(repair));
+        assert_eq!(Repair::decode(&bytes, 6), None);
+    });
+}

@@ -1,0 +1,83 @@
+//! `-sprof-mode`, resolved into the named improvements that the passes read.
+
+use std::path::PathBuf;
+
+use sprof_policy::repair;
+use sprof_report::Mode;
+
+use crate::llvm::options::{self, flag};
+
+const MODE: &str = "sprof-mode";
+const ADJUSTMENTS: &str = "sprof-improvements";
+
+pub(super) fn register_options() {
+    options::register_text(
+        MODE,
+        "exact|improved",
+        "Repeat LLVM's results exactly (the default), or improve on them",
+    );
+    options::register_text(
+        ADJUSTMENTS,
+        "[no-]name,...",
+        "Turn single improvements on or off, whatever the mode",
+    );
+}
+
+/// The ways in which results may depart from LLVM's. The exact mode has none.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Improvements {
+    /// Keep the ratios of counts that do not fit 32 bits.
+    pub scale_large_counts: bool,
+    /// Tell probes apart by their function and their whole inline stack.
+    pub full_probe_key: bool,
+    /// Give each inlined copy of a duplicated call only its share of the callee's blocks.
+    pub scale_inlined_probes: bool,
+    pub repairs: repair::Scope,
+}
+
+impl Improvements {
+    fn switches(&mut self) -> Vec<(&'static str, &mut bool)> {
+        vec![
+            ("scale-large-counts", &mut self.scale_large_counts),
+            ("full-probe-key", &mut self.full_probe_key),
+            ("scale-inlined-probes", &mut self.scale_inlined_probes),
+            ("match-copies", &mut self.repairs.copies),
+            ("match-source-paths", &mut self.repairs.source_paths),
+            ("match-renames", &mut self.repairs.renames),
+            ("align-moved-code", &mut self.repairs.moves),
+        ]
+    }
+
+    /// Fails with a message for the user.
+    pub fn resolve() -> Result<Self, String> {
+        let mut improvements = Self::default();
+        let mut switches = improvements.switches();
+        match text(MODE).as_str() {
+            "" | "exact" => {}
+            "improved" => switches.iter_mut().for_each(|(_, switch)| **switch = true),
+            other => {
+                return Err(format!("-{MODE} is '{other}', but must be 'exact' or 'improved'"));
+            }
+        }
+        for word in text(ADJUSTMENTS).split(',').map(str::trim).filter(|word| !word.is_empty()) {
+            let name = word.strip_prefix("no-").unwrap_or(word);
+            let Some((_, switch)) = switches.iter_mut().find(|(known, _)| *known == name) else {
+                let known: Vec<_> = switches.iter().map(|&(name, _)| name).collect();
+                return Err(format!(
+                    "-{ADJUSTMENTS} has '{word}', but knows only {}",
+                    known.join(", ")
+                ));
+            };
+            **switch = name == word;
+        }
+        Ok(improvements)
+    }
+
+    pub fn mode(self) -> Mode {
+        if self == Self::default() { Mode::Exact } else { Mode::Improved }
+    }
+}
+
+fn text(option: &str) -> String {
+    flag(option).get::<PathBuf>().to_string_lossy().into_owned()
+}
