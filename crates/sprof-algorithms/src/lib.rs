@@ -1,7 +1,7 @@
 //! The graph and sequence algorithms of sample-based PGO, on plain data.
 //!
-//! Each gives the result that LLVM 22 gives, ties included. Where an algorithm takes a shortcut,
-//! its comment says why the result stays the same.
+//! All but [`inference::fit`] give the result that LLVM 22 gives, ties included. Where an algorithm
+//! takes a shortcut, its comment says why the result stays the same.
 
 pub mod cfg;
 pub mod diff;
@@ -10,6 +10,7 @@ pub mod inference;
 pub mod order;
 pub mod propagation;
 
+mod circulation;
 mod lists;
 #[cfg(test)]
 mod testing;

@@ -8,7 +8,7 @@ use crate::lists::{Lists, reachable};
 pub(super) const ENTRY: usize = 0;
 
 pub(super) struct Block {
-    original: BlockId,
+    pub original: BlockId,
     pub sample: Option<u64>,
     /// Starts as the sample.
     pub count: u64,
@@ -60,8 +60,13 @@ impl FlowFunction {
         &self.jumps[self.blocks[block].jumps.clone()]
     }
 
+    /// The numbers of the incoming jumps.
+    pub fn jumps_into(&self, block: usize) -> impl ExactSizeIterator<Item = usize> {
+        self.incoming[block].iter().map(|&jump| jump as usize)
+    }
+
     pub fn inflow(&self, block: usize) -> u64 {
-        total_count(self.incoming[block].iter().map(|&jump| &self.jumps[jump as usize]))
+        total_count(self.jumps_into(block).map(|jump| &self.jumps[jump]))
     }
 
     pub fn outflow(&self, block: usize) -> u64 {

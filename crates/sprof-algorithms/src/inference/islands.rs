@@ -29,7 +29,7 @@ pub(super) fn join(function: &mut FlowFunction) {
     }
 }
 
-fn taken_targets(function: &FlowFunction, block: usize) -> impl Iterator<Item = usize> {
+pub(super) fn taken_targets(function: &FlowFunction, block: usize) -> impl Iterator<Item = usize> {
     function.jumps_from(block).iter().filter(|jump| jump.count > 0).map(|jump| jump.target)
 }
 
@@ -65,7 +65,7 @@ fn shortest_route(
 }
 
 /// Jump lengths that favour routes on which one more unit changes the odds least.
-struct Lengths {
+pub(super) struct Lengths {
     base: u64,
     /// Longer than any route over jumps that are taken.
     untaken: u64,
@@ -74,14 +74,14 @@ struct Lengths {
 impl Lengths {
     const MIN_BASE: u64 = 10_000;
 
-    fn new(function: &FlowFunction) -> Self {
+    pub fn new(function: &FlowFunction) -> Self {
         let span = 2 * (function.blocks.len() as u64 + 1);
         let base =
             function.blocks[ENTRY].count.min(u64::from(UNLIKELY_COST) / span).max(Self::MIN_BASE);
         Self { base, untaken: base * span }
     }
 
-    fn of(&self, jump: &Jump) -> u64 {
+    pub fn of(&self, jump: &Jump) -> u64 {
         match jump.count {
             _ if jump.unlikely => UNLIKELY_COST.into(),
             0 => self.untaken,

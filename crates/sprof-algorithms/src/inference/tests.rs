@@ -6,7 +6,7 @@ use crate::testing::{
     block_weights, cfg_of, extreme_samples, for_seeds, random_cfg, random_samples, reach,
 };
 
-const DIAMOND: &[&[u32]] = &[&[1, 2], &[3], &[3], &[]];
+pub(super) const DIAMOND: &[&[u32]] = &[&[1, 2], &[3], &[3], &[]];
 
 fn counts(cfg: &Cfg, sampled: &[Option<u64>], options: &Options) -> Vec<u64> {
     block_weights(cfg, &infer(cfg, sampled, options))
@@ -71,7 +71,7 @@ fn an_island_is_joined_by_one_unit() {
     assert_eq!(counts(&cfg, &sampled, &Options::default()), [1, 101, 101, 1]);
 }
 
-fn random_options(rng: &mut Rng) -> Options {
+pub(super) fn random_options(rng: &mut Rng) -> Options {
     let stages = Options {
         even_flow_distribution: rng.bool(),
         rebalance_unknown: rng.bool(),
@@ -93,7 +93,7 @@ fn random_options(rng: &mut Rng) -> Options {
     }
 }
 
-fn assert_conserved(cfg: &Cfg, weights: &Weights) {
+pub(super) fn assert_conserved(cfg: &Cfg, weights: &Weights) {
     let (mut inflow, mut outflow) = (vec![0; cfg.len()], vec![0; cfg.len()]);
     for block in cfg.blocks() {
         let targets = cfg.successors(block);
@@ -136,10 +136,13 @@ fn hot_blocks_are_connected_to_the_entry() {
         let cfg = random_cfg(rng, 40);
         let sampled = random_samples(rng, &cfg);
         let options = Options { join_islands: true, ..random_options(rng) };
-        let weights = infer(&cfg, &sampled, &options);
-        let joined = reach(&cfg, BlockId::ENTRY, |b, slot| weights.slots(&cfg, b)[slot] > 0);
-        for block in cfg.blocks().filter(|&block| weights.block(block) > 0) {
-            assert!(joined.contains(&block), "{block:?} is on an island");
-        }
+        assert_connected(&cfg, &infer(&cfg, &sampled, &options));
     });
+}
+
+pub(super) fn assert_connected(cfg: &Cfg, weights: &Weights) {
+    let joined = reach(cfg, BlockId::ENTRY, |block, slot| weights.slots(cfg, block)[slot] > 0);
+    for block in cfg.blocks().filter(|&block| weights.block(block) > 0) {
+        assert!(joined.contains(&block), "{block:?} is on an island");
+    }
 }

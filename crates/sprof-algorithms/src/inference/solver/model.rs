@@ -49,7 +49,9 @@ impl Model {
             } else if function.is_exit(index) {
                 add(outlet, END, UNBOUNDED, 0);
             }
-            let Terms { supply, raise_cost, lower_cost } = Terms::new(index, block.sample, options);
+            let (weight, raise_cost, lower_cost) = options.terms(index == ENTRY, block.sample);
+            // LLVM's capacities are signed, and a negative one carries nothing.
+            let supply = if weight.cast_signed() < 0 { 0 } else { weight };
             let raise = add(inlet, outlet, UNBOUNDED, raise_cost);
             let lower = (supply > 0).then(|| {
                 let lower = add(outlet, inlet, supply, lower_cost);
@@ -82,27 +84,5 @@ impl Model {
         for block in 0..function.blocks.len() {
             function.blocks[block].count = function.inflow(block).max(function.outflow(block));
         }
-    }
-}
-
-/// The count that a block should have, and the unit costs of missing it.
-struct Terms {
-    supply: u64,
-    raise_cost: u32,
-    lower_cost: u32,
-}
-
-impl Terms {
-    fn new(block: usize, sample: Option<u64>, options: &Options) -> Self {
-        let (weight, raise_cost, lower_cost) = match sample {
-            None => (0, options.cost_unknown_inc, 0),
-            // A function with samples was entered at least once.
-            Some(w) if block == ENTRY => (w.max(1), options.cost_entry_inc, options.cost_entry_dec),
-            Some(0) => (0, options.cost_zero_inc, 0),
-            Some(w) => (w, options.cost_block_inc, options.cost_block_dec),
-        };
-        // LLVM's capacities are signed, and a negative one carries nothing.
-        let supply = if weight.cast_signed() < 0 { 0 } else { weight };
-        Self { supply, raise_cost, lower_cost }
     }
 }

@@ -1,0 +1,67 @@
+//! Flow inference in near-linear time, with ties broken by a forecast of each jump's count.
+//!
+//! The counts are a circulation: each block is an arc whose cost is least at its sample, each jump
+//! is an arc between two such, and the exits lead back to the entry.
+
+mod bridges;
+mod curves;
+mod forecast;
+
+use super::function::{ENTRY, FlowFunction};
+use super::{Options, weigh_passable_part};
+use crate::cfg::{Cfg, Weights};
+use crate::circulation::{Network, Node};
+
+/// What is known about a function's counts.
+#[derive(Clone, Copy)]
+pub struct Evidence<'e> {
+    /// One for each block.
+    pub sampled: &'e [Option<u64>],
+    /// The weights that each block's successor slots are expected to have, as by
+    /// `__builtin_expect`. Blocks with none, or past the end of the list, favour no successor.
+    pub expected: &'e [Vec<u32>],
+    /// Whether to allow for sampling error. Many small corrections are then cheaper than one large
+    /// one, and a small count is less certain than a large one.
+    pub is_noisy: bool,
+}
+
+/// Infers all weights from the evidence.
+///
+/// Unless the evidence is noisy, this solves the same problem as [`infer`](super::infer), at the
+/// same least cost. The two options that even out that solver's flow have no part here.
+pub fn fit(cfg: &Cfg, evidence: Evidence, options: &Options) -> Weights {
+    weigh_passable_part(cfg, evidence.sampled, |function| {
+        let forecast = forecast::jump_counts(function, cfg, evidence.expected);
+        let flows = network(function, &forecast, evidence.is_noisy, options).solve();
+        let blocks = function.blocks.iter_mut().map(|block| &mut block.count);
+        let jumps = function.jumps.iter_mut().map(|jump| &mut jump.count);
+        blocks.chain(jumps).zip(flows).for_each(|(count, flow)| *count = flow);
+        if options.join_islands {
+            bridges::join_islands(function);
+        }
+    })
+}
+
+/// The arcs of the blocks come first, then those of the jumps.
+fn network(function: &FlowFunction, forecast: &[u64], noisy: bool, options: &Options) -> Network {
+    let inlet = |block: usize| 2 * block as Node;
+    let outlet = |block: usize| inlet(block) + 1;
+    let mut network = Network::default();
+    for (index, block) in function.blocks.iter().enumerate() {
+        let target = curves::Target::new(index == ENTRY, block.sample, options);
+        match noisy {
+            true => network.add(inlet(index), outlet(index), target.rounded_curve()),
+            false => network.add(inlet(index), outlet(index), target.pointed_curve()),
+        }
+    }
+    for (jump, &count) in function.jumps.iter().zip(forecast) {
+        network.add(outlet(jump.source), inlet(jump.target), curves::of_jump(jump, count));
+    }
+    for exit in (0..function.blocks.len()).filter(|&block| function.is_exit(block)) {
+        network.add(outlet(exit), inlet(ENTRY), curves::FREE);
+    }
+    network
+}
+
+#[cfg(test)]
+mod tests;
