@@ -1,5 +1,6 @@
 //! Minimum-cost circulations with convex costs.
 
+mod agenda;
 mod chains;
 mod forest;
 mod simplex;

@@ -8,6 +8,7 @@
 //! tree is therefore a link-cut tree, in which a step takes logarithmic time.
 
 use super::Network;
+use super::agenda::Agenda;
 use super::forest::{Forest, Stretch};
 use crate::lists::Lists;
 
@@ -62,19 +63,14 @@ impl<'n> Simplex<'n> {
         simplex
     }
 
-    /// Tries the arcs in turn, until none has helped for a whole round.
+    /// Takes steps until none pays.
     pub fn optimize(&mut self) {
-        let count = self.states.len();
-        let mut idle = 0;
-        for first in (0..count).cycle() {
-            if idle == count {
-                break;
-            }
-            idle += 1;
+        let mut agenda = Agenda::new(&self.network.ends);
+        while let Some(mut arc) = agenda.next() {
             // An arc that has just reached a corner is the likeliest to be worth moving on.
-            let mut arc = first;
             while let Some(limiting) = self.step(arc) {
-                (arc, idle) = (limiting, 0);
+                agenda.note_change(limiting);
+                arc = limiting;
             }
         }
     }

@@ -14,8 +14,8 @@ fn random_curve(rng: &mut Rng, widest: u64) -> Vec<Segment> {
 }
 
 /// Has self-loops, parallel arcs and many ties.
-fn random_network(rng: &mut Rng) -> Network {
-    let (nodes, widest) = (rng.u32(1..30), [1, 3, 1000, u64::MAX / 3][rng.usize(..4)]);
+fn random_network(rng: &mut Rng, max_nodes: u32) -> Network {
+    let (nodes, widest) = (rng.u32(1..=max_nodes), [1, 3, 1000, u64::MAX / 3][rng.usize(..4)]);
     let mut network = Network::default();
     for node in 1..nodes {
         network.add(rng.u32(..node), node, random_curve(rng, widest));
@@ -63,8 +63,10 @@ fn a_cycle_fills_while_it_pays() {
 
 #[test]
 fn the_circulation_is_optimal() {
-    for_seeds(2000, |rng| {
-        let network = random_network(rng);
-        assert_optimal(&network, &network.solve());
-    });
+    for (seeds, max_nodes) in [(1000, 20), (30, 300)] {
+        for_seeds(seeds, |rng| {
+            let network = random_network(rng, max_nodes);
+            assert_optimal(&network, &network.solve());
+        });
+    }
 }

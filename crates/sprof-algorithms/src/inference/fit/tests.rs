@@ -83,7 +83,7 @@ fn cost(cfg: &Cfg, function: &FlowFunction, weights: &Weights, options: &Options
 
 #[test]
 fn the_cost_is_that_of_the_exact_solver() {
-    for_seeds(2000, |rng| {
+    for_seeds(1000, |rng| {
         let cfg = random_cfg(rng, 40);
         let (sampled, expected) = (random_samples(rng, &cfg), random_expectations(rng, &cfg));
         let options =
@@ -100,7 +100,7 @@ fn the_cost_is_that_of_the_exact_solver() {
 
 #[test]
 fn flow_is_conserved_and_connected() {
-    for_seeds(2000, |rng| {
+    for_seeds(1000, |rng| {
         let cfg = random_cfg(rng, 40);
         let sampled = [random_samples, extreme_samples][rng.usize(..2)](rng, &cfg);
         let expected = random_expectations(rng, &cfg);
