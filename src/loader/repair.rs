@@ -44,8 +44,9 @@ pub fn store_for_link(module: Module, file: &ProfileFile, repairs: &Repairs) {
 pub fn log(repairs: &Repairs) {
     for Repair { symbol, profile_name, name_change, moves, .. } in repairs.iter() {
         log::debug!(
-            "repair {}: from {profile_name} (name change: {name_change:?}), {moves:?}",
-            symbol.as_bstr()
+            "repair {}: profiled as {profile_name} (name change: {name_change:?}){}",
+            symbol.as_bstr(),
+            moves.as_ref().map(|moves| format!(", moved:{moves}")).unwrap_or_default()
         );
     }
 }

@@ -31,6 +31,10 @@ const SHIFT_CHANGE: Score = -5;
 const MAX_PAIRS: usize = 8_000_000;
 
 fn agreement(old: &Slot, new: &Slot) -> Score {
+    // The line of the function's name always has a slot, for the prologue. It is no free place.
+    if new.location == Location::default() && old.location != new.location {
+        return 0;
+    }
     let place = match old.location.discriminator == new.location.discriminator {
         true => SAME_DISCRIMINATOR,
         false => OTHER_DISCRIMINATOR,
@@ -73,7 +77,20 @@ pub(super) fn align(old: &Shape, new: &Shape) -> Option<Moves> {
     let (score, pairs) = search.finish();
     let in_place =
         old.0.iter().filter_map(|slot| Some(agreement(slot, new.at(slot.location)?).max(0)));
-    (score > in_place.sum()).then_some(Moves(pairs))
+    (score > in_place.sum() && is_convincing(&pairs, old, new)).then_some(Moves(pairs))
+}
+
+/// Optimization leaves the odd stray line in a fresh profile, which would fit somewhere by
+/// chance. An edit moves all that follows it, so a lone move is believed only at the end.
+fn is_convincing(pairs: &[(Location, Location)], old: &Shape, new: &Shape) -> bool {
+    const NEAR: u32 = 3;
+    match (pairs.iter().filter(|(from, to)| from.offset != to.offset).count(), pairs.last()) {
+        (1, Some(&(from, to))) if from.offset != to.offset => {
+            from.offset.abs_diff(to.offset) <= NEAR
+                || old.at(from).zip(new.at(to)).is_some_and(|(old, new)| old.shares_callee(new))
+        }
+        (moved, _) => moved > 1,
+    }
 }
 
 /// An ascending chain of pairs.

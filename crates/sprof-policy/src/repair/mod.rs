@@ -5,6 +5,7 @@
 //! exact mode they only tell a report why samples were lost.
 
 mod alignment;
+mod likeness;
 mod moves;
 mod renames;
 mod shape;

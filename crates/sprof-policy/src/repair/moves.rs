@@ -1,5 +1,7 @@
 //! Where the locations of a function's profile are in today's code.
 
+use std::fmt;
+
 use sprof_profile::Location;
 
 use super::shape::is_inside_function;
@@ -11,6 +13,15 @@ const PARKING: u32 = 1 << 16;
 /// Pairs of old and new location, ascending in both.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Moves(pub(super) Vec<(Location, Location)>);
+
+/// Lists the lines at which the shift changes, as `OLD->NEW`.
+impl fmt::Display for Moves {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shift = |(from, to): &(Location, Location)| to.offset.wrapping_sub(from.offset);
+        let mut starts = self.0.chunk_by(|a, b| shift(a) == shift(b)).map(|stretch| stretch[0]);
+        starts.try_for_each(|(from, to)| write!(out, " {}->{}", from.offset, to.offset))
+    }
+}
 
 impl Moves {
     pub fn apply(&self, old: Location) -> Location {

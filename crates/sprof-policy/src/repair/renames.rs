@@ -129,17 +129,29 @@ impl<'a> Survey<'_, 'a> {
     }
 
     fn weigh(&mut self, index: usize, name: Name<'a>, lead: u32) -> Option<u32> {
-        let points = lead + self.likeness(index, name, lead > 0)?;
-        if self.is_same_but_for_path(index, name) {
-            // Look-alike static functions of other files were turned down as a group.
-            return (lead > 0).then_some(points + SAME_STEM);
-        }
         let symbol = self.module.functions[index].symbol;
-        match name.text().map_or(Kinship::Unrelated, |old| (self.module.kinship)(symbol, old)) {
+        let is_called = lead > 0;
+        let is_other_files =
+            name.text().is_some_and(|old| Stem::of(old).path_hash != Stem::of(symbol).path_hash);
+        if !is_called && is_other_files {
+            return None;
+        }
+        let likeness = self.likeness(index, name, is_called)?;
+        if !(if is_called { likeness.is_compatible() } else { likeness.is_identical() }) {
+            return None;
+        }
+        let kinship = match name.text() {
+            Some(_) if self.is_same_but_for_path(index, name) => Kinship::Overloads,
+            Some(old) => (self.module.kinship)(symbol, old),
+            None => Kinship::Unrelated,
+        };
+        let points = lead + likeness.points();
+        match kinship {
             Kinship::Namesakes => None,
-            // Side by side in another module, two overloads can be alike.
-            Kinship::Overloads => (lead > 0).then_some(points + SAME_STEM),
-            Kinship::Unrelated => Some(points),
+            // Two overloads can be alike, so only a caller can tell that one became the other.
+            Kinship::Overloads => is_called.then_some(points + SAME_STEM),
+            Kinship::Unrelated if is_called || likeness.is_distinctive() => Some(points),
+            Kinship::Unrelated => Some(points.min(CERTAIN - 1)),
         }
     }
 }

@@ -112,7 +112,8 @@ impl<'a> Survey<'_, 'a> {
         pairs
             .iter()
             .filter_map(|&(index, name)| self.likeness(index, name, true))
-            .map(|points| points + SHARED_NAME)
+            .filter(|likeness| likeness.is_compatible())
+            .map(|likeness| likeness.points() + SHARED_NAME)
             .sum()
     }
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_profile::{Error, Format, Location, Name, Profile, ProfileFile};
 
+use super::likeness::Likeness;
 use super::shape::{Callee, Shape, Site};
 use super::suffixes::Stem;
 use super::{Moves, NameChange, Repair, Repairs, alignment};
@@ -229,49 +230,21 @@ impl<'m, 'a> Survey<'m, 'a> {
         is_edited.then(|| alignment::align(&old.shape, new))?
     }
 
-    /// Points for how much of the function's code agrees with that profiled under `name`.
-    /// None if too much of it does not.
-    pub fn likeness(&mut self, index: usize, name: Name<'a>, may_be_edited: bool) -> Option<u32> {
-        const PER_LINE: u32 = 1;
-        const PER_CALL: u32 = 3;
-
+    /// How the function's code agrees with that profiled under `name`.
+    pub fn likeness(
+        &mut self,
+        index: usize,
+        name: Name<'a>,
+        may_be_edited: bool,
+    ) -> Option<Likeness> {
         let (old, new) = (self.profiled_shape(name)?, self.present_shape(index));
         let moves = may_be_edited.then(|| self.moves(index, &old, &new)).flatten();
-        let (mut points, mut lines, mut misfits) = (0, 0, 0);
-        for line in old.shape.lines() {
-            let mut offsets = line.iter().map(|slot| {
-                moves.as_ref().map_or(slot.location, |it| it.apply(slot.location)).offset
-            });
-            let now = offsets
-                .find_map(|offset| Some(new.line(offset)).filter(|now| !now.is_empty()))
-                .unwrap_or_default();
-            let mut calls = line.iter().filter(|slot| !slot.callees.is_empty());
-            let same_calls =
-                calls.clone().filter(|slot| now.iter().any(|it| it.shares_callee(slot))).count()
-                    as u32;
-            // The callee may have been renamed too, but it must not be one that the module knows.
-            let may_call = |callee: &Name<'a>| !self.file.mentions(*callee);
-            let lacks_call = same_calls == 0
-                && calls.next().is_some()
-                && !now.iter().any(|it| it.calls_indirectly || it.callees.iter().any(may_call));
-            lines += 1;
-            if now.is_empty() || lacks_call {
-                misfits += 1;
-            } else {
-                points += PER_LINE + PER_CALL * same_calls;
-            }
-        }
-        let checksum = self.module.functions[index].checksum;
-        let present_lines = new.lines().count();
-        let is_alike = match may_be_edited {
-            true => 5 * misfits <= lines && 4 * lines >= present_lines,
-            false => {
-                misfits == 0
-                    && 2 * lines >= present_lines
-                    && checksum.is_none_or(|sum| sum == old.checksum)
-            }
-        };
-        is_alike.then_some(points)
+        let mut likeness = Likeness::of(&old.shape, &new, moves.as_ref(), |slot| {
+            slot.calls_indirectly || slot.callees.iter().any(|&callee| !self.file.mentions(callee))
+        });
+        likeness.same_checksum =
+            self.module.functions[index].checksum.map(|sum| sum == old.checksum);
+        Some(likeness)
     }
 
     fn repair(&mut self, index: usize, with_moves: bool) -> Option<Repair<'a>> {

@@ -78,6 +78,12 @@ fn a_fresh_function_needs_no_repair_although_the_profile_lacks_lines() {
 }
 
 #[test]
+fn a_stray_line_is_no_edit() {
+    assert_eq!(placement("x g - - x", "x - g - x"), [1, 2, 5]);
+    assert_eq!(placement("x x - - - - - - x", "x x x"), [1, 2, 9]);
+}
+
+#[test]
 fn lines_are_placed_by_their_pattern_alone() {
     assert_eq!(placement("x x - x x x", "x - x - x x - - x"), [1, 3, 5, 6, 9]);
     assert_eq!(placement("x - - x x - x", "x x x - x"), [1, 2, 3, 5]);
@@ -90,7 +96,7 @@ fn the_samples_of_a_deleted_line_land_nowhere() {
 
 #[test]
 fn an_indirect_call_matches_its_only_target() {
-    assert_eq!(placement("x g - x", "x - x * - x"), [1, 4, 6]);
+    assert_eq!(placement("g - x", "- x * - x"), [3, 5]);
 }
 
 #[test]
@@ -157,6 +163,11 @@ fn look_alikes_are_not_paired_on_a_guess() {
     let profiles = [profile("main", "x A::get x"), profile("A::get", "x a b x")];
     let functions = vec![function("main", "x B::get x"), function("B::get", "x a b x")];
     with_repairs(functions, &profiles, |repairs| assert!(repairs.is_empty()));
+
+    let dense = "x x x x x x x x x x x x";
+    with_repairs(vec![function("cold", dense)], &[profile("elsewhere", dense)], |repairs| {
+        assert_eq!(certain_name(repairs, "cold"), None);
+    });
 
     let twins = vec![function("left", "x a b x"), function("right", "x a b x")];
     with_repairs(twins, &[profile("old", "x a b x")], |repairs| assert!(repairs.is_empty()));
