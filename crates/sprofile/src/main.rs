@@ -8,6 +8,8 @@ mod man;
 mod names;
 mod plugin;
 mod profiles;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod record;
 mod report;
 mod terminal;
 
@@ -27,6 +29,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program and write its profile, without branch-record hardware
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    Record(record::Args),
     /// Tell how much of the profile a build applied, and why not the rest
     Report(report::Args),
     /// Compare two profiles, to know when to profile again
@@ -43,6 +48,8 @@ enum Command {
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        Command::Record(args) => record::run(args),
         Command::Report(args) => report::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Flags(args) => flags::run(args),

@@ -1,0 +1,186 @@
+//! Learns how fast the program runs, to turn shares of its time into numbers of executions.
+//!
+//! Stops fall evenly over time, so slow code gets more samples for each instruction that it
+//! runs. To undo that, a thread is now and then let go for a moment after its sample, and stopped
+//! again. Its new place in the trace tells how many instructions that moment was worth.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use crate::layout::Layout;
+use crate::replay::{Block, Step};
+
+/// In instructions a nanosecond. Measurements pull a phase's speed away from this.
+const USUAL_SPEED: f64 = 6.0;
+/// For how many nanoseconds of measurement the usual speed counts.
+const USUAL_WEIGHT: f64 = 10_000.0;
+/// No processor is faster. Noise could suggest so, since the fastest code has the shortest trials.
+const TOP_SPEED: f64 = 24.0;
+/// Code that touches a new page every few instructions waits for memory. A trial does not show
+/// that, because the replay has just brought the pages into the cache.
+const NANOSECONDS_PER_PAGE: f64 = 40.0;
+
+/// A phase is timed at every sample until it has this many results, or has had `EAGER_TRIALS`.
+const EAGER_RESULTS: u32 = 6;
+const EAGER_TRIALS: u32 = 100;
+const SAMPLES_PER_TRIAL: u32 = 16;
+/// How many steps of a trace are looked at to name its phase.
+const PHASE_VOTES: usize = 512;
+
+const FIRST_RUN: Duration = Duration::from_micros(50);
+const SHORTEST_RUN: Duration = Duration::from_micros(10);
+const LONGEST_RUN: Duration = Duration::from_micros(300);
+/// A trial that takes longer was disturbed.
+const LONGEST_TRIAL: Duration = Duration::from_micros(500);
+const LARGEST_OVERHEAD: Duration = Duration::from_micros(30);
+
+/// Traces that spend most of their steps in the same block are taken to run at the same speed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Phase(u64);
+
+impl Phase {
+    pub fn of(trace: &[Step], blocks: &[Block], layout: &Layout) -> Option<Self> {
+        let mut random = fastrand::Rng::with_seed(trace.len() as u64);
+        let votes = (0..PHASE_VOTES).map_while(|_| random.choice(trace));
+        let mut votes: Vec<usize> = votes.map(|step| step.block.index()).collect();
+        votes.sort_unstable();
+        let winner = votes.chunk_by(usize::eq).max_by_key(|votes| votes.len())?[0];
+        // The place in its file is the same in every process.
+        let address = blocks[winner].start;
+        let mapping = layout.mapping(address)?;
+        Some(Self((address - mapping.start + mapping.offset) ^ mapping.inode << 32))
+    }
+}
+
+pub fn instructions(trace: &[Step], blocks: &[Block]) -> u64 {
+    trace.iter().map(|step| u64::from(blocks[step.block.index()].instructions)).sum()
+}
+
+/// Where `later` starts in `trace`, if it fits in just one place.
+pub fn locate(trace: &[Step], later: &[Step]) -> Option<usize> {
+    let first = later.first()?;
+    let mut places = (0..trace.len())
+        .filter(|&place| trace[place] == *first)
+        .filter(|&place| trace[place..].iter().zip(later).all(|(a, b)| a == b));
+    places.next().filter(|_| places.next().is_none())
+}
+
+pub struct Trial {
+    /// The processor time that the thread got.
+    pub time: Duration,
+    /// How many instructions it ran, unless it has left the trace.
+    pub progress: Option<u64>,
+    /// How many instructions the trace has.
+    pub length: u64,
+}
+
+#[derive(Default)]
+struct Record {
+    samples: u32,
+    /// The size of the phase's traces.
+    instructions: u64,
+    pages: usize,
+    trials: u32,
+    run: Option<Duration>,
+    /// The sums over the trials that got far enough to tell something.
+    results: u32,
+    progress: u64,
+    time: Duration,
+}
+
+#[derive(Default)]
+pub struct Pace {
+    phases: FxHashMap<Phase, Record>,
+    /// Of the trials in which the thread made any progress.
+    times: Vec<Duration>,
+}
+
+impl Pace {
+    /// Notes a sample, and returns for how long to let the thread go if a trial is due.
+    pub fn on_sample(&mut self, phase: Phase, instructions: u64, pages: usize) -> Option<Duration> {
+        let record = self.phases.entry(phase).or_default();
+        record.samples += 1;
+        record.instructions += instructions;
+        record.pages += pages;
+        let is_new = record.results < EAGER_RESULTS && record.trials < EAGER_TRIALS;
+        // Some runs have to be very short, to show the overhead.
+        let run = record.run.unwrap_or(FIRST_RUN).mul_f64(fastrand::f64());
+        (is_new || record.samples.is_multiple_of(SAMPLES_PER_TRIAL)).then_some(run)
+    }
+
+    /// Takes a result, and aims the next runs at the second half of a trace.
+    pub fn on_trial(&mut self, phase: Phase, Trial { time, progress, length }: Trial) {
+        let record = self.phases.entry(phase).or_default();
+        record.trials += 1;
+        if time > LONGEST_TRIAL {
+            return;
+        }
+        let change = match progress {
+            None => 0.8,
+            Some(0) => 1.1,
+            Some(progress) => {
+                self.times.push(time);
+                if 4 * progress >= length {
+                    record.results += 1;
+                    record.progress += progress;
+                    record.time += time;
+                }
+                if 2 * progress < length { 1.3 } else { 1.0 }
+            }
+        };
+        let run = record.run.unwrap_or(FIRST_RUN).mul_f64(change);
+        record.run = Some(run.clamp(SHORTEST_RUN, LONGEST_RUN));
+    }
+
+    /// In instructions a nanosecond.
+    pub fn speeds(mut self) -> FxHashMap<Phase, f64> {
+        // The kernel's work of starting and stopping the thread is all that the quickest trials
+        // consist of.
+        self.times.sort_unstable();
+        let quick = self.times.get(self.times.len() / 10).copied().unwrap_or_default();
+        let overhead = quick.min(LARGEST_OVERHEAD);
+        self.phases.into_iter().map(|(phase, record)| (phase, record.speed(overhead))).collect()
+    }
+}
+
+impl Record {
+    fn speed(&self, overhead: Duration) -> f64 {
+        let time = self.time.saturating_sub(overhead * self.results).as_nanos() as f64;
+        let measured = (self.progress as f64 + USUAL_SPEED * USUAL_WEIGHT) / (time + USUAL_WEIGHT);
+        let memory_bound = self.instructions as f64 / (self.pages as f64 * NANOSECONDS_PER_PAGE);
+        measured.min(memory_bound).min(TOP_SPEED)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Times a phase of that speed on a machine where a trial has 20 µs of overhead.
+    fn simulate(pace: &mut Pace, phase: Phase, speed: f64, pages: usize) {
+        let length = 400_000;
+        for _ in 0..2000 {
+            let Some(run) = pace.on_sample(phase, length, pages) else { continue };
+            let progress = (run.as_nanos() as f64 * speed) as u64;
+            let disturbance = Duration::from_millis(u64::from(fastrand::bool()) * 3);
+            let time = run + Duration::from_micros(20) + disturbance;
+            let progress = Some(progress).filter(|&progress| progress < length);
+            pace.on_trial(phase, Trial { time, progress, length });
+        }
+    }
+
+    #[test]
+    fn speeds_come_out_despite_overhead_and_disturbances() {
+        fastrand::seed(1);
+        let mut pace = Pace::default();
+        let truth = [(Phase(1), 0.5), (Phase(2), 3.0), (Phase(3), 12.0)];
+        truth.iter().for_each(|&(phase, speed)| simulate(&mut pace, phase, speed, 1));
+        simulate(&mut pace, Phase(4), 3.0, 100_000);
+        let speeds = pace.speeds();
+        for (phase, speed) in truth {
+            assert!((0.75..1.33).contains(&(speeds[&phase] / speed)), "{speeds:?}");
+        }
+        assert_eq!(speeds[&Phase(4)], 0.1, "four instructions a page");
+    }
+}

@@ -1,0 +1,333 @@
+//! The memory that translated code lives in and works on, and the way in and out of that code.
+//!
+//! The arena lies in the lowest 2 GiB, so that code can address all of it without a register:
+//! while it runs, all sixteen hold the guest's values, the stack pointer included.
+
+#![allow(unsafe_code)]
+
+mod faults;
+
+use std::io;
+use std::mem::offset_of;
+use std::num::NonZeroUsize;
+use std::ptr::NonNull;
+
+use iced_x86::Register::{self, EAX, EDX, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RSP};
+use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+
+use super::BlockId;
+use super::assembler::{Assembler, Encoded, absolute, emit};
+use super::memory::PAGE_SIZE;
+
+pub type CodeAddress = u32;
+
+pub const PAGE_TABLE_LENGTH: usize = 4096;
+/// Also bounds the time between two looks at the clock.
+const LOG_LENGTH: usize = 1024;
+/// Indexed by the low 16 bits of a target.
+const TARGET_TABLE_LENGTH: usize = 1 << 16;
+/// For each of the two kinds of code.
+const CODE_SIZE: u32 = 48 << 20;
+/// More than the translation of any block takes.
+const CODE_RESERVE: u32 = 64 << 10;
+const ARENA_SIZE: usize = size_of::<State>() + 2 * CODE_SIZE as usize;
+
+/// Holds the `xsave` image of the components in `VECTOR_COMPONENTS`.
+pub const VECTOR_STATE_SIZE: usize = 4096;
+/// x87, SSE, AVX and the three parts of AVX-512.
+const VECTOR_COMPONENTS: u32 = 0xe7;
+const XSAVE_MXCSR: usize = 24;
+const XSAVE_COMPONENTS: usize = 512;
+const DEFAULT_MXCSR: u32 = 0x1f80;
+const ARITHMETIC_FLAGS: u64 = 0x8d5;
+
+const STUCK: u32 = u32::MAX;
+const UNKNOWN_TARGET: u32 = u32::MAX - 1;
+
+#[derive(Clone)]
+pub struct Registers {
+    /// In the order of their encoding.
+    pub general: [u64; 16],
+    pub rip: u64,
+    pub flags: u64,
+    pub fs_base: u64,
+    /// In the standard format of `xsave`.
+    pub vector: [u8; VECTOR_STATE_SIZE],
+}
+
+/// The entry into a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Step {
+    pub block: BlockId,
+    /// A digest of the general registers, which tells one turn of a loop from another.
+    pub digest: u32,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PageEntry {
+    pub page: u64,
+    pub copy: u64,
+}
+
+/// What translated code reads and writes, besides the copies of pages.
+#[repr(C, align(4096))]
+pub struct State {
+    vector: [u8; VECTOR_STATE_SIZE],
+    host_vector: [u8; VECTOR_STATE_SIZE],
+    general: [u64; 16],
+    flags: u64,
+    host_stack: u64,
+    entry: u64,
+    pub exit: u32,
+    pub fs_base: u64,
+    pub saved_rax: u64,
+    pub saved_rcx: u64,
+    pub saved_pointer: u64,
+    pub saved_flags: u64,
+    /// A branch target, or a value on its way to the stack.
+    pub value: u64,
+    pub missing_address: u64,
+    /// The log fills downwards; this is the index of its newest step.
+    pub log_room: u64,
+    pub log: [Step; LOG_LENGTH],
+    pub pages: [PageEntry; PAGE_TABLE_LENGTH],
+    pub targets: [CodeAddress; TARGET_TABLE_LENGTH],
+}
+
+pub enum Exit {
+    /// At an instruction that cannot be replayed, or that faulted.
+    Stuck,
+    UnknownTarget(u64),
+    Numbered(usize),
+}
+
+/// The addresses that translations refer to.
+#[derive(Clone, Copy, Default)]
+pub struct Landmarks {
+    pub state: u32,
+    enter: CodeAddress,
+    /// Returns to the host, with the reason in `State::exit`.
+    pub leave: CodeAddress,
+    pub stuck: CodeAddress,
+    /// Expects the target in `State::value`, and the guest's `rax` and `rcx` in their slots.
+    pub unknown_target: CodeAddress,
+}
+
+/// The address of a field of the state.
+macro_rules! field {
+    ($landmarks:expr, $name:ident) => {
+        $landmarks.state + std::mem::offset_of!($crate::replay::arena::State, $name) as u32
+    };
+}
+pub(super) use field;
+
+pub struct Arena {
+    state: NonNull<State>,
+    pub landmarks: Landmarks,
+    /// The next free addresses, for code that usually runs and for code that rarely does.
+    free: [CodeAddress; 2],
+    known_targets: Vec<u16>,
+    _faults: Option<faults::Guard>,
+}
+
+impl Arena {
+    pub fn new() -> io::Result<Self> {
+        if !is_x86_feature_detected!("xsave") {
+            return Err(io::Error::other("the processor lacks the xsave instruction"));
+        }
+        let size = const { NonZeroUsize::new(ARENA_SIZE).unwrap() };
+        let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE | ProtFlags::PROT_EXEC;
+        let flags = MapFlags::MAP_PRIVATE | MapFlags::MAP_32BIT | MapFlags::MAP_NORESERVE;
+        // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
+        let state = unsafe { mmap_anonymous(None, size, access, flags) }?.cast::<State>();
+        let landmarks = Landmarks { state: state.as_ptr() as u32, ..Landmarks::default() };
+        let mut arena =
+            Self { state, landmarks, free: [0; 2], known_targets: Vec::new(), _faults: None };
+        arena.discard_code();
+        let code = arena.code_start();
+        arena._faults =
+            Some(faults::Guard::new(code..code + 2 * CODE_SIZE, arena.landmarks.stuck)?);
+
+        let unknown_target = arena.landmarks.unknown_target;
+        let state = arena.state();
+        state.targets.fill(unknown_target);
+        state.host_vector[XSAVE_MXCSR..][..4].copy_from_slice(&DEFAULT_MXCSR.to_le_bytes());
+        (0..PAGE_TABLE_LENGTH).for_each(|slot| arena.forget_page((slot * PAGE_SIZE) as u64));
+        Ok(arena)
+    }
+
+    fn state(&mut self) -> &mut State {
+        // SAFETY: the mapping starts with a `State`, for which all bits are valid. Translated
+        // code runs only within `enter`, which also takes `self` exclusively.
+        unsafe { self.state.as_mut() }
+    }
+
+    pub fn load(&mut self, registers: &Registers) {
+        let state = self.state();
+        state.general = registers.general;
+        state.flags = registers.flags & ARITHMETIC_FLAGS;
+        state.fs_base = registers.fs_base;
+        state.vector = registers.vector;
+        state.vector[XSAVE_COMPONENTS] &= VECTOR_COMPONENTS as u8;
+        state.vector[XSAVE_COMPONENTS + 1..][..63].fill(0);
+    }
+
+    pub fn general(&mut self) -> &mut [u64; 16] {
+        &mut self.state().general
+    }
+
+    pub fn missing_address(&mut self) -> u64 {
+        self.state().missing_address
+    }
+
+    /// Runs translated code for at most `steps` blocks, and appends those to `trace`.
+    pub fn enter(&mut self, entry: CodeAddress, steps: usize, trace: &mut Vec<Step>) -> Exit {
+        let room = steps.min(LOG_LENGTH);
+        self.state().log_room = room as u64;
+        self.state().entry = entry.into();
+        // SAFETY: `write_gates` put a function of this type there. The translations that it leads
+        // to hold only instructions that `classify` lets through, address no memory but the state
+        // and the copies of pages, and end in `leave`, as do their faults. Every block takes a
+        // step, so the log's room bounds the run.
+        unsafe {
+            std::mem::transmute::<usize, extern "sysv64" fn()>(self.landmarks.enter as usize)();
+        }
+        let state = self.state();
+        trace.extend(state.log[state.log_room as usize..room].iter().rev());
+        match state.exit {
+            STUCK => Exit::Stuck,
+            UNKNOWN_TARGET => Exit::UnknownTarget(state.value),
+            number => Exit::Numbered(number as usize),
+        }
+    }
+
+    pub fn remember_page(&mut self, page: u64, copy: u64) {
+        self.state().pages[page as usize / PAGE_SIZE % PAGE_TABLE_LENGTH] =
+            PageEntry { page, copy };
+    }
+
+    pub fn forget_page(&mut self, page: u64) {
+        // No address within the neighbouring page leads to this slot, so it never matches.
+        self.state().pages[page as usize / PAGE_SIZE % PAGE_TABLE_LENGTH].page =
+            page ^ PAGE_SIZE as u64;
+    }
+
+    pub fn remember_target(&mut self, target: u64, checked_entry: CodeAddress) {
+        let slot = target as u16;
+        let old = std::mem::replace(&mut self.state().targets[usize::from(slot)], checked_entry);
+        if old == self.landmarks.unknown_target {
+            self.known_targets.push(slot);
+        }
+    }
+
+    pub fn forget_targets(&mut self) {
+        while let Some(slot) = self.known_targets.pop() {
+            self.state().targets[usize::from(slot)] = self.landmarks.unknown_target;
+        }
+    }
+
+    fn code_start(&self) -> CodeAddress {
+        self.landmarks.state + size_of::<State>() as u32
+    }
+
+    pub fn has_room(&self) -> bool {
+        let [hot, cold] = self.free.map(|free| free - self.code_start() + CODE_RESERVE);
+        hot < CODE_SIZE && cold < 2 * CODE_SIZE
+    }
+
+    pub fn discard_code(&mut self) {
+        self.free = [self.code_start(), self.code_start() + CODE_SIZE];
+        let [mut hot, cold] = self.assemblers();
+        write_gates(&mut hot, &mut self.landmarks).expect("the gates are fixed code");
+        self.commit([hot, cold]);
+        self.forget_targets();
+    }
+
+    /// Assemblers for the code that usually runs and for the code that rarely does.
+    pub fn assemblers(&self) -> [Assembler; 2] {
+        self.free.map(Assembler::new)
+    }
+
+    pub fn commit(&mut self, assemblers: [Assembler; 2]) {
+        self.free = assemblers.map(|assembler| {
+            let (start, code) = assembler.finish();
+            self.write_code(start, &code);
+            start + code.len() as u32
+        });
+    }
+
+    /// Points the jump that ends at `jump_end` to `target`.
+    pub fn redirect(&mut self, jump_end: CodeAddress, target: CodeAddress) {
+        self.write_code(jump_end - 4, &target.wrapping_sub(jump_end).to_le_bytes());
+    }
+
+    fn write_code(&mut self, address: CodeAddress, code: &[u8]) {
+        let start = (address - self.landmarks.state) as usize;
+        assert!(start >= size_of::<State>() && start + code.len() <= ARENA_SIZE);
+        // SAFETY: the range is within the mapping, and nothing runs or borrows it now.
+        unsafe {
+            self.state.cast::<u8>().add(start).copy_from(NonNull::from(code).cast(), code.len())
+        }
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        // SAFETY: `new` made this mapping, and nothing refers to it any more.
+        let _ = unsafe { munmap(self.state.cast(), ARENA_SIZE) };
+    }
+}
+
+pub fn general_registers() -> impl Iterator<Item = Register> {
+    (0..16u32).map(|number| RAX + number)
+}
+
+/// Writes the code that swaps the host's registers with the guest's.
+fn write_gates(code: &mut Assembler, marks: &mut Landmarks) -> Encoded {
+    const CALLEE_SAVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
+    let state = marks.state;
+    let slot = |offset: usize| absolute(state + offset as u32);
+    let home = |register: Register| slot(offset_of!(State, general) + 8 * register.number());
+    let select_components = |code: &mut Assembler| -> Encoded {
+        emit!(code, Mov_r32_imm32, EAX, VECTOR_COMPONENTS);
+        emit!(code, Mov_r32_imm32, EDX, 0);
+        Ok(())
+    };
+
+    marks.enter = code.here();
+    for register in CALLEE_SAVED {
+        emit!(code, Push_r64, register);
+    }
+    code.store(slot(offset_of!(State, host_stack)), RSP)?;
+    select_components(code)?;
+    emit!(code, Xrstor64_mem, slot(offset_of!(State, vector)));
+    emit!(code, Push_rm64, slot(offset_of!(State, flags)));
+    emit!(code, Popfq);
+    general_registers().try_for_each(|register| code.load(register, home(register)))?;
+    emit!(code, Jmp_rm64, slot(offset_of!(State, entry)));
+
+    marks.leave = code.here();
+    general_registers().try_for_each(|register| code.store(home(register), register))?;
+    code.load(RSP, slot(offset_of!(State, host_stack)))?;
+    emit!(code, Pushfq);
+    emit!(code, Pop_rm64, slot(offset_of!(State, flags)));
+    select_components(code)?;
+    emit!(code, Xsave64_mem, slot(offset_of!(State, vector)));
+    emit!(code, Xrstor64_mem, slot(offset_of!(State, host_vector)));
+    for register in CALLEE_SAVED.into_iter().rev() {
+        emit!(code, Pop_r64, register);
+    }
+    emit!(code, Retnq);
+
+    marks.stuck = code.here();
+    emit!(code, Mov_rm32_imm32, slot(offset_of!(State, exit)), STUCK);
+    code.jump(marks.leave)?;
+
+    marks.unknown_target = code.here();
+    code.load(RAX, slot(offset_of!(State, saved_rax)))?;
+    code.load(RCX, slot(offset_of!(State, saved_rcx)))?;
+    emit!(code, Mov_rm32_imm32, slot(offset_of!(State, exit)), UNKNOWN_TARGET);
+    code.jump(marks.leave)
+}
