@@ -88,6 +88,7 @@ SUBSTITUTIONS = {
     "inputs": quote(SUITE / "Inputs"),
     "project": quote(PROJECT),
     "plugin": quote(plugin),
+    "sprofile": quote(plugin.with_name("sprofile")),
     "python": quote(Path(sys.executable)),
     "emit-ir": FRONT_END,
     "check": f"{script('readable_ir.py')} %s | FileCheck %s",

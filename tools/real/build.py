@@ -18,6 +18,7 @@ class Build:
     plugin: Path | None = None
     lto: str = "none"
     use_profile: bool = True
+    reports: Path | None = None
 
     @property
     def output(self) -> Path:
@@ -29,6 +30,8 @@ class Build:
 
     def compile_command(self, source: str) -> list[str]:
         plugin = [f"-fpass-plugin={self.plugin}"] if self.plugin else []
+        if self.reports:
+            plugin += ["-mllvm", f"-sprof-report={self.reports}"]
         return [*self._clang(), *self.subject.flags, *plugin, "-c", source]
 
     def compile(self, sources: list[str], pool: Executor) -> list[Path]:
@@ -49,8 +52,18 @@ class Build:
         command.append(f"-Wl,--thinlto-jobs={threads}")
         if self.plugin:
             command += ["-Xlinker", f"--load-pass-plugin={self.plugin}"]
+        if self.reports:
+            # lld parses LLVM's options before it loads a pass plugin.
+            for option in (f"-load={self.plugin}", f"-sprof-report={self.reports}"):
+                command += ["-Xlinker", f"-mllvm={option}"]
         self._run(command)
         return binary
+
+    def report(self, *options: str | Path) -> str:
+        """Return the output of `sprofile report`, from the command beside the plugin."""
+        if not (self.plugin and self.reports):
+            raise ToolError("this build writes no reports")
+        return run([self.plugin.with_name("sprofile"), "report", self.reports, *options]).stdout
 
     def _clang(self) -> list[str]:
         command = [llvm(self.subject.program.compiler), *LTO_FLAGS[self.lto]]

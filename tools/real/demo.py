@@ -1,4 +1,4 @@
-"""Build Lua without and with a sample profile, time both, and check the plugin's objects."""
+"""Build Lua without and with a sample profile, time both, check the objects, and report."""
 
 import os
 import statistics
@@ -37,7 +37,8 @@ def main() -> bool:
     subject = Subject(LUA, "line", EXAMPLES / "lua.line.prof")
     folder = toolchain.TARGET / "demo"
     sources = subject.stage(folder)
-    plain, ours = Build(subject, folder, use_profile=False), Build(subject, folder, plugin)
+    plain = Build(subject, folder, use_profile=False)
+    ours = Build(subject, folder, plugin, reports=folder / "reports")
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         print("Building Lua without a profile", flush=True)
@@ -52,6 +53,7 @@ def main() -> bool:
     print(f"\n{identical} of {len(objects)} objects are identical to the built-in pass's.")
     if different:
         print(f"These differ: {' '.join(different)}")
+    print(f"\n{ours.report('--html', folder / 'report.html')}", end="")
     return not different
 
 

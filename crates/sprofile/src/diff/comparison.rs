@@ -68,7 +68,7 @@ struct Overlap {
 
 impl Overlap {
     fn new(old: &Weights, new: &Weights) -> Self {
-        Self { totals: [old.samples.into(), new.samples.into()], sum: 0 }
+        Self { totals: [old.weight.into(), new.weight.into()], sum: 0 }
     }
 
     fn add(&mut self, old: u64, new: u64) {
@@ -100,14 +100,14 @@ impl Comparison {
             let change = Change {
                 name: names::short(&symbol),
                 symbol,
-                old_percent: percent(before.map_or(0, |it| it.samples), old.samples),
-                new_percent: percent(after.map_or(0, |it| it.samples), new.samples),
+                old_percent: percent(before.map_or(0, |it| it.weight), old.weight),
+                new_percent: percent(after.map_or(0, |it| it.weight), new.weight),
             };
             let (Some(before), Some(after)) = (before, after) else {
                 Vec::push(if before.is_none() { &mut came } else { &mut went }, change);
                 continue;
             };
-            functions.add(before.samples, after.samples);
+            functions.add(before.weight, after.weight);
             // A probe id means the same only under the same checksum.
             if before.checksum != after.checksum && before.checksum != 0 && after.checksum != 0 {
                 checksum_changed.push(change.clone());

@@ -20,9 +20,6 @@ pub fn write(comparison: &Comparison, top: usize) -> Text {
         "{style}{overlap}{style:#} {BOLD}overlap{BOLD:#}{by_function} by function."
     ));
     text.paragraph(0, verdict);
-    if !comparison.by_location {
-        text.paragraph(0, "Only one profile is probe-based, so locations cannot be compared.");
-    }
 
     text.line("");
     for (label, side) in [("Old", &comparison.old), ("New", &comparison.new)] {
@@ -49,6 +46,11 @@ pub fn write(comparison: &Comparison, top: usize) -> Text {
 fn verdict(comparison: &Comparison) -> (Style, &'static str) {
     match (comparison.overlap_percent, comparison.function_overlap_percent) {
         (90.0.., _) => (GOOD, "The old profile still describes this program and workload."),
+        (70.0.., _) if !comparison.by_location => (
+            DOUBTFUL,
+            "Only one profile is probe-based. Lines and probes are counted differently, which \
+             can explain a difference of this size.",
+        ),
         (_, 90.0..) => (
             DOUBTFUL,
             "The same functions are hot, but in other places. If their source changed, use the \

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
-use sprof_profile::{Guid, Location, Traits};
+use sprof_profile::{Guid, Location, Record, Samples, Traits};
 
 use crate::profiles;
 use crate::terminal::{self, DOUBTFUL};
@@ -14,16 +14,18 @@ pub struct Weights {
     pub path: String,
     pub traits: Traits,
     pub samples: u64,
-    /// Those with samples.
+    /// The sum of the functions' weights.
+    pub weight: u64,
+    /// Those with any weight.
     pub functions: BTreeMap<Guid, Function>,
 }
 
-/// The sum of a function's own samples over all its instances and contexts.
+/// A function's own weights, summed over all its instances and contexts.
 #[derive(Default)]
 pub struct Function {
     /// Unknown in a profile with MD5 names.
     pub symbol: Option<String>,
-    pub samples: u64,
+    pub weight: u64,
     /// 0 without probes.
     pub checksum: u64,
     pub counts: FxHashMap<Location, u64>,
@@ -36,13 +38,16 @@ impl Weights {
         let file = profiles::open(path)?;
         let mut profile = file.load_all().with_context(|| shown.clone())?;
         let mut by_name = FxHashMap::<_, Function>::default();
+        let (traits, mut total) = (file.traits(), 0u64);
         profiles::visit(&mut profile, |_, samples| {
+            total = total.saturating_add(profiles::own_samples(samples));
             let function = by_name.entry(samples.name).or_default();
-            function.samples = function.samples.saturating_add(profiles::own_samples(samples));
             function.checksum = function.checksum.max(samples.checksum);
             for record in samples.records() {
-                let count = function.counts.entry(record.location).or_default();
-                *count = count.saturating_add(record.count);
+                let weight = weigh(record, samples, traits);
+                let sum = function.counts.entry(record.location).or_default();
+                *sum = sum.saturating_add(weight);
+                function.weight = function.weight.saturating_add(weight);
             }
         });
         drop(spinner);
@@ -50,15 +55,25 @@ impl Weights {
             terminal::remark(DOUBTFUL, "warning", &format!("{shown}: {warning}"));
         }
 
-        let sampled = by_name.into_iter().filter(|(_, function)| function.samples > 0);
+        let sampled = by_name.into_iter().filter(|(_, function)| function.weight > 0);
         let functions: BTreeMap<_, _> = sampled
             .map(|(name, function)| {
                 let symbol = name.text().map(|_| name.to_string());
                 (name.guid(), Function { symbol, ..function })
             })
             .collect();
-        let samples = functions.values().map(|it| it.samples).fold(0, u64::saturating_add);
-        ensure!(samples > 0, "{shown} has no samples, so there is nothing to compare");
-        Ok(Self { path: shown, traits: file.traits(), samples, functions })
+        let weight = functions.values().map(|it| it.weight).fold(0, u64::saturating_add);
+        ensure!(weight > 0, "{shown} has no samples, so there is nothing to compare");
+        Ok(Self { path: shown, traits, samples: total, weight, functions })
     }
+}
+
+/// A call's probe repeats the count of its block, but only where the callee's samples are not
+/// nested in the caller's. Leaving calls out makes both layouts weigh the same.
+fn weigh(record: &Record, samples: &Samples<'_>, traits: Traits) -> u64 {
+    if !traits.probe_based {
+        return record.count;
+    }
+    let calls = samples.targets_at(record.location).iter().map(|target| target.count);
+    calls.fold(record.count, u64::saturating_sub)
 }

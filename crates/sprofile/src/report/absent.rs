@@ -40,7 +40,7 @@ pub fn find(build: &Build) -> Option<FxHashMap<Guid, Absent>> {
             // A context stands alone in its file, whereas an instance is nested in its caller.
             let caller = body.within.as_deref().filter(|_| !build.profile.context_sensitive);
             let outermost = absent.get_mut(&caller.map_or(guid, names::guid))?;
-            for record in body.records.values() {
+            for record in &body.records {
                 outermost.samples = outermost.samples.checked_sub(record.count)?;
             }
         }

@@ -32,7 +32,7 @@ pub struct Function {
     /// The symbol, if any report has it, and otherwise the GUID in decimal.
     pub name: String,
     pub definition: Option<Definition>,
-    pub bodies: BTreeMap<u64, Body>,
+    pub bodies: FxHashMap<u64, Body>,
     pub compilations: Vec<Compilation>,
     pub imports: BTreeSet<String>,
 }
@@ -48,11 +48,13 @@ pub struct Definition {
 #[derive(Default)]
 pub struct Body {
     pub within: Option<String>,
-    pub records: BTreeMap<Location, Outcome>,
+    /// Sorted by location.
+    pub records: Vec<Outcome>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Outcome {
+    pub location: Location,
     pub count: u64,
     /// 0 if unknown.
     pub line: u32,
@@ -100,7 +102,7 @@ impl Build {
         }
     }
 
-    /// An earlier build's reports hide losses, since the best fate of a record wins.
+    /// An earlier build's reports can hide losses, since the least fate of a record wins.
     pub fn signs_of_leftovers(&self) -> Vec<String> {
         let mut signs = Vec::new();
         if let Some([one, other]) = &self.compiled_twice {
@@ -126,6 +128,7 @@ impl Function {
             let best_fate = records.map(|&Record(.., fate)| fate).min();
             self.define(Definition { module: module.to_owned(), source, present_name, best_fate });
         }
+        self.bodies.reserve(bodies.len().saturating_sub(self.bodies.len()));
         for body in bodies {
             self.bodies.entry(body.id).or_default().add(body);
         }
@@ -172,12 +175,22 @@ impl Function {
 impl Body {
     fn add(&mut self, listed: file::Body) {
         self.within = self.within.take().or(listed.within);
-        for Record(offset, discriminator, count, line, fate) in listed.records {
-            let new = Outcome { count, line, fate };
-            let old = self.records.entry(Location::new(offset, discriminator)).or_insert(new);
-            let (better, worse) = if new.fate < old.fate { (new, *old) } else { (*old, new) };
-            *old =
-                Outcome { line: if better.line == 0 { worse.line } else { better.line }, ..better };
-        }
+        self.records.reserve_exact(listed.records.len());
+        self.records.extend(listed.records.into_iter().map(
+            |Record(offset, discriminator, count, line, fate)| Outcome {
+                location: Location::new(offset, discriminator),
+                count,
+                line,
+                fate,
+            },
+        ));
+        self.records.sort_by_key(|record| (record.location, record.fate));
+        self.records.dedup_by(|later, least| {
+            let is_repeat = later.location == least.location;
+            if is_repeat && least.line == 0 {
+                least.line = later.line;
+            }
+            is_repeat
+        });
     }
 }

@@ -48,7 +48,10 @@ pub fn explanation(cause: Cause) -> &'static str {
         Cause::ChecksumChanged => {
             "The control flow of these functions is not the one that was profiled."
         }
-        Cause::NoDebugInfo => "Without line tables, samples cannot be matched to code.",
+        Cause::NoDebugInfo => {
+            "Samples are matched to code through line tables, and inlined ones through the symbols \
+             in them. This code lacks one or the other."
+        }
         Cause::NoProbes => "The profile is probe-based, but this code has no probes.",
         Cause::NotOptimized => {
             "These functions were compiled at -O0, or lack the attribute use-sample-profile."
@@ -79,7 +82,7 @@ pub fn remedy(cause: Cause) -> &'static str {
         Cause::LinesMoved | Cause::ChecksumChanged | Cause::Renamed => {
             "Profile the current source."
         }
-        Cause::NoDebugInfo => "Compile with -gline-tables-only or -g.",
+        Cause::NoDebugInfo => "Compile with -gline-tables-only -fdebug-info-for-profiling.",
         Cause::NoProbes => "Compile with -fpseudo-probe-for-profiling.",
         Cause::NotOptimized => "Compile from source with -O1 or higher and -fprofile-sample-use.",
         Cause::OtherModule => "Build with -flto=thin, and load the plugin into the linker too.",
@@ -93,4 +96,4 @@ pub fn remedy(cause: Cause) -> &'static str {
     }
 }
 
-pub const IMPROVED_MODE: &str = "Or build with -sprof-mode=improved, which is made for this case.";
+pub const IMPROVED_MODE: &str = "Or build with -sprof-mode=improved.";

@@ -90,7 +90,7 @@ fn read_file(path: &Path) -> Result<Option<(Report, SystemTime)>> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     file.take(LARGEST_FILE).read_to_end(&mut bytes)?;
     let written = metadata.modified()?;
-    Ok(parse(&String::from_utf8_lossy(&bytes))?.map(|report| (report, written)))
+    Ok(parse(&bytes)?.map(|report| (report, written)))
 }
 
 /// What every version of a report has.
@@ -101,21 +101,21 @@ struct Header {
 }
 
 /// Returns nothing for a file of some other kind.
-fn parse(text: &str) -> Result<Option<Report>> {
-    let text = text.trim_start_matches('\u{feff}');
-    let fault = match serde_json::from_str::<Report>(text) {
+fn parse(bytes: &[u8]) -> Result<Option<Report>> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let fault = match serde_json::from_slice::<Report>(bytes) {
         Ok(report) if report.format != FORMAT => return Ok(None),
         Ok(report) if report.version == VERSION => return Ok(Some(report)),
         Ok(report) => format!("there is no version {}", report.version),
         Err(error) => error.to_string(),
     };
-    match serde_json::from_str(text) {
+    match serde_json::from_slice(bytes) {
         Ok(Header { format, version }) if format == FORMAT && version > VERSION.into() => bail!(
             "this report has version {version}, but this sprofile reads only up to version \
              {VERSION}\nnote: use the sprofile that was built with the plugin"
         ),
         Ok(Header { format, .. }) if format != FORMAT => Ok(None),
-        _ if claims_to_be_report(text) => {
+        _ if claims_to_be_report(&String::from_utf8_lossy(bytes)) => {
             bail!("this report is damaged: {fault}\nnote: delete it and compile its module again")
         }
         _ => Ok(None),

@@ -23,7 +23,8 @@ pub fn write(text: &mut Text, summary: &Summary, top: usize) {
     let (normal, avoidable): (Vec<_>, Vec<_>) =
         summary.fates.losses().into_iter().partition(|&(cause, _)| causes::is_normal(cause));
     if !avoidable.is_empty() {
-        text.heading("Losses that can be fixed");
+        let is_minor = summary.is_minor(summary.fates.lost_avoidably());
+        text.heading(if is_minor { "Minor losses" } else { "Losses that can be fixed" });
     }
     for (cause, samples) in avoidable {
         if summary.is_minor(samples) {

@@ -176,7 +176,7 @@ fn hottest_lines(text: &mut Text, summary: &Summary, function: &Function, source
             Place::Line(line) => file.and_then(|file| file.line(line)).unwrap_or_default(),
             Place::Offset(_) => "",
         };
-        let code = clipped(code.replace('\t', " ").trim(), NAME_WIDTH);
+        let code = inert(code.replace('\t', " ").trim());
         let (samples, place) = (grouped(fates.total()), summary.describe_place(place));
         let loss = fates.losses().first().map_or(String::new(), |&(cause, lost)| {
             let style = if causes::is_normal(cause) { DIM } else { BAD };

@@ -100,7 +100,7 @@ pub struct Function {
     pub fates: Fates,
     pub compilations: Vec<Compilation>,
     pub imports: BTreeSet<String>,
-    bodies: BTreeMap<u64, Body>,
+    bodies: FxHashMap<u64, Body>,
 }
 
 /// Where samples belong: a line of today's source or, failing that, an offset or a probe id.
@@ -113,7 +113,7 @@ pub enum Place {
 impl Function {
     fn new(joined: build::Function, absent_samples: u64) -> Self {
         let build::Function { name, definition, bodies, mut compilations, imports } = joined;
-        let records = bodies.values().flat_map(|body| body.records.values());
+        let records = bodies.values().flat_map(|body| &body.records);
         let mut fates: Fates = records.map(|record| (record.fate, record.count)).collect();
         fates.add(NOT_IN_BUILD, absent_samples);
         compilations.sort_by_key(|compilation| compilation.phase);
@@ -135,9 +135,9 @@ impl Function {
 
     pub fn places(&self) -> BTreeMap<Place, Fates> {
         let mut places = BTreeMap::<_, Fates>::new();
-        for (location, record) in self.bodies.values().flat_map(|body| &body.records) {
+        for record in self.bodies.values().flat_map(|body| &body.records) {
             let place = match record.line {
-                0 => Place::Offset(location.offset),
+                0 => Place::Offset(record.location.offset),
                 line => Place::Line(line),
             };
             places.entry(place).or_default().add(record.fate, record.count);
@@ -149,7 +149,7 @@ impl Function {
     pub fn callers(&self) -> Vec<(Option<&str>, Fates)> {
         let mut callers = BTreeMap::<_, Fates>::new();
         for body in self.bodies.values() {
-            for record in body.records.values() {
+            for record in &body.records {
                 callers.entry(body.within.as_deref()).or_default().add(record.fate, record.count);
             }
         }
@@ -172,7 +172,7 @@ pub struct Summary {
 impl Summary {
     pub fn new(mut build: Build, warnings: Vec<String>) -> Self {
         let bodies = build.functions.values().flat_map(|function| function.bodies.values());
-        let records = bodies.flat_map(|body| body.records.values());
+        let records = bodies.flat_map(|body| &body.records);
         let mut fates: Fates = records.map(|record| (record.fate, record.count)).collect();
         let unlisted = build.profile.samples.saturating_sub(fates.total());
         fates.add(NOT_IN_BUILD, unlisted);
@@ -282,7 +282,8 @@ impl Summary {
         match place {
             Place::Line(line) => line.to_string(),
             Place::Offset(id) if self.build.profile.probe_based => format!("probe {id}"),
-            Place::Offset(offset) => format!("+{offset}"),
+            // An offset has 16 bits, and wraps for a line above the function's first.
+            Place::Offset(offset) => format!("{:+}", offset as i16),
         }
     }
 }

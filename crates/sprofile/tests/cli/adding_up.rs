@@ -36,7 +36,7 @@ fn version_1_opens_and_ranks_normal_losses_last() {
 #[test]
 fn each_record_counts_once_with_its_least_fate_in_any_order() {
     let one = [(1, Applied), (10, Lost(Renamed)), (100, Lost(OtherModule))];
-    let other = [(1, Recovered(Renamed)), (10, Recovered(Renamed)), (100, Lost(NoInstruction))];
+    let other = [(1, Lost(Renamed)), (10, Recovered(Renamed)), (100, Lost(NoInstruction))];
     for (first, second) in [(one, other), (other, one)] {
         let scratch = Scratch::new();
         scratch.save("r/a.json", &report(1111, vec![function("f", 1, &first)]));

@@ -101,6 +101,9 @@ function showHeadline() {
   byId("overall").append(bar(allParts));
 }
 
+const withFlagsAsCode = (prose) =>
+  prose.split(/(?<= )(-[\w=-]+)/).map((part, at) => (at % 2 ? element("code", {}, [part]) : part));
+
 function fateButton(fate, index) {
   const swatch = span("swatch");
   swatch.style.background = colours[index];
@@ -114,7 +117,10 @@ function fateButton(fate, index) {
       element("small", {}, [kind + counted(fate.samples, "sample")]),
     ]),
     !fate.minor && fate.explanation && span("note faint", fate.explanation),
-    isMajor && element("span", { className: "note" }, [element("b", {}, ["Fix: "]), fate.remedy]),
+    isMajor && element("span", { className: "note" }, [
+      element("b", {}, ["Fix: "]),
+      ...withFlagsAsCode(fate.remedy),
+    ]),
   ]);
   button.onclick = () => {
     view.fate = view.fate === index ? null : index;
@@ -268,12 +274,11 @@ function lineRows(lines) {
     const samples = sum(parts);
     const count = cell("number", samples && grouped(samples));
     if (samples) count.style.background = `rgb(var(--heat) / ${0.08 + (0.8 * samples) / most})`;
-    const loss = parts.find(([fate]) => data.fates[fate].class === "fixable");
     const row = element("tr", { title: describeParts(parts).join("\n") }, [
       count,
+      cell("", samples && bar(parts)),
       cell("number faint", place),
       cell("code clip", code),
-      cell("loss bad", loss && data.fates[loss[0]].title),
     ]);
     row.classList.toggle("gap", index > 0 && Number(place) > Number(lines[index - 1][0]) + 1);
     row.classList.toggle("hottest", samples === most);
