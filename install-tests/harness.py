@@ -1,0 +1,140 @@
+"""A user's folder and shell, an installed sprof, and the recipes of the manual."""
+
+import atexit
+import functools
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+from tools.toolchain import ROOT, TARGET, llvm_bindir, run
+
+HERE = Path(__file__).parent
+PROGRAM_OUTPUT = "59431\n"
+BUILD_FILES = {"cmake": "CMakeLists.txt", "make": "Makefile", "meson": "meson.build"}
+
+# Settings that would change a build, or send it to the developer's own caches and servers.
+FOREIGN_SETTINGS = re.compile(
+    r"(S?CCACHE|DISTCC|SPROF|CMAKE|CARGO_BUILD)_.*|CC|CXX|CARGO_TARGET_DIR|RUSTC_WRAPPER|.*FLAGS"
+)
+
+
+def scratch_folder() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="sprof-")).resolve()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    folder.chmod(0o755)  # distccd gives up root.
+    return folder
+
+
+@functools.cache
+def installation() -> Path:
+    """Install the release build, and return the prefix."""
+    folder = scratch_folder()
+    run(["cmake", "-S", ROOT, "-B", folder / "build", f"-DCARGO_TARGET_DIR={TARGET}"])
+    run(["cmake", "--build", folder / "build"])
+    run(["cmake", "--install", folder / "build", "--prefix", folder / "prefix"])
+    return folder / "prefix"
+
+
+def recipe(heading: str) -> dict[str, str]:
+    """Return the fenced blocks under a heading of the manual, by language."""
+    manual = (ROOT / "docs/building.md").read_text()
+    (section,) = re.findall(rf"^##+ {re.escape(heading)}\n(.*?)^##+ ", manual, re.M | re.S)
+    return dict(re.findall(r"^```(\w+)\n(.*?)^```", section, re.M | re.S))
+
+
+def free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return int(listener.getsockname()[1])
+
+
+class UserTest(unittest.TestCase):
+    """Each test has a copy of `program`, and a copy of the installation on its path."""
+
+    def setUp(self) -> None:
+        self.home = scratch_folder()
+        self.log = self.home / "sprof.log"
+        self.env = {k: v for k, v in os.environ.items() if not FOREIGN_SETTINGS.fullmatch(k)}
+        self.env |= {"SPROF_LOG": "info", "SPROF_LOG_FILE": str(self.log)}
+        self.enter("program")
+        self.install("prefix")
+
+    def enter(self, name: str, template: str = "program") -> None:
+        self.folder = Path(shutil.copytree(HERE / template, self.home / name))
+
+    def install(self, name: str) -> None:
+        self.use(Path(shutil.copytree(installation(), self.home / name)))
+
+    def use(self, prefix: Path) -> None:
+        self.prefix = prefix
+        self.plugin = prefix / "lib/libsprof.so"
+        self.env["PATH"] = f"{prefix}/bin:{os.environ['PATH']}:{llvm_bindir()}"
+
+    def sh(self, script: str, status: int = 0) -> str:
+        """Return all that the script printed. The log then holds only its entries."""
+        self.log.write_text("")
+        done = subprocess.run(
+            ["bash", "-ec", script],
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        self.assertEqual(done.returncode, status, f"\n{script}\n{done.stdout}")
+        return done.stdout
+
+    def follow(self, heading: str) -> str:
+        blocks = recipe(heading)
+        for language in blocks.keys() & BUILD_FILES.keys():
+            self.write(BUILD_FILES[language], blocks[language])
+        return self.sh(blocks["sh"])
+
+    def serve(self, command: list[str], port: int, env: dict[str, str]) -> None:
+        """Run a server on the loopback interface until the test ends."""
+        server = subprocess.Popen(command, env=self.env | env, stderr=subprocess.DEVNULL)
+        self.addCleanup(server.wait)
+        self.addCleanup(server.terminate)
+        for _ in range(600):
+            self.assertIsNone(server.poll(), f"{command[0]} ended")
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", port)) == 0:
+                    return
+            time.sleep(0.1)
+        self.fail(f"{command[0]} does not listen")
+
+    def write(self, name: str, text: str) -> None:
+        (self.folder / name).write_text(text)
+
+    def read(self, name: str) -> bytes:
+        return (self.folder / name).read_bytes()
+
+    def change_profile(self) -> None:
+        """Take all the samples from `steps`."""
+        self.write("app.prof", self.read("app.prof").decode().replace("\nsteps:", "\nother:"))
+
+    def change_plugin(self) -> None:
+        with self.plugin.open("ab") as plugin:
+            plugin.write(b"\0")
+
+    def assert_ran(self, **phases: int) -> None:
+        """Check how often the last script ran our loader, in each phase. `Plain` is no LTO."""
+        ran = re.findall(r"^sprof: annotating .*\(phase (\w+)\)$", self.log.read_text(), re.M)
+        ran = ["Plain" if phase == "None" else phase for phase in ran]
+        self.assertEqual({phase: ran.count(phase) for phase in ran}, phases)
+
+    def assert_works(self, program: str) -> None:
+        self.assertEqual(run([self.folder / program]).stdout, PROGRAM_OUTPUT)
+
+    def is_hot(self, object_file: str) -> bool:
+        """Tell whether a profile moved code into the hot section."""
+        return b".text.hot" in self.read(object_file)
