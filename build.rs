@@ -15,6 +15,10 @@ fn main() {
     println!("cargo::rerun-if-env-changed=LLVM_SYS_221_PREFIX");
     println!("cargo::rustc-env=SPROF_LLVM_MAJOR={LLVM_MAJOR}");
 
+    // A host of another version lacks some functions that the shim calls. Bound on first use,
+    // they let the plugin load far enough to say what is wrong.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,lazy");
+
     let Some(headers) = llvm_headers() else {
         println!(
             "cargo::error=LLVM {LLVM_MAJOR} was not found: install llvm-{LLVM_MAJOR}-dev, \

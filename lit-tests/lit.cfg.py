@@ -3,6 +3,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,8 @@ config.excludes = ["Inputs", "tools"]
 config.test_source_root = str(SUITE)
 config.test_exec_root = str(path_parameter("output", PROJECT / "target/lit"))
 config.environment["PATH"] = os.pathsep.join([str(llvm), os.environ["PATH"]])
+if shutil.which("opt-19"):
+    config.available_features.add("llvm-19")
 
 # A fixed target keeps inline costs and machine code the same on every machine.
 TARGET = "x86_64-unknown-linux-gnu"

@@ -17,6 +17,7 @@ use crate::llvm::{LoaderRequest, Phase};
 
 const VERIFY_PROBES: &str = "sprof-verify-probes";
 const REPORT: &str = "sprof-report";
+const TRIGGER_PANIC: &str = "sprof-trigger-panic";
 
 pub fn register_options() {
     // Another copy of the plugin may have been loaded from another path.
@@ -33,6 +34,11 @@ pub fn register_options() {
         VERIFY_PROBES,
         "After each pass, report the pseudo probes whose summed factor changed",
     );
+    options::register_switch(TRIGGER_PANIC, "Fail as a bug in sprof would, for tests");
+}
+
+pub fn trigger_panic() -> bool {
+    flag(TRIGGER_PANIC).get()
 }
 
 pub fn verify_probes() -> bool {

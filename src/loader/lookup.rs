@@ -107,6 +107,19 @@ impl<'c, 'a> Lookup<'c, 'a> {
         count
     }
 
+    /// A flat context counts a call in the caller too. Inlining the call puts that count to use.
+    pub fn note_inlined_call(&mut self, location: DebugLocation<'a>) {
+        if self.catalog.journal.is_none() || !self.traits.context_sensitive {
+            return;
+        }
+        let position = location.position();
+        if let Some(Scope::Context(context)) = self.scope(location, position)
+            && let Some(owner) = self.catalog.contexts.as_ref().and_then(|it| it.samples(context))
+        {
+            self.count(owner, call_location(position, self.traits, false), position.line);
+        }
+    }
+
     /// The samples of the body that a location lies in, which are about to be applied.
     pub fn owner(
         &mut self,

@@ -69,6 +69,7 @@ fn read_and_apply(
     log::info!("annotating {identifier} from {} (phase {phase:?})", inputs.profile.display());
 
     let files = Files::open(&inputs, request)?;
+    assert!(!settings::trigger_panic(), "-sprof-trigger-panic was given");
     let file = &*files.profile;
     let survey = |scope| {
         repair::find(module, file, phase, scope)

@@ -198,6 +198,9 @@ impl<'a> Inliner<'_, '_, 'a> {
         {
             contexts.mark_inlined(instance);
         }
+        if let Some(location) = location.filter(|_| candidate.instance.is_some()) {
+            self.lookup.note_inlined_call(location);
+        }
         if candidate.factor.is_partial() {
             for probe in copies.iter().filter_map(|&copy| Probe::of(*copy)) {
                 probe.set_factor(Factor(probe.factor.0 * candidate.factor.0));
