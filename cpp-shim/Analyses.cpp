@@ -3,6 +3,7 @@
 #include "Shim.h"
 
 #include "llvm/Analysis/BlockFrequencyInfo.h"
+#include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/PostDominators.h"
@@ -101,6 +102,18 @@ void LLVMSprofGetBlockRelatives(LLVMValueRef Fn,
                parentBlock(PostDominators.getNode(&Block)),
                Innermost ? wrap(Innermost->getHeader()) : nullptr});
   }
+}
+
+/// One numerator for each successor of each block, in layout order. Computed
+/// afresh, from existing weights and else from the code's shape.
+void LLVMSprofGetBranchProbabilities(LLVMValueRef Fn, SprofSink<uint32_t> Out) {
+  Function &F = *unwrap<Function>(Fn);
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  BranchProbabilityInfo BPI(F, Loops, /*TLI=*/nullptr, &Dominators);
+  for (BasicBlock &Block : F)
+    for (unsigned Slot = 0, End = succ_size(&Block); Slot != End; ++Slot)
+      push(Out, BPI.getEdgeProbability(&Block, Slot).getNumerator());
 }
 
 /// In layout order, with 0 where the count is unknown.

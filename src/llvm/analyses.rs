@@ -90,6 +90,13 @@ pub struct BlockRelatives<'ir> {
 }
 
 impl<'ir> Function<'ir> {
+    /// LLVM's estimate of each branch, for the function as it is now: one weight for each
+    /// successor of each block, in layout order.
+    pub fn branch_probabilities(self) -> Vec<u32> {
+        // SAFETY: the function is live.
+        ffi::collect(|out| unsafe { ffi::LLVMSprofGetBranchProbabilities(self.raw(), out) }).1
+    }
+
     /// One entry per block, in layout order, for the function as it is now.
     pub fn block_relatives(self) -> impl Iterator<Item = BlockRelatives<'ir>> {
         // SAFETY: the function is live.

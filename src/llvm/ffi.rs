@@ -264,6 +264,7 @@ unsafe extern "C" {
         out: Sink<LLVMValueRef>,
     );
     pub fn LLVMSprofGetBlockRelatives(function: LLVMValueRef, out: Sink<BlockRelatives>);
+    pub fn LLVMSprofGetBranchProbabilities(function: LLVMValueRef, out: Sink<u32>);
     pub fn LLVMSprofGetBlockCounts(analyses: *mut Analyses, function: LLVMValueRef, out: Sink<u64>);
 
     // Inlining.cpp

@@ -3,7 +3,7 @@
 use inkwell::values::InstructionOpcode;
 use rustc_hash::FxHashMap;
 use sprof_algorithms::cfg::{BlockId, Cfg, Terminator, Weights};
-use sprof_algorithms::inference;
+use sprof_algorithms::inference::{self, Evidence};
 use sprof_algorithms::propagation::{self, Structure};
 use sprof_profile::Location;
 
@@ -75,11 +75,25 @@ impl<'a> FlowGraph<'a> {
                 )
             }
             Solver::Inference(options) => {
-                let weights = inference::infer(&self.cfg, &self.sampled, options);
+                let weights = self.infer(turn, options);
                 let inferred = weights.block(BlockId(0));
                 (weights, if inferred > 0 { inferred } else { entries })
             }
         }
+    }
+
+    fn infer(&self, turn: Turn<'_, 'a>, options: &inference::Options) -> Weights {
+        let improvements = turn.loader.settings.improvements;
+        if !improvements.scalable_inference {
+            return inference::infer(&self.cfg, &self.sampled, options);
+        }
+        let expected = improvements.static_prior.then(|| turn.function.branch_probabilities());
+        let evidence = Evidence {
+            sampled: &self.sampled,
+            expected: expected.as_deref(),
+            is_noisy: improvements.weigh_evidence,
+        };
+        inference::fit(&self.cfg, evidence, options)
     }
 
     fn structure(&self, function: Function<'a>) -> Structure {

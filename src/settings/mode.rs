@@ -32,6 +32,12 @@ pub struct Improvements {
     pub full_probe_key: bool,
     /// Give each inlined copy of a duplicated call only its share of the callee's blocks.
     pub scale_inlined_probes: bool,
+    /// Infer flow with the solver that scales, and not with the one that repeats LLVM's choices.
+    pub scalable_inference: bool,
+    /// Where the samples leave a choice, that solver follows the static estimate of a branch.
+    pub static_prior: bool,
+    /// That solver allows for sampling error, which is relatively larger in a small count.
+    pub weigh_evidence: bool,
     pub repairs: repair::Scope,
 }
 
@@ -45,6 +51,9 @@ impl Improvements {
             ("match-source-paths", &mut self.repairs.source_paths),
             ("match-renames", &mut self.repairs.renames),
             ("align-moved-code", &mut self.repairs.moves),
+            ("scalable-inference", &mut self.scalable_inference),
+            ("static-prior", &mut self.static_prior),
+            ("weigh-evidence", &mut self.weigh_evidence),
         ]
     }
 

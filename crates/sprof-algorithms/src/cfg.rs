@@ -1,5 +1,7 @@
 //! A function's control-flow graph, and weights for its blocks and edges.
 
+use std::ops::Range;
+
 use crate::lists::Lists;
 
 /// A basic block, numbered in layout order. The entry is 0.
@@ -63,6 +65,11 @@ impl Cfg {
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
         &self.successors[block.index()]
     }
+
+    /// Where the block's slots are, in a list of those of all blocks.
+    pub(crate) fn slot_range(&self, block: BlockId) -> Range<usize> {
+        self.successors.range(block.index())
+    }
 }
 
 /// How often each block and each edge of a [`Cfg`] ran.
@@ -88,7 +95,7 @@ impl Weights {
 
     /// The weight of each successor slot's edge. Slots that share a target each get all of it.
     pub fn slots(&self, cfg: &Cfg, block: BlockId) -> &[u64] {
-        &self.slots[cfg.successors.range(block.index())]
+        &self.slots[cfg.slot_range(block)]
     }
 }
 

@@ -9,7 +9,7 @@ use crate::inference::function::{ENTRY, FlowFunction, Jump};
 ///
 /// A successor whose sample tells the count of the jump gets that much. The others share the rest
 /// by their odds. If there are none, or too little to go round, all get in proportion.
-pub(super) fn jump_counts(function: &FlowFunction, cfg: &Cfg, expected: &[Vec<u32>]) -> Vec<u64> {
+pub(super) fn jump_counts(function: &FlowFunction, cfg: &Cfg, expected: Option<&[u32]>) -> Vec<u64> {
     let odds = odds(function, cfg, expected);
     let mut counts = vec![0.0; function.jumps.len()];
     for block in reverse_post_order(function) {
@@ -46,15 +46,13 @@ fn evident_count(function: &FlowFunction, jump: &Jump) -> Option<u64> {
 }
 
 /// How each jump compares with the others of its block, before any sample is seen.
-fn odds(function: &FlowFunction, cfg: &Cfg, expected: &[Vec<u32>]) -> Vec<f64> {
+fn odds(function: &FlowFunction, cfg: &Cfg, expected: Option<&[u32]>) -> Vec<f64> {
     let mut odds = vec![1.0; function.jumps.len()];
+    let Some(expected) = expected else { return odds };
     let mut by_target = vec![0.0; cfg.len()];
     for block in &function.blocks {
-        let Some(weights) = expected.get(block.original.index()) else { continue };
         let slots = cfg.successors(block.original);
-        if weights.len() != slots.len() {
-            continue;
-        }
+        let weights = &expected[cfg.slot_range(block.original)];
         slots.iter().for_each(|target| by_target[target.index()] = 0.0);
         for (target, &weight) in slots.iter().zip(weights) {
             by_target[target.index()] += f64::from(weight);

@@ -17,9 +17,9 @@ use crate::circulation::{Network, Node};
 pub struct Evidence<'e> {
     /// One for each block.
     pub sampled: &'e [Option<u64>],
-    /// The weights that each block's successor slots are expected to have, as by
-    /// `__builtin_expect`. Blocks with none, or past the end of the list, favour no successor.
-    pub expected: &'e [Vec<u32>],
+    /// A static estimate: one weight for each successor slot of each block, in order. Without
+    /// it, no successor is favoured.
+    pub expected: Option<&'e [u32]>,
     /// Whether to allow for sampling error. Many small corrections are then cheaper than one large
     /// one, and a small count is less certain than a large one.
     pub is_noisy: bool,

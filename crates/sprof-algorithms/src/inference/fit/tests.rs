@@ -10,7 +10,7 @@ use crate::testing::{
 };
 
 fn plain(sampled: &[Option<u64>]) -> Evidence<'_> {
-    Evidence { sampled, expected: &[], is_noisy: false }
+    Evidence { sampled, expected: None, is_noisy: false }
 }
 
 fn counts(successors: &[&[u32]], evidence: Evidence) -> Vec<u64> {
@@ -18,19 +18,16 @@ fn counts(successors: &[&[u32]], evidence: Evidence) -> Vec<u64> {
     block_weights(&cfg, &fit(&cfg, evidence, &Options::default()))
 }
 
-fn random_expectations(rng: &mut Rng, cfg: &Cfg) -> Vec<Vec<u32>> {
-    let weights = |block| {
-        let slots = if rng.bool() { cfg.successors(block).len() } else { 0 };
-        (0..slots).map(|_| [0, 1, 2000, u32::MAX][rng.usize(..4)]).collect()
-    };
-    cfg.blocks().map(weights).collect()
+fn random_expectations(rng: &mut Rng, cfg: &Cfg) -> Option<Vec<u32>> {
+    let slots = cfg.blocks().flat_map(|block| cfg.successors(block));
+    rng.bool().then(|| slots.map(|_| [0, 1, 2000, u32::MAX][rng.usize(..4)]).collect())
 }
 
 #[test]
 fn consistent_samples_stay_whatever_is_expected() {
     let sampled = [Some(10), Some(3), Some(7), Some(10)];
     for is_noisy in [false, true] {
-        let evidence = Evidence { sampled: &sampled, expected: &[vec![2000, 1]], is_noisy };
+        let evidence = Evidence { sampled: &sampled, expected: Some(&[2000, 1, 1, 1]), is_noisy };
         assert_eq!(counts(DIAMOND, evidence), [10, 3, 7, 10]);
     }
 }
@@ -39,7 +36,7 @@ fn consistent_samples_stay_whatever_is_expected() {
 fn unknown_arms_share_evenly_or_as_expected() {
     let sampled = [Some(100), None, None, Some(100)];
     assert_eq!(counts(DIAMOND, plain(&sampled)), [100, 50, 50, 100]);
-    let evidence = Evidence { expected: &[vec![1, 9]], ..plain(&sampled) };
+    let evidence = Evidence { expected: Some(&[1, 9, 1, 1]), ..plain(&sampled) };
     assert_eq!(counts(DIAMOND, evidence), [100, 10, 90, 100]);
 }
 
@@ -90,7 +87,7 @@ fn the_cost_is_that_of_the_exact_solver() {
             Options { join_islands: false, rebalance_unknown: false, ..random_options(rng) };
         let function = FlowFunction::new(&cfg, &Edges::new(&cfg), &sampled);
         let cost = |weights| cost(&cfg, &function, &weights, &options);
-        let ours = cost(fit(&cfg, Evidence { expected: &expected, ..plain(&sampled) }, &options));
+        let ours = cost(fit(&cfg, Evidence { expected: expected.as_deref(), ..plain(&sampled) }, &options));
         let exact = cost(infer(&cfg, &sampled, &options));
         // The exact solver misreads its own flow on a self-loop, as LLVM does.
         let has_self_loop = function.jumps.iter().any(|jump| jump.source == jump.target);
@@ -104,7 +101,7 @@ fn flow_is_conserved_and_connected() {
         let cfg = random_cfg(rng, 40);
         let sampled = [random_samples, extreme_samples][rng.usize(..2)](rng, &cfg);
         let expected = random_expectations(rng, &cfg);
-        let evidence = Evidence { sampled: &sampled, expected: &expected, is_noisy: rng.bool() };
+        let evidence = Evidence { sampled: &sampled, expected: expected.as_deref(), is_noisy: rng.bool() };
         let weights = fit(&cfg, evidence, &Options { join_islands: true, ..random_options(rng) });
         assert_conserved(&cfg, &weights);
         assert_connected(&cfg, &weights);
