@@ -9,7 +9,7 @@ pub(super) struct Likeness {
     lines: u32,
     /// Those that hold no code now, or lack their call.
     misfits: u32,
-    /// Those with a discriminator that they no longer have.
+    /// Those with a discriminator that they no longer have, and no call to vouch for them.
     reshaped: u32,
     same_calls: u32,
     /// Those that call a function which might be the same under a new name.
@@ -36,11 +36,13 @@ impl Likeness {
                 places.clone().map(|place| new.line(place.offset)).find(|now| !now.is_empty());
             let now = now.unwrap_or_default();
             likeness.lines += 1;
+            if line.iter().any(|slot| now.iter().any(|it| it.shares_callee(slot))) {
+                likeness.same_calls += 1;
+                continue;
+            }
             likeness.reshaped += u32::from(places.clone().any(|place| new.at(place).is_none()));
             if line.iter().all(|slot| slot.callees.is_empty()) {
                 likeness.misfits += u32::from(now.is_empty());
-            } else if line.iter().any(|slot| now.iter().any(|it| it.shares_callee(slot))) {
-                likeness.same_calls += 1;
             } else if now.iter().any(&is_new_call) {
                 likeness.doubtful_calls += 1;
             } else {
