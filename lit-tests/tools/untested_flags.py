@@ -9,7 +9,7 @@ from pathlib import Path
 
 FLAG_LITERAL = re.compile(r'"([a-z]+(?:-[a-z0-9]+)+)"')
 COMMAND = re.compile(r"^(?:RUN|DEFINE|REDEFINE):(.*)", re.MULTILINE)
-PASSED_FLAG = re.compile(r"\s--?([\w-]+)")
+PASSED_FLAG = re.compile(r"(?:\s--?|(?<=-sprof-improvements)=)([\w-]+)")
 
 
 def matches(pattern: re.Pattern[str], files: list[Path]) -> set[str]:
