@@ -78,6 +78,10 @@ impl NameTable {
 
     pub fn reserve(&mut self, additional: usize) {
         self.index.reserve(additional);
+        match &mut self.spellings {
+            Spellings::Strings { spans, .. } => spans.reserve(additional),
+            Spellings::Guids(guids) => guids.reserve(additional),
+        }
     }
 
     #[inline]

@@ -141,11 +141,7 @@ impl Reader {
     }
 
     fn offsets(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Error> {
-        let length = cursor.list_length()?;
-        let mut entries = Vec::with_capacity(length);
-        for _ in 0..length {
-            entries.push((self.keys.read(cursor)?, cursor.number()?));
-        }
+        let entries = self.keys.read_list(cursor)?;
         self.index.last_offsets_are_empty = entries.is_empty();
         self.offsets = Some(Offsets { keys: self.keys.clone(), entries: Arc::new(entries) });
         Ok(())

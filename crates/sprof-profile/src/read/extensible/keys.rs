@@ -57,13 +57,30 @@ impl Keys {
 
     #[inline]
     pub fn read(&self, cursor: &mut Cursor<'_>) -> Result<Key, Error> {
-        let leaves = match &self.contexts {
-            _ if !self.context_sensitive => &self.names[..],
+        let index = cursor.number()?;
+        Ok(Key { leaf: binary::entry(cursor, self.leaves(), index)?, context: index as u32 })
+    }
+
+    /// Reads a list of keys, each followed by a number.
+    pub fn read_list(&self, cursor: &mut Cursor<'_>) -> Result<Vec<(Key, u64)>, Error> {
+        let (leaves, length) = (self.leaves(), cursor.list_length()?);
+        let mut entries = Vec::with_capacity(length);
+        for _ in 0..length {
+            let index = cursor.number()?;
+            binary::entry(cursor, leaves, index)?;
+            entries.push((Key { leaf: NameId::NAMELESS, context: index as u32 }, cursor.number()?));
+        }
+        // The indices jump about. In a loop of their own, the waits for memory overlap.
+        entries.iter_mut().for_each(|(key, _)| key.leaf = leaves[key.context as usize]);
+        Ok(entries)
+    }
+
+    fn leaves(&self) -> &[NameId] {
+        match &self.contexts {
+            _ if !self.context_sensitive => &self.names,
             Some(contexts) => &contexts.leaves,
             None => &[],
-        };
-        let index = cursor.number()?;
-        Ok(Key { leaf: binary::entry(cursor, leaves, index)?, context: index as u32 })
+        }
     }
 
     fn contexts(&self) -> Option<&Contexts> {
