@@ -41,9 +41,9 @@ def installation() -> Path:
     return folder / "prefix"
 
 
-def recipe(heading: str) -> dict[str, str]:
-    """Return the fenced blocks under a heading of the manual, by language."""
-    manual = (ROOT / "docs/building.md").read_text()
+def recipe(heading: str, page: str = "docs/building.md") -> dict[str, str]:
+    """Return the last fenced block of each language under a heading of the manual."""
+    manual = (ROOT / page).read_text()
     (section,) = re.findall(rf"^##+ {re.escape(heading)}\n(.*?)^##+ ", manual, re.M | re.S)
     return dict(re.findall(r"^```(\w+)\n(.*?)^```", section, re.M | re.S))
 
