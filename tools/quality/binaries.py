@@ -71,15 +71,18 @@ def code_size(binary: Path) -> int:
 
 
 def events(subject: Subject, binary: Path, simulate: bool) -> dict[str, int]:
-    """Count under callgrind. Without simulation there are only instructions."""
+    """Count under valgrind. Without simulation there are only instructions."""
 
     def compute(scratch: Path) -> dict[str, int]:
         # The length of the command line shifts the stack, and so the cache misses.
         shutil.copy(binary, scratch)
-        callgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=counts"]
+        # cachegrind counts the same instructions several times as fast.
+        tool = "callgrind" if simulate else "cachegrind"
+        options = [f"--{tool}-out-file=counts", *(_SIMULATION if simulate else ["--cache-sim=no"])]
         program = ["./a.out", *trial(subject, binary)[1:]]
-        log = run([*callgrind, *(_SIMULATION if simulate else ()), *program], scratch).stderr
-        names, values = (re.findall(rf"{row}\s*: (.*)", log)[-1] for row in ("Events", "Collected"))
+        run(["valgrind", f"--tool={tool}", *options, *program], scratch)
+        text = (scratch / "counts").read_text(errors="replace")
+        names, values = (re.findall(rf"^{row}: (.*)", text, re.M)[0] for row in ("events", "summary"))
         return dict(zip(names.split(), map(int, values.split()), strict=False))
 
     script = workloads.script(subject)
