@@ -22,7 +22,7 @@ use std::time::Instant;
 use bstr::ByteSlice;
 use sprof_policy::repair::{Repairs, Scope};
 use sprof_policy::replay::Replay;
-use sprof_profile::{ProfileFile, Traits};
+use sprof_profile::{ProfileFile, Summary, Traits};
 
 use self::catalog::Catalog;
 use self::diagnostics::Failure;
@@ -110,6 +110,16 @@ fn read_and_apply(
     report::write(folder, &inputs, &run).and(outcome)
 }
 
+/// Quirk: counts that add up to more than 64 bits make a summary whose cutoffs mean nothing.
+fn summary(file: &ProfileFile, inputs: &Inputs) -> Result<Summary, Failure> {
+    if !(inputs.improvements.scale_large_counts && file.summary().may_have_wrapped()) {
+        return Ok(file.summary().clone());
+    }
+    let profile = file.load_all();
+    let unreadable = |error| diagnostics::unreadable_profile(&inputs.profile, &error);
+    Ok(profile.map_err(unreadable)?.wide_summary())
+}
+
 impl<'a> Loader<'a> {
     fn new(
         module: Module<'a>,
@@ -127,8 +137,9 @@ impl<'a> Loader<'a> {
             false => Descriptors::default(),
         };
         if !analyses.has_summary() {
-            diagnostics::check_summary(file.summary(), settings.summary_cutoff, &inputs.profile)?;
-            analyses.set_summary(file.summary());
+            let summary = summary(file, inputs)?;
+            diagnostics::check_summary(&summary, settings.summary_cutoff, &inputs.profile)?;
+            analyses.set_summary(&summary);
         }
         let (thresholds, symbols) = (analyses.thresholds(), Symbols::new(module, catalog));
         Ok(Self {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::file::Contents;
 use crate::flatten::Occurrences;
 use crate::name_table::{NameId, NameSet, NameTable};
+use crate::summary::{Summary, Sums};
 use crate::table::{RootIndex, Site, Table};
 use crate::{CallGraph, Equivalence, Error, Location, Name, ProfileFile, SamplesId, Store, Traits};
 
@@ -80,6 +81,15 @@ impl<'p> Profile<'p> {
     /// The warnings about the file that have not been taken yet.
     pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)
+    }
+
+    /// Summarizes what was read without letting any sum wrap round, as LLVM's do.
+    pub fn wide_summary(&self) -> Summary {
+        let summary = match self.traits().context_sensitive {
+            true => Summary::contextless(self.table(), self.name_table(), Sums::Widen),
+            false => Summary::of(self.table(), Sums::Widen),
+        };
+        Summary { partial: self.file.summary().partial, ..summary }
     }
 
     fn table(&self) -> &Table {

@@ -37,7 +37,7 @@ pub struct SummaryEntry {
 
 impl Summary {
     /// Summarizes the profiles as they stand.
-    pub(crate) fn of(table: &Table) -> Self {
+    pub(crate) fn of(table: &Table, sums: Sums) -> Self {
         let mut census = Census::new(table);
         let mut pending = Vec::new();
         for root in table.roots() {
@@ -50,11 +50,11 @@ impl Summary {
                 pending.extend(children.filter(|child| is_counted(child.attributes())));
             }
         }
-        census.finish()
+        census.finish(sums)
     }
 
     /// Summarizes a context-sensitive table, with the contexts of each function merged.
-    pub(crate) fn contextless(table: &Table, names: &NameTable) -> Self {
+    pub(crate) fn contextless(table: &Table, names: &NameTable, sums: Sums) -> Self {
         let occurrences = Occurrences::new(table, true);
         let mut census = Census::new(table);
         let mut store = Store::new(true);
@@ -71,7 +71,31 @@ impl Summary {
                 pending.extend(children.filter(|&child| is_counted(store[child].attributes)));
             }
         }
-        census.finish()
+        census.finish(sums)
+    }
+
+    /// Whether the counts are large enough for their sum to have passed 64 bits.
+    pub fn may_have_wrapped(&self) -> bool {
+        self.max_count.checked_mul(self.num_counts).is_none()
+    }
+}
+
+/// What becomes of a sum that passes 64 bits.
+#[derive(Clone, Copy)]
+pub(crate) enum Sums {
+    /// As in LLVM.
+    Wrap,
+    /// The cutoffs go by the true sum, and the total is the largest that fits.
+    Widen,
+}
+
+impl Sums {
+    fn add(self, sum: u128, count: u64, frequency: u64) -> u128 {
+        let sum = sum + u128::from(count) * u128::from(frequency);
+        match self {
+            Self::Wrap => sum & u128::from(u64::MAX),
+            Self::Widen => sum,
+        }
     }
 }
 
@@ -107,25 +131,26 @@ impl Census {
         }
     }
 
-    /// Sums wrap, as LLVM's do.
-    fn finish(self) -> Summary {
+    fn finish(self, sums: Sums) -> Summary {
         let Self { mut summary, small, large } = self;
         let seen = (0..).zip(small).filter(|&(_, frequency)| frequency > 0).chain(large);
         let mut frequencies: Vec<_> = seen.map(|(count, it)| (count, u64::from(it))).collect();
         frequencies.sort_unstable_by_key(|&(count, _)| count);
+        let mut total = 0;
         for &(count, frequency) in &frequencies {
-            summary.total_count = summary.total_count.wrapping_add(count.wrapping_mul(frequency));
+            total = sums.add(total, count, frequency);
             summary.max_count = count;
             summary.num_counts += frequency;
         }
+        summary.total_count = total.try_into().unwrap_or(u64::MAX);
 
-        let (mut sum, mut min_count, mut num_counts) = (0u64, 0, 0);
+        let (mut sum, mut min_count, mut num_counts) = (0, 0, 0);
         for cutoff in CUTOFFS {
-            let goal = u128::from(summary.total_count) * u128::from(cutoff) / SCALE;
-            while u128::from(sum) < goal
+            let goal = total * u128::from(cutoff) / SCALE;
+            while sum < goal
                 && let Some((count, frequency)) = frequencies.pop()
             {
-                sum = sum.wrapping_add(count.wrapping_mul(frequency));
+                sum = sums.add(sum, count, frequency);
                 min_count = count;
                 num_counts += frequency;
             }

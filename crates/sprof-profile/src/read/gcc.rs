@@ -6,6 +6,7 @@ use memchr::memchr;
 use super::cursor::Cursor;
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameSet, NameTable};
+use crate::summary::Sums;
 use crate::table::{Builder, Call, Site};
 use crate::{Format, Location, Name, ProfileFile, Summary, Traits};
 
@@ -30,7 +31,13 @@ pub(super) fn read(file: &Bytes) -> Result<ProfileFile, Error> {
         reader.function(&mut counted)?;
     }
     let (table, _) = reader.builder.finish();
-    Ok(ProfileFile::decoded(Format::Gcc, Traits::default(), Summary::of(&table), names, table))
+    Ok(ProfileFile::decoded(
+        Format::Gcc,
+        Traits::default(),
+        Summary::of(&table, Sums::Wrap),
+        names,
+        table,
+    ))
 }
 
 struct Reader<'a> {

@@ -17,6 +17,7 @@ use self::syntax::{Entry, Metadata};
 use super::{base_location, detect};
 use crate::error::{Error, Reason};
 use crate::name_table::NameTable;
+use crate::summary::Sums;
 use crate::table::{Builder, Call, NodeIndex, Site, Table};
 use crate::{Attributes, Format, Location, Name, ProfileFile, ReadOptions, Summary, Traits, tally};
 
@@ -274,8 +275,8 @@ fn overflow(function: Name<'_>) -> Error {
 
 fn summarize(table: &Table, names: &NameTable, traits: Traits, options: &ReadOptions) -> Summary {
     if traits.context_sensitive && options.contextless_summary != Some(false) {
-        Summary::contextless(table, names)
+        Summary::contextless(table, names, Sums::Wrap)
     } else {
-        Summary::of(table)
+        Summary::of(table, Sums::Wrap)
     }
 }

@@ -9,7 +9,11 @@ use crate::inference::function::{ENTRY, FlowFunction, Jump};
 ///
 /// A successor whose sample tells the count of the jump gets that much. The others share the rest
 /// by their odds. If there are none, or too little to go round, all get in proportion.
-pub(super) fn jump_counts(function: &FlowFunction, cfg: &Cfg, expected: Option<&[u32]>) -> Vec<u64> {
+pub(super) fn jump_counts(
+    function: &FlowFunction,
+    cfg: &Cfg,
+    expected: Option<&[u32]>,
+) -> Vec<u64> {
     let odds = odds(function, cfg, expected);
     let mut counts = vec![0.0; function.jumps.len()];
     for block in reverse_post_order(function) {

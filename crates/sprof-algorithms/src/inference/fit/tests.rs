@@ -87,7 +87,11 @@ fn the_cost_is_that_of_the_exact_solver() {
             Options { join_islands: false, rebalance_unknown: false, ..random_options(rng) };
         let function = FlowFunction::new(&cfg, &Edges::new(&cfg), &sampled);
         let cost = |weights| cost(&cfg, &function, &weights, &options);
-        let ours = cost(fit(&cfg, Evidence { expected: expected.as_deref(), ..plain(&sampled) }, &options));
+        let ours = cost(fit(
+            &cfg,
+            Evidence { expected: expected.as_deref(), ..plain(&sampled) },
+            &options,
+        ));
         let exact = cost(infer(&cfg, &sampled, &options));
         // The exact solver misreads its own flow on a self-loop, as LLVM does.
         let has_self_loop = function.jumps.iter().any(|jump| jump.source == jump.target);
@@ -101,7 +105,8 @@ fn flow_is_conserved_and_connected() {
         let cfg = random_cfg(rng, 40);
         let sampled = [random_samples, extreme_samples][rng.usize(..2)](rng, &cfg);
         let expected = random_expectations(rng, &cfg);
-        let evidence = Evidence { sampled: &sampled, expected: expected.as_deref(), is_noisy: rng.bool() };
+        let evidence =
+            Evidence { sampled: &sampled, expected: expected.as_deref(), is_noisy: rng.bool() };
         let weights = fit(&cfg, evidence, &Options { join_islands: true, ..random_options(rng) });
         assert_conserved(&cfg, &weights);
         assert_connected(&cfg, &weights);
