@@ -104,7 +104,7 @@ fn annotate_branch<'a>(turn: Turn<'_, 'a>, graph: &FlowGraph<'a>, block: BlockId
     let busiest = successors.iter().zip(&edges).min_by_key(|&(_, count)| Reverse(count));
     match busiest {
         Some((successor, &count))
-            if count > 0 && (settings.overwrite_weights || !terminator.has_weights()) =>
+            if count > 0 && (replaces_weights(turn) || !terminator.has_weights()) =>
         {
             terminator.set_weights(&slots);
             turn.remarks.emit(|| {
@@ -117,6 +117,15 @@ fn annotate_branch<'a>(turn: Turn<'_, 'a>, graph: &FlowGraph<'a>, block: BlockId
         _ if settings.overwrite_weights => terminator.clear_profile(),
         _ => {}
     }
+}
+
+/// Quirk: a `__builtin_expect` outranks the samples, and later passes then derive counts for
+/// the blocks behind it that can be far from the sampled ones.
+fn replaces_weights(turn: Turn) -> bool {
+    let settings = &turn.loader.settings;
+    // The weights that a link finds are those of the compile, which saw the code as it was written.
+    settings.annotation.overwrite_weights
+        || (settings.improvements.overrule_hints && !settings.phase.is_post_link())
 }
 
 fn clamp(count: u64) -> u32 {

@@ -38,6 +38,8 @@ pub struct Improvements {
     pub static_prior: bool,
     /// That solver allows for sampling error, which is relatively larger in a small count.
     pub weigh_evidence: bool,
+    /// A branch that has samples gets their weights, also if the source says what to expect.
+    pub overrule_hints: bool,
     pub repairs: repair::Scope,
 }
 
@@ -54,6 +56,7 @@ impl Improvements {
             ("scalable-inference", &mut self.scalable_inference),
             ("static-prior", &mut self.static_prior),
             ("weigh-evidence", &mut self.weigh_evidence),
+            ("overrule-hints", &mut self.overrule_hints),
         ]
     }
 
