@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tools import toolchain
 from tools.bench.rows import Bench
-from tools.bench.shapes import GOALS
+from tools.bench.shapes import GOALS, IMPROVED_INFERENCE
 from tools.real.programs import EXAMPLES, Subject, find_subjects
 from tools.takeover import require_takeover
 
@@ -20,6 +20,7 @@ from tools.takeover import require_takeover
 def all_rows(bench: Bench, subjects: list[Subject]) -> dict[str, Callable[[], list[str]]]:
     return {
         **{name: partial(bench.against_built_in, goal) for name, goal in GOALS.items()},
+        "improved/wide-cfg-inference": partial(bench.improved_inference, IMPROVED_INFERENCE),
         **{f"growth/{name}": partial(bench.growth, goal) for name, goal in GOALS.items()},
         **{f"instructions/{s.name}": partial(bench.instruction_counts, s) for s in subjects},
         "tiny/own-profile": partial(bench.tiny_compile, None),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools import takeover
+from tools.bench import flow
 from tools.bench.measure import Cost, Series, alternate, instructions
 from tools.bench.shapes import GROWTH_LIMIT, Goal
 from tools.bench.workloads import Shape, Workload, real_workload
@@ -51,6 +52,24 @@ class Bench:
             _comparison("CPU time", built_in.seconds, ours.seconds, "s", goal.time),
             _comparison("memory", built_in.megabytes, ours.megabytes, "MB", goal.memory),
             f"floor: {scan.less(idle).seconds:.3f} s to scan the profile",
+        ]
+
+    def improved_inference(self, goal: Goal) -> list[str]:
+        """The outputs differ by design, so the plugin's flow is checked on its own."""
+        shape = goal.shape.scaled(self.scale)
+        workload = shape.workload()
+        *others, _ = self._pass_commands(workload)
+        improved = [*workload.with_pass(self.plugin), "-sprof-mode=improved"]
+        done = run([*improved, "-S"], env=takeover.LOGGING)
+        if not takeover.loader_runs(done.stderr):
+            raise ToolError(f"the plugin's loader did not run in {quoted(improved)}")
+        if flaw := flow.flaw(done.stdout):
+            raise ToolError(f"{flaw}, after {quoted(improved)}")
+        idle, built_in, ours = alternate([*others, [*improved, *NO_OUTPUT]], self.runs)
+        built_in, ours = built_in.less(idle), ours.less(idle)
+        return [
+            f"size {shape.size}; the flow is conserved, and connected to the entry",
+            _comparison("CPU time", built_in.seconds, ours.seconds, "s", goal.time),
         ]
 
     def growth(self, goal: Goal) -> list[str]:

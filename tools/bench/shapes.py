@@ -43,3 +43,4 @@ GOALS = {
         quadratic_time=True,
     ),
 }
+IMPROVED_INFERENCE = Goal(GOALS["wide-cfg-inference"].shape, time=20)
