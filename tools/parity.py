@@ -104,7 +104,9 @@ def main() -> bool:
         if not problem:
             continue
         if (misread := misread_profiles(test)) and not compare(test, args.plugin, misread):
-            print(f"differs only because LLVM misreads a count with no space before it: {test.name}")
+            print(
+                f"differs only because LLVM misreads a count with no space before it: {test.name}"
+            )
         else:
             unexplained += 1
             print(f"differs: {test.name}" + (f"\n{problem}\n" if args.verbose else ""))

@@ -28,11 +28,16 @@ def main() -> bool:
         help="where failed cases go (default: target/differential)",
     )
     parser.add_argument("--keep", action="store_true", help="save every case")
+    parser.add_argument(
+        "--improved",
+        action="store_true",
+        help="run the improved mode, which must finish with valid IR but may differ",
+    )
     toolchain.add_jobs_option(parser)
     args = parser.parse_args()
     require_takeover(args.plugin)
 
-    judge = Judge(args.plugin, args.output, args.keep)
+    judge = Judge(args.plugin, args.output, args.keep, args.improved)
     results = []
     failures = 0
     with ProcessPoolExecutor(args.jobs) as pool:
@@ -66,7 +71,8 @@ def report_verdicts(results: list[Result]) -> None:
     for verdict in Verdict:
         seeds = [str(result.seed) for result in results if result.verdict is verdict]
         shown = seeds[:LISTED_SEEDS] + ["..."] * (len(seeds) > LISTED_SEEDS)
-        listing = f" (seeds {' '.join(shown)})" if seeds and verdict != Verdict.IDENTICAL else ""
+        is_usual = verdict in (Verdict.IDENTICAL, Verdict.IMPROVED)
+        listing = f" (seeds {' '.join(shown)})" if seeds and not is_usual else ""
         print(f"{len(seeds):7} {verdict.value}{listing}")
 
 

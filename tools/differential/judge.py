@@ -22,6 +22,7 @@ OUTPUT = "output.ll"
 
 class Verdict(Enum):
     IDENTICAL = "identical"
+    IMPROVED = "changed by the improved mode"
     BUILT_IN_CRASHES = "the built-in pass crashes"
     BUILT_IN_HANGS = "the built-in pass hangs"
     BUILT_IN_VARIES = "the built-in pass varies from run to run"
@@ -41,6 +42,8 @@ class Judge:
     plugin: Path
     saved_cases: Path
     keep_all: bool
+    improved: bool
+    """Whether to run the improved mode, whose output may differ but must pass the verifier."""
 
     def __call__(self, seed: int) -> Result:
         with tempfile.TemporaryDirectory() as name:
@@ -50,10 +53,11 @@ class Judge:
             except ToolError as error:
                 raise ToolError(f"cannot generate case {seed}: {error}") from None
             plugin_command = [*built_in_command, f"-load-pass-plugin={self.plugin}"]
+            plugin_command += ["-sprof-mode=improved"] if self.improved else []
             built_in = _execute(built_in_command, folder)
             plugin = _execute(plugin_command, folder)
             _require_valid_input(seed, built_in)
-            verdict, problem = _compare(built_in, plugin, built_in_command, folder)
+            verdict, problem = _compare(built_in, plugin, built_in_command, folder, self.improved)
             if problem or self.keep_all:
                 _record(folder / "built-in", built_in_command, built_in)
                 _record(folder / "plugin", plugin_command, plugin)
@@ -91,7 +95,7 @@ def _require_valid_input(seed: int, built_in: Outcome) -> None:
 
 
 def _compare(
-    built_in: Outcome, plugin: Outcome, built_in_command: list[str], folder: Path
+    built_in: Outcome, plugin: Outcome, built_in_command: list[str], folder: Path, improved: bool
 ) -> tuple[Verdict, str | None]:
     if plugin.status < 0:
         too = " too" if built_in.status < 0 else ""
@@ -110,6 +114,10 @@ def _compare(
     unlogged = Outcome(plugin.status, takeover.without_log(plugin.messages), plugin.files)
     if (problem := difference(built_in, unlogged)) is None:
         return Verdict.IDENTICAL, None
+    if improved:
+        if plugin.status and not built_in.status:
+            return Verdict.FAILED, problem
+        return Verdict.IMPROVED, None
     if any(_execute(built_in_command, folder) != built_in for _ in range(RERUNS)):
         return Verdict.BUILT_IN_VARIES, None
     return Verdict.FAILED, problem

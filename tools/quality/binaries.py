@@ -82,7 +82,9 @@ def events(subject: Subject, binary: Path, simulate: bool) -> dict[str, int]:
         program = ["./a.out", *trial(subject, binary)[1:]]
         run(["valgrind", f"--tool={tool}", *options, *program], scratch)
         text = (scratch / "counts").read_text(errors="replace")
-        names, values = (re.findall(rf"^{row}: (.*)", text, re.M)[0] for row in ("events", "summary"))
+        names, values = (
+            re.findall(rf"^{row}: (.*)", text, re.M)[0] for row in ("events", "summary")
+        )
         return dict(zip(names.split(), map(int, values.split()), strict=False))
 
     script = workloads.script(subject)
