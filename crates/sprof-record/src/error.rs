@@ -26,6 +26,12 @@ pub enum Error {
     NoLineTables(PathBuf),
 
     #[error(
+        "{0:?} has line tables, but they do not tell where functions start\n\
+         Build it with `-fdebug-info-for-profiling` too (rustc: `-Cdebuginfo=1`)."
+    )]
+    NoFirstLines(PathBuf),
+
+    #[error(
         "{0:?} has no pseudo probes, which this kind of profile needs\n\
          Build it with `-fpseudo-probe-for-profiling`, or use `--kind line`."
     )]
@@ -53,6 +59,12 @@ pub enum Error {
          It needs memory that is both writable and executable, which SELinux calls execmem."
     )]
     Setup(io::Error),
+
+    #[error(
+        "{0:?} was changed or removed while it was recorded\n\
+         Build it first, and record a command that only runs it."
+    )]
+    BinaryChanged(PathBuf),
 
     #[error("cannot write scratch files in {folder:?}; set TMPDIR to a folder with room")]
     Scratch { folder: PathBuf, source: io::Error },

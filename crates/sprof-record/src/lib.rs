@@ -25,7 +25,7 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{panic, thread};
 
 use binary::Binary;
@@ -73,8 +73,6 @@ pub struct Statistics {
     pub stops: u64,
     /// The stops that gave a trace through the profiled binary.
     pub samples: u64,
-    /// The length of those traces.
-    pub blocks: u64,
     /// The processor time that recording took.
     pub cost: Duration,
 }
@@ -91,6 +89,8 @@ pub struct Recording {
     pub status: ExitStatus,
     /// Whether the user asked for the end, as with Ctrl-C.
     pub interrupted: bool,
+    /// From the program's start to its end.
+    pub duration: Duration,
     pub statistics: Statistics,
     executions: Vec<(Site, f64)>,
     contexts: Contexts,
@@ -103,6 +103,7 @@ impl<'a> Recorder<'a> {
         let program = which::which(&name).map_err(|_| Error::NoProgram(name.into()))?;
         let binary = Binary::open(options.binary.unwrap_or(&program))?;
         let kind = binary.choose_kind(options.kind)?;
+        profgen::scratch_folder()?;
         Ok(Self { profgen: Profgen::find(options.profgen)?, options, program, binary, kind })
     }
 
@@ -132,6 +133,7 @@ impl<'a> Recorder<'a> {
     ) -> Result<Recording, Error> {
         let mut sampler =
             Sampler::new(&self.binary, self.kind.has_contexts()).map_err(Error::Setup)?;
+        let began = Instant::now();
         let mut tracer = Tracer::launch(&self.program, self.options.command, signals)?;
         sampler.run(&mut tracer, self.options.slowdown, report);
         let outcome = tracer.finish();
@@ -140,6 +142,7 @@ impl<'a> Recorder<'a> {
         Ok(Recording {
             status: outcome.status,
             interrupted: outcome.interrupted,
+            duration: began.elapsed(),
             statistics: sampler.statistics,
             executions: sampler.tally.executions(&sampler.pace.speeds()),
             contexts: sampler.tally.contexts,
@@ -148,6 +151,7 @@ impl<'a> Recorder<'a> {
 
     /// Returns the contents of the profile's file.
     pub fn symbolize(&self, recording: &Recording, format: Format) -> Result<Vec<u8>, Error> {
+        self.binary.check_unchanged()?;
         let contexts = self.kind.has_contexts().then_some(&recording.contexts);
         self.profgen.run(&self.binary.path, self.kind, format, |out| {
             script::write(out, &recording.executions, contexts)

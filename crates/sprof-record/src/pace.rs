@@ -4,6 +4,7 @@
 //! runs. To undo that, a thread is now and then let go for a moment after its sample, and stopped
 //! again. Its new place in the trace tells how many instructions that moment was worth.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -33,7 +34,9 @@ const SHORTEST_RUN: Duration = Duration::from_micros(10);
 const LONGEST_RUN: Duration = Duration::from_micros(300);
 /// A trial that takes longer was disturbed.
 const LONGEST_TRIAL: Duration = Duration::from_micros(500);
-const LARGEST_OVERHEAD: Duration = Duration::from_micros(30);
+/// Of a trial's time, this many microseconds may go to starting and stopping the thread.
+const OVERHEADS: RangeInclusive<u32> = 0..=40;
+const USUAL_OVERHEAD: f64 = 10_000.0;
 
 /// Traces that spend most of their steps in the same block are taken to run at the same speed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,9 +48,11 @@ impl Phase {
         let votes = (0..PHASE_VOTES).map_while(|_| random.choice(trace));
         let mut votes: Vec<usize> = votes.map(|step| step.block.index()).collect();
         votes.sort_unstable();
-        let winner = votes.chunk_by(usize::eq).max_by_key(|votes| votes.len())?[0];
+        let most = votes.chunk_by(usize::eq).map(<[_]>::len).max()?;
+        // The blocks of one loop are about level, and chance must not choose among them.
+        let leaders = votes.chunk_by(usize::eq).filter(|votes| 3 * votes.len() >= 2 * most);
+        let address = leaders.map(|votes| blocks[votes[0]].start).min()?;
         // The place in its file is the same in every process.
-        let address = blocks[winner].start;
         let mapping = layout.mapping(address)?;
         Some(Self((address - mapping.start + mapping.offset) ^ mapping.inode << 32))
     }
@@ -83,17 +88,22 @@ struct Record {
     pages: usize,
     trials: u32,
     run: Option<Duration>,
-    /// The sums over the trials that got far enough to tell something.
+    timings: Vec<Timing>,
+    /// How many of those are long.
     results: u32,
-    progress: u64,
-    time: Duration,
+}
+
+/// A trial in which the thread moved along its trace.
+struct Timing {
+    nanoseconds: f64,
+    instructions: f64,
+    /// Long ones tell the speed, and short ones the overhead.
+    is_long: bool,
 }
 
 #[derive(Default)]
 pub struct Pace {
     phases: FxHashMap<Phase, Record>,
-    /// Of the trials in which the thread made any progress.
-    times: Vec<Duration>,
 }
 
 impl Pace {
@@ -120,12 +130,9 @@ impl Pace {
             None => 0.8,
             Some(0) => 1.1,
             Some(progress) => {
-                self.times.push(time);
-                if 4 * progress >= length {
-                    record.results += 1;
-                    record.progress += progress;
-                    record.time += time;
-                }
+                let (nanoseconds, is_long) = (time.as_nanos() as f64, 4 * progress >= length);
+                record.timings.push(Timing { nanoseconds, instructions: progress as f64, is_long });
+                record.results += u32::from(is_long);
                 if 2 * progress < length { 1.3 } else { 1.0 }
             }
         };
@@ -134,22 +141,40 @@ impl Pace {
     }
 
     /// In instructions a nanosecond.
-    pub fn speeds(mut self) -> FxHashMap<Phase, f64> {
-        // The kernel's work of starting and stopping the thread is all that the quickest trials
-        // consist of.
-        self.times.sort_unstable();
-        let quick = self.times.get(self.times.len() / 10).copied().unwrap_or_default();
-        let overhead = quick.min(LARGEST_OVERHEAD);
-        self.phases.into_iter().map(|(phase, record)| (phase, record.speed(overhead))).collect()
+    pub fn speeds(&self) -> FxHashMap<Phase, f64> {
+        let overhead = self.overhead();
+        self.phases.iter().map(|(&phase, record)| (phase, record.speed(overhead))).collect()
+    }
+
+    /// The nanoseconds that, taken off each trial, best leave times in proportion to progress.
+    fn overhead(&self) -> f64 {
+        let misfit = |overhead: f64| {
+            let of_trials: f64 = self.phases.values().map(|record| record.misfit(overhead)).sum();
+            of_trials + (overhead - USUAL_OVERHEAD).abs() / 4.0
+        };
+        let candidates = OVERHEADS.map(|microseconds| f64::from(microseconds) * 1e3);
+        let fits = candidates.map(|overhead| (misfit(overhead), overhead));
+        fits.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(USUAL_OVERHEAD, |(_, overhead)| overhead)
     }
 }
 
 impl Record {
-    fn speed(&self, overhead: Duration) -> f64 {
-        let time = self.time.saturating_sub(overhead * self.results).as_nanos() as f64;
-        let measured = (self.progress as f64 + USUAL_SPEED * USUAL_WEIGHT) / (time + USUAL_WEIGHT);
+    fn measured_speed(&self, overhead: f64) -> f64 {
+        let long = || self.timings.iter().filter(|timing| timing.is_long);
+        let time: f64 = long().map(|timing| timing.nanoseconds - overhead).sum();
+        let instructions: f64 = long().map(|timing| timing.instructions).sum();
+        (instructions + USUAL_SPEED * USUAL_WEIGHT) / (time.max(0.0) + USUAL_WEIGHT)
+    }
+
+    fn misfit(&self, overhead: f64) -> f64 {
+        let speed = self.measured_speed(overhead);
+        let miss = |timing: &Timing| timing.nanoseconds - overhead - timing.instructions / speed;
+        self.timings.iter().map(|timing| miss(timing).abs()).sum()
+    }
+
+    fn speed(&self, overhead: f64) -> f64 {
         let memory_bound = self.instructions as f64 / (self.pages as f64 * NANOSECONDS_PER_PAGE);
-        measured.min(memory_bound).min(TOP_SPEED)
+        self.measured_speed(overhead).min(memory_bound).min(TOP_SPEED)
     }
 }
 
@@ -179,8 +204,27 @@ mod tests {
         simulate(&mut pace, Phase(4), 3.0, 100_000);
         let speeds = pace.speeds();
         for (phase, speed) in truth {
-            assert!((0.75..1.33).contains(&(speeds[&phase] / speed)), "{speeds:?}");
+            assert!((0.9..1.1).contains(&(speeds[&phase] / speed)), "{speeds:?}");
         }
         assert_eq!(speeds[&Phase(4)], 0.1, "four instructions a page");
+    }
+
+    #[test]
+    fn a_phase_without_trials_has_the_usual_speed() {
+        let mut pace = Pace::default();
+        pace.on_sample(Phase(1), 1000, 0);
+        assert_eq!(pace.speeds()[&Phase(1)], USUAL_SPEED);
+    }
+
+    #[test]
+    fn only_a_place_that_is_certain_is_found() {
+        let steps = |digests: &[u32]| -> Vec<Step> {
+            digests.iter().map(|&digest| Step { block: Default::default(), digest }).collect()
+        };
+        let trace = steps(&[1, 2, 3, 1, 2, 4, 5]);
+        assert_eq!(locate(&trace, &steps(&[1, 2, 4])), Some(3));
+        assert_eq!(locate(&trace, &steps(&[4, 5, 6])), Some(5), "runs over the end");
+        assert_eq!(locate(&trace, &steps(&[1, 2])), None);
+        assert_eq!(locate(&trace, &steps(&[2, 5])), None);
     }
 }

@@ -65,6 +65,10 @@ pub fn has_handler(tid: Pid, signal: i32) -> bool {
     status_field(tid, "SigCgt:", 16).is_none_or(|caught| caught >> (signal - 1) & 1 == 1)
 }
 
+pub fn is_pending(pid: Pid, signal: i32) -> bool {
+    status_field(pid, "ShdPnd:", 16).is_some_and(|pending| pending >> (signal - 1) & 1 == 1)
+}
+
 /// A part of a file that is mapped as code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Mapping {

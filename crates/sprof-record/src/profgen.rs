@@ -7,6 +7,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use tempfile::TempDir;
+
 use crate::{Error, Format, Kind};
 
 /// How much of a failed run's messages is shown.
@@ -37,8 +39,7 @@ impl Profgen {
         format: Format,
         write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Result<Vec<u8>, Error> {
-        let scratch_error = |source| Error::Scratch { folder: env::temp_dir(), source };
-        let folder = tempfile::tempdir().map_err(scratch_error)?;
+        let folder = scratch_folder()?;
         let (script, profile) = (folder.path().join("script"), folder.path().join("profile"));
         let mut out = BufWriter::new(File::create(&script).map_err(scratch_error)?);
         write(&mut out).and_then(|()| out.flush()).map_err(scratch_error)?;
@@ -61,6 +62,14 @@ impl Profgen {
             Error::ProfgenFailed { program: self.0.clone(), status: outcome.status, messages }
         })
     }
+}
+
+pub fn scratch_folder() -> Result<TempDir, Error> {
+    tempfile::tempdir().map_err(scratch_error)
+}
+
+fn scratch_error(source: io::Error) -> Error {
+    Error::Scratch { folder: env::temp_dir(), source }
 }
 
 fn beside_llvm_config() -> Option<PathBuf> {

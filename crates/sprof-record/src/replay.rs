@@ -180,6 +180,10 @@ impl Replayer {
         let began = clock::thread_time();
         let mut bytes = [0; translate::MAX_BLOCK_BYTES];
         let length = guest.memory.read(address, &mut bytes);
+        // The process has died, which must not mar the translations that others share with it.
+        if length == 0 {
+            return None;
+        }
         let translation = self.translator.translate(&mut self.arena, address, &bytes[..length]);
         self.translations.insert((guest.layout, address), translation);
         // Otherwise traces would tend to end just where they reach code that rarely runs.

@@ -10,14 +10,14 @@ use rustc_hash::FxHashMap;
 use crate::binary::Binary;
 use crate::layout::{Layout, Layouts};
 use crate::pace::{self, Pace, Phase, Trial};
-use crate::procfs::{self, Memory};
+use crate::procfs::Memory;
 use crate::replay::{Guest, Limit, Registers, Replayer, Step};
 use crate::tally::{Sample, Tally, Visits};
 use crate::tracer::{self, Tracer};
 use crate::unwind::Unwinder;
 use crate::{Statistics, clock};
 
-const SAMPLE: Limit = Limit { steps: 1 << 17, time: Duration::from_micros(350) };
+const SAMPLE: Limit = Limit { steps: 1 << 17, time: Duration::from_micros(300) };
 /// Enough to recognize a place in a trace.
 const GLANCE: Limit = Limit { steps: 256, time: Duration::from_micros(150) };
 
@@ -148,10 +148,7 @@ impl<'a> Sampler<'a> {
         let blocks = self.replayer.blocks();
         let sample = Sample { trace: &self.trace, blocks, layout, callers: &callers };
         let visits = self.tally.count(self.binary, &sample);
-        if !visits.is_empty() {
-            self.statistics.samples += 1;
-            self.statistics.blocks += self.trace.len() as u64;
-        }
+        self.statistics.samples += u64::from(!visits.is_empty());
         match phase {
             Some(phase) => {
                 let counted = Counted { visits, phase, instructions };

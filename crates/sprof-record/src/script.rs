@@ -37,3 +37,38 @@ pub fn write(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::context::ContextId;
+
+    const SITE: Site = Site { context: ContextId::ROOT, start: 0x10, last: 0x18, source: None };
+
+    fn script(executions: &[(Site, f64)], contexts: Option<&Contexts>) -> String {
+        let mut out = Vec::new();
+        write(&mut out, executions, contexts).unwrap();
+        String::from_utf8(out).unwrap().replace(&format!("{OUTSIDE:x}"), "OUT")
+    }
+
+    #[test]
+    fn large_counts_shrink_together_and_none_becomes_zero() {
+        let counts = |counts: [f64; 3]| -> Vec<u64> {
+            let script = script(&counts.map(|count| (SITE, count)), None);
+            script.lines().step_by(2).map(|line| line.parse().unwrap()).collect()
+        };
+        assert_eq!(counts([1000.0, 7.4, 0.01]), [1000, 7, 1]);
+        assert_eq!(counts([4e12, 1e12, 5.0]), [1 << 28, 1 << 26, 1]);
+    }
+
+    #[test]
+    fn a_stack_lists_the_innermost_caller_first() {
+        let mut contexts = Contexts::default();
+        let outer = contexts.call(ContextId::ROOT, 0xa5);
+        let site = Site { context: contexts.call(outer, 0xb5), source: Some(0xb0), ..SITE };
+        assert_eq!(
+            script(&[(site, 3.0)], Some(&contexts)),
+            "3\n\tOUT\n\tb5\n\ta5\n 0x18/0xOUT/P/-/-/0  0xb0/0x10/P/-/-/0\n"
+        );
+    }
+}

@@ -4,6 +4,7 @@
 //! tracing thread ends, in whatever way, Linux lets all remaining threads run on.
 
 mod repair;
+mod signals;
 mod sys;
 
 use std::collections::BTreeMap;
@@ -18,61 +19,21 @@ use std::time::{Duration, Instant};
 
 use nix::libc::{self, user_regs_struct as Regs};
 use nix::sys::ptrace::{self, Options};
-use nix::sys::signal::{self, SigSet, SigmaskHow, Signal};
+use nix::sys::signal::{self, Signal};
 use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
 use crate::replay::Registers;
 use crate::{Error, procfs};
 use repair::Repair;
-use sys::{HeldChild, Resume};
+use signals::{ENDING_SIGNALS, Relay, SUSPENDING_SIGNALS};
+pub use signals::{HeldSignals, die_of};
+use sys::{HeldChild, Received, Resume};
 
 /// A thread that takes longer to stop is deep in the kernel, and not worth the wait.
 const STOP_PATIENCE: Duration = Duration::from_millis(200);
 /// Bounds the search for a runnable thread in a program with thousands of idle ones.
 const THREADS_PER_SEARCH: usize = 64;
-
-const ENDING_SIGNALS: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
-const SUSPENDING_SIGNALS: [Signal; 3] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU];
-const OTHER_SIGNALS: [Signal; 6] = [
-    Signal::SIGCHLD,
-    Signal::SIGCONT,
-    Signal::SIGQUIT,
-    Signal::SIGALRM,
-    Signal::SIGUSR1,
-    Signal::SIGUSR2,
-];
-
-/// While this lives, the signals that are meant for the program wait for the tracer to take them.
-pub struct HeldSignals {
-    held: SigSet,
-    earlier_mask: SigSet,
-}
-
-impl HeldSignals {
-    pub fn new() -> io::Result<Self> {
-        let held: SigSet =
-            ENDING_SIGNALS.into_iter().chain(SUSPENDING_SIGNALS).chain(OTHER_SIGNALS).collect();
-        Ok(Self { held, earlier_mask: held.thread_swap_mask(SigmaskHow::SIG_BLOCK)? })
-    }
-}
-
-impl Drop for HeldSignals {
-    fn drop(&mut self) {
-        // A Ctrl-C that ended the program must not end the recorder too.
-        while sys::wait_for_signal(&self.held, Duration::ZERO).is_some() {}
-        let _ = self.earlier_mask.thread_set_mask();
-    }
-}
-
-/// Ends this process with the signal that ended the program, but leaves no second core dump.
-pub fn die_of(number: c_int) {
-    let Ok(signal) = Signal::try_from(number) else { return };
-    let _ = nix::sys::prctl::set_dumpable(false);
-    sys::reset_signal(signal);
-    let _ = SigSet::from(signal).thread_unblock();
-    let _ = signal::raise(signal);
-}
 
 /// A process between two calls of `exec`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +56,7 @@ pub struct Outcome {
 
 pub struct Tracer<'a> {
     signals: &'a HeldSignals,
+    relay: Relay,
     child: HeldChild,
     threads: BTreeMap<Pid, Thread>,
     generations: u64,
@@ -136,6 +98,7 @@ impl<'a> Tracer<'a> {
         child.release().map_err(cannot_start)?;
         Ok(Self {
             signals,
+            relay: Relay::default(),
             child,
             threads: BTreeMap::new(),
             generations: 0,
@@ -168,10 +131,12 @@ impl<'a> Tracer<'a> {
         while self.threads.values().any(is_borrowed) && Instant::now() < deadline {
             self.serve_one(deadline, None);
         }
-        while let Some(received) = sys::wait_for_signal(&self.signals.held, Duration::ZERO) {
+        while let Some(received) = self.signals.take(Duration::ZERO) {
             self.interrupted |= ENDING_SIGNALS.contains(&received.signal);
         }
-        let outcome = Outcome { status, interrupted: self.interrupted };
+        let is_crash = |number| ENDING_SIGNALS.iter().all(|&signal| signal as c_int != number);
+        let interrupted = self.interrupted && !status.signal().is_some_and(is_crash);
+        let outcome = Outcome { status, interrupted };
         self.child.failure().map_or(Ok(outcome), Err)
     }
 
@@ -262,8 +227,11 @@ impl<'a> Tracer<'a> {
     /// Deals with one event, or waits for one.
     fn serve_one(&mut self, deadline: Instant, awaited: Option<Pid>) -> Served {
         let Some((tid, status)) = sys::poll_threads() else {
+            for signal in self.relay.take_due() {
+                self.signal_program(signal);
+            }
             let timeout = deadline.saturating_duration_since(Instant::now());
-            if let Some(received) = sys::wait_for_signal(&self.signals.held, timeout) {
+            if let Some(received) = self.signals.take(timeout) {
                 self.on_own_signal(received);
             }
             return Served::Other;
@@ -295,7 +263,7 @@ impl<'a> Tracer<'a> {
         }
         thread.repair.suspend(tid);
         match event {
-            0 => self.pass_on(tid, signal),
+            0 => self.on_program_signal(tid, signal),
             libc::PTRACE_EVENT_STOP => self.on_job_control(tid, signal != libc::SIGTRAP),
             libc::PTRACE_EVENT_EXEC => {
                 // The thread that called `exec` has taken the id of its process.
@@ -335,15 +303,35 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn on_own_signal(&mut self, sys::Received { signal, from_kernel }: sys::Received) {
+    fn on_program_signal(&mut self, tid: Pid, signal: c_int) {
+        if HeldSignals::is_relayed(signal)
+            && self.image(tid).is_some_and(|Image(process, _)| process == self.child.pid)
+            && let Some(received) = ptrace::getsiginfo(tid).ok().as_ref().and_then(Received::of)
+        {
+            self.relay.on_delivery(received);
+        }
+        self.pass_on(tid, signal);
+    }
+
+    fn signal_program(&self, signal: Signal) {
+        if !self.has_ended() {
+            let _ = signal::kill(self.child.pid, signal);
+        }
+    }
+
+    fn on_own_signal(&mut self, received @ Received { signal, sender }: Received) {
         if signal == Signal::SIGCHLD {
             return;
         }
-        // The terminal signals the whole process group, so the program has had its own.
-        if !from_kernel && !self.has_ended() {
-            let _ = signal::kill(self.child.pid, signal);
+        // One that the program sends is meant for its own group, or for its parent.
+        if !sender.is_some_and(|sender| self.threads.contains_key(&sender)) {
+            // The terminal signals the whole group, but of a hang-up only the session's leader.
+            let went_to_group = sender.is_none() && signal != Signal::SIGHUP;
+            if !went_to_group && !procfs::is_pending(self.child.pid, signal as c_int) {
+                self.relay.on_own(received);
+            }
+            self.interrupted |= ENDING_SIGNALS.contains(&signal);
         }
-        self.interrupted |= ENDING_SIGNALS.contains(&signal);
         self.asked_to_suspend |= SUSPENDING_SIGNALS.contains(&signal);
         self.asked_to_suspend &= signal != Signal::SIGCONT;
         self.follow_suspension();

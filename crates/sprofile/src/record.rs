@@ -141,10 +141,10 @@ fn save(args: &Args, recorder: &Recorder, recording: &Recording) -> anyhow::Resu
         Kind::Preinlined => "pre-inlined",
     };
     let summary = format!(
-        "{} ({kind}) from {} of {} on average, at {:.2} ms each",
+        "{} ({kind}) from {} in {:.2} s, at {:.2} ms each",
         output.display(),
         counted(statistics.samples, "sample"),
-        counted(statistics.blocks / statistics.samples, "block"),
+        recording.duration.as_secs_f64(),
         statistics.cost.as_secs_f64() * 1e3 / statistics.stops as f64,
     );
     terminal::remark(GOOD, "recorded", &summary);

@@ -1,1 +1,262 @@
+//! Replays small programs in a made-up address space.
 
+use iced_x86::IcedError;
+use iced_x86::Register::{self, RAX, RBX, RCX, RDI, RDX, RSI, RSP};
+use iced_x86::code_asm::*;
+
+use super::*;
+
+const BASE: u64 = 0x7f00_0000_0000;
+const CODE: u64 = BASE;
+const DATA: u64 = BASE + 4 * PAGE;
+const STACK: u64 = BASE + 16 * PAGE;
+const PAGE: u64 = PAGE_SIZE as u64;
+
+struct Space(Vec<u8>);
+
+impl Source for Space {
+    fn read(&self, address: u64, buffer: &mut [u8]) -> usize {
+        let rest = self.0.get(address.wrapping_sub(BASE) as usize..).unwrap_or_default();
+        let length = rest.len().min(buffer.len());
+        buffer[..length].copy_from_slice(&rest[..length]);
+        length
+    }
+}
+
+impl Space {
+    /// The code ends in a system call. Each byte of the data is the low byte of its address.
+    fn of(write: impl FnOnce(&mut CodeAssembler) -> Result<(), IcedError>) -> Self {
+        let mut code = CodeAssembler::new(64).unwrap();
+        write(&mut code).and_then(|()| code.syscall()).unwrap();
+        let code = code.assemble(CODE).unwrap();
+        let mut bytes: Vec<u8> = (BASE..STACK).map(|address| address as u8).collect();
+        bytes[..code.len()].copy_from_slice(&code);
+        Self(bytes)
+    }
+}
+
+struct Machine {
+    replayer: Replayer,
+    trace: Vec<Step>,
+}
+
+impl Machine {
+    fn new() -> Self {
+        Self { replayer: Replayer::new().unwrap(), trace: Vec::new() }
+    }
+
+    fn after(write: impl FnOnce(&mut CodeAssembler) -> Result<(), IcedError>) -> Self {
+        let mut machine = Self::new();
+        machine.run(&Space::of(write), LayoutId(0), 1 << 20);
+        machine
+    }
+
+    /// Starts with `rbx` and `fs` at the data.
+    fn run(&mut self, memory: &Space, layout: LayoutId, steps: usize) {
+        let mut vector = [0; VECTOR_STATE_SIZE];
+        vector[24..26].copy_from_slice(&0x1f80_u16.to_le_bytes());
+        let mut start = Registers { general: [0; 16], rip: CODE, flags: 0, fs_base: DATA, vector };
+        start.general[RBX.number()] = DATA;
+        start.general[RSP.number()] = STACK;
+        let guest = Guest { memory, layout, is_code: &|address| (CODE..DATA).contains(&address) };
+        let limit = Limit { steps, time: Duration::from_secs(3600) };
+        self.replayer.run(&guest, &start, limit, &mut self.trace);
+    }
+
+    fn get(&mut self, register: Register) -> u64 {
+        self.replayer.arena.general()[register.number()]
+    }
+
+    fn endings(&self) -> Vec<Ending> {
+        self.trace.iter().map(|step| self.replayer.blocks()[step.block.index()].ending).collect()
+    }
+}
+
+fn collatz(code: &mut CodeAssembler) -> Result<(), IcedError> {
+    let [mut top, mut odd, mut next] = [(); 3].map(|()| code.create_label());
+    code.mov(qword_ptr(rbx), 27)?;
+    code.set_label(&mut top)?;
+    code.test(byte_ptr(rbx), 1)?;
+    code.jnz(odd)?;
+    code.shr(qword_ptr(rbx), 1)?;
+    code.jmp(next)?;
+    code.set_label(&mut odd)?;
+    code.imul_3(rax, qword_ptr(rbx), 3)?;
+    code.inc(rax)?;
+    code.mov(qword_ptr(rbx), rax)?;
+    code.set_label(&mut next)?;
+    code.inc(rdx)?;
+    code.cmp(qword_ptr(rbx), 1)?;
+    code.jne(top)
+}
+
+#[test]
+fn branches_follow_the_data_and_a_second_replay_starts_afresh() {
+    let (mut machine, space) = (Machine::new(), Space::of(collatz));
+    machine.run(&space, LayoutId(0), 1 << 20);
+    assert_eq!(machine.get(RDX), 111);
+    // A test and a branch each round, and one more for each of the 70 even numbers.
+    assert_eq!(machine.trace.len(), 2 * 111 + 70);
+
+    let first = machine.trace.clone();
+    machine.run(&space, LayoutId(0), 1 << 20);
+    assert_eq!(machine.trace, first);
+}
+
+#[test]
+fn an_endless_loop_ends_at_the_limit_and_its_turns_differ() {
+    let space = Space::of(|code| {
+        let mut top = code.create_label();
+        code.set_label(&mut top)?;
+        code.inc(r9)?;
+        code.jmp(top)
+    });
+    let mut machine = Machine::new();
+    machine.run(&space, LayoutId(0), 5000);
+    let digests: rustc_hash::FxHashSet<_> = machine.trace.iter().map(|step| step.digest).collect();
+    assert_eq!((machine.trace.len(), digests.len()), (5000, 5000));
+}
+
+#[test]
+fn calls_return_to_their_callers() {
+    let mut machine = Machine::after(|code| {
+        let [mut callee, mut end] = [(); 2].map(|()| code.create_label());
+        code.call(callee)?;
+        code.lea(rsi, ptr(callee))?;
+        code.call(rsi)?;
+        code.push(rsi)?;
+        code.call(qword_ptr(rsp))?;
+        code.pop(rdi)?;
+        code.jmp(end)?;
+        code.set_label(&mut callee)?;
+        code.push(rbp)?;
+        code.mov(rbp, rsp)?;
+        code.push(-5)?;
+        code.add(rax, qword_ptr(rbp - 8))?;
+        code.leave()?;
+        code.ret()?;
+        code.set_label(&mut end)
+    });
+    use Ending::*;
+    assert_eq!(machine.endings(), [Call, Return, Call, Return, Call, Return, Other]);
+    assert_eq!([machine.get(RAX), machine.get(RSP)], [-15_i64 as u64, STACK]);
+    assert_eq!(machine.get(RDI), machine.get(RSI));
+}
+
+#[test]
+fn flags_outlive_memory_operands_and_the_ends_of_blocks() {
+    let mut machine = Machine::after(|code| {
+        let mut next = code.create_label();
+        code.mov(eax, i32::MIN)?;
+        code.add(eax, eax)?;
+        code.mov(rsi, qword_ptr(rbx))?;
+        code.jmp(next)?;
+        code.set_label(&mut next)?;
+        code.push(rsi)?;
+        code.seto(cl)?;
+        code.setz(ch)?;
+        code.adc(dl, byte_ptr(rbx + 4))
+    });
+    assert_eq!([machine.get(RCX), machine.get(RDX)], [0x0101, 5]);
+}
+
+#[test]
+fn operands_may_straddle_pages_in_any_order() {
+    let mut machine = Machine::after(|code| {
+        code.mov(byte_ptr(rbx + 2 * PAGE), 0xaa)?;
+        code.mov(byte_ptr(rbx + (PAGE - 1)), 0xbb)?;
+        code.mov(eax, dword_ptr(rbx + (2 * PAGE - 2)))?;
+        code.mov(word_ptr(rbx + (PAGE - 2)), ax)?;
+        code.mov(ecx, dword_ptr(rbx + (PAGE - 2)))?;
+        code.mov(edx, dword_ptr(rbx + (2 * PAGE - 1)))
+    });
+    let values = [RAX, RCX, RDX].map(|register| machine.get(register));
+    assert_eq!(values, [0x01aa_fffe, 0x0100_fffe, 0x0201_aaff]);
+}
+
+#[test]
+fn thread_local_vector_locked_and_high_byte_operands_work() {
+    let mut machine = Machine::after(|code| {
+        code.mov(ah, byte_ptr(7).fs())?;
+        code.movaps(xmm1, xmmword_ptr(rbx + 16))?;
+        code.paddb(xmm1, xmmword_ptr(rbx + (PAGE + 32)))?;
+        code.mov(ecx, 3)?;
+        code.lock().xadd(dword_ptr(rbx + 2 * PAGE), ecx)?;
+        code.mov(esi, dword_ptr(rbx + 2 * PAGE))?;
+        code.movd(edx, xmm1)
+    });
+    let values = [RAX, RCX, RSI, RDX].map(|register| machine.get(register));
+    assert_eq!(values, [0x0700, 0x0302_0100, 0x0302_0103, 0x3634_3230]);
+}
+
+#[test]
+fn repeated_stores_and_copies_are_part_of_one_step() {
+    let mut machine = Machine::after(|code| {
+        code.lea(rdi, ptr(rbx + 1))?;
+        code.mov(eax, 0x1234)?;
+        code.mov(ecx, 3000)?;
+        code.rep().stosw()?;
+        code.mov(rsi, rbx)?;
+        code.mov(ecx, 6001)?;
+        code.rep().movsb()?;
+        code.mov(edx, dword_ptr(rdi - 3))
+    });
+    assert_eq!(machine.trace.len(), 1);
+    let values = [RCX, RSI, RDI, RDX].map(|register| machine.get(register));
+    assert_eq!(values, [0, DATA + 6001, DATA + 12002, 0xe212_3412]);
+}
+
+#[test]
+fn what_only_the_real_thread_can_do_ends_the_trace() {
+    type Obstacle = fn(&mut CodeAssembler) -> Result<(), IcedError>;
+    let obstacles: [(&str, Obstacle); 10] = [
+        ("system call", |code| code.syscall()),
+        ("clock", |code| code.rdtsc()),
+        ("spin loop", |code| code.pause()),
+        ("trap", |code| code.ud2()),
+        ("segment change", |code| code.wrfsbase(rax)),
+        ("unbounded operand", |code| code.bts(qword_ptr(rbx), rsp)),
+        ("null pointer", |code| code.mov(rax, qword_ptr(rcx))),
+        ("division by zero", |code| code.div(rcx)),
+        ("misaligned vector", |code| code.rcpps(xmm0, xmmword_ptr(rbx + 1))),
+        ("jump to data", |code| code.jmp(rbx)),
+    ];
+    let mut machine = Machine::new();
+    for (index, (name, obstacle)) in obstacles.into_iter().enumerate() {
+        let space = Space::of(|code| {
+            code.mov(r8d, 1)?;
+            obstacle(code)?;
+            code.mov(r8d, 2)
+        });
+        machine.run(&space, LayoutId(index), 100);
+        assert_eq!((machine.trace.len(), machine.get(Register::R8)), (1, 1), "{name}");
+    }
+}
+
+#[test]
+fn a_process_that_has_died_spoils_nothing_for_its_siblings() {
+    let mut machine = Machine::new();
+    machine.run(&Space(Vec::new()), LayoutId(0), 1000);
+    assert_eq!(machine.trace, []);
+    machine.run(&Space::of(collatz), LayoutId(0), 1000);
+    assert_eq!(machine.get(RDX), 111);
+}
+
+/// The registers point into this process, so a store that got through would be seen.
+#[test]
+fn random_code_leaves_this_process_alone() {
+    let canary = std::hint::black_box(vec![0x55_u8; 1 << 16]);
+    let target = canary.as_ptr().addr() as u64 + (1 << 15);
+    let (mut machine, mut random) = (Machine::new(), fastrand::Rng::with_seed(1));
+    let mut steps = 0;
+    for layout in 0..3000 {
+        let mut space = Space::of(|code| {
+            [rax, rcx, rdx, rsp, rbp, rsi, rdi].into_iter().try_for_each(|to| code.mov(to, target))
+        });
+        random.fill(&mut space.0[70..200]);
+        machine.run(&space, LayoutId(layout), 50);
+        steps += machine.trace.len();
+    }
+    assert!(steps > 3000, "some of the code has to branch");
+    assert!(std::hint::black_box(&canary).iter().all(|&byte| byte == 0x55));
+}

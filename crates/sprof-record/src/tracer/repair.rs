@@ -211,3 +211,18 @@ fn rest_of_list(tid: Pid, list: u64, length: u64, mut done: u64) -> Option<(u64,
 fn read_pair(tid: Pid, address: u64) -> Option<[u64; 2]> {
     Some([Memory(tid).word(address)?, Memory(tid).word(address.checked_add(8)?)?])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_goes_on_in_its_first_unfinished_buffer() {
+        let list: [[u64; 2]; 3] = [[0x1000, 10], [0x2000, 0], [0x3000, 5]];
+        let address = std::hint::black_box(&list).as_ptr().expose_provenance() as u64;
+        let rest = |done| rest_of_list(Pid::this(), address, 3, done);
+        assert_eq!(rest(4), Some((0x1004, 6)));
+        assert_eq!(rest(10), Some((0x3000, 5)));
+        assert_eq!(rest(15), None);
+    }
+}

@@ -51,10 +51,19 @@ pub fn vector_state(tid: Pid) -> nix::Result<[u8; VECTOR_STATE_SIZE]> {
     Errno::result(result).map(|_| state)
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Received {
     pub signal: Signal,
-    /// Otherwise a process sent it with `kill`.
-    pub from_kernel: bool,
+    /// The process that sent it, unless the kernel did.
+    pub sender: Option<Pid>,
+}
+
+impl Received {
+    pub fn of(info: &libc::siginfo_t) -> Option<Self> {
+        // SAFETY: the field is a plain number, and these codes give it that meaning.
+        let sender = (info.si_code <= 0).then(|| Pid::from_raw(unsafe { info.si_pid() }));
+        Some(Self { signal: Signal::try_from(info.si_signo).ok()?, sender })
+    }
 }
 
 /// Waits for one of `signals`, which have to be blocked.
@@ -66,7 +75,7 @@ pub fn wait_for_signal(signals: &SigSet, timeout: Duration) -> Option<Received> 
         let number = libc::sigtimedwait(signals.as_ref(), info.as_mut_ptr(), timeout.as_ref());
         (number, info.assume_init())
     };
-    Some(Received { signal: Signal::try_from(number).ok()?, from_kernel: info.si_code > 0 })
+    Received::of(&info).filter(|_| number > 0)
 }
 
 /// The name of a socket's protocol, such as `TCP`, given a path under `/proc`.

@@ -164,8 +164,9 @@ impl Request {
     pub fn rustc_flags(&self) -> anyhow::Result<Vec<String>> {
         ensure!(self.kind == Kind::Line, "rustc has no pseudo probes: use a line-based profile");
         ensure!(self.source_root.is_none(), "rustc needs no --source-root: leave it out");
-        // Cargo strips release builds by default.
-        let debug = ["-Cdebuginfo=line-tables-only", "-Zdebug-info-for-profiling", "-Cstrip=none"];
+        // rustc's line tables alone lack the symbols and first lines of functions, without which
+        // no sample matches. Cargo strips release builds by default.
+        let debug = ["-Cdebuginfo=limited", "-Zdebug-info-for-profiling", "-Cstrip=none"];
         let mut flags = debug.map(String::from).to_vec();
         if let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
             &self.optimization

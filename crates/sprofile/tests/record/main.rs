@@ -1,0 +1,8 @@
+//! Runs `sprofile record` as a user does, on the programs in `programs/`.
+
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+mod conduct;
+mod messages;
+mod profiles;
+mod studio;

@@ -1,0 +1,30 @@
+"""The recorded counts of two functions that are called equally often, one far dearer."""
+
+import itertools
+from pathlib import Path
+
+from tools.bench.measure import Series
+from tools.real.programs import KIND_FLAGS
+from tools.recording.recorder import head_counts, record
+from tools.toolchain import ROOT, llvm, run
+
+SOURCE = ROOT / "crates/sprofile/tests/record/programs/unequal.c"
+CALLS = 10_000_000
+MAX_FACTOR = 2
+
+
+def measure(sprofile: Path, runs: int, scratch: Path) -> bool:
+    binary, profile = scratch / "unequal", scratch / "unequal.prof"
+    run([llvm("clang"), *KIND_FLAGS["line"], "-pthread", SOURCE, "-o", binary])
+    print(f"{'':18} {'dear over cheap':22} dear over the true count")
+    is_met = True
+    for dear, order in itertools.product(("longer", "slower", "farther"), ("mixed", "apart")):
+        counts = []
+        for _ in range(runs):
+            record(sprofile, profile, [binary, dear, order, str(CALLS)])
+            counts.append(head_counts(profile))
+        ratio = Series(tuple(count.get(dear, 0) / count.get("cheap", 1) for count in counts))
+        truth = Series(tuple(count.get(dear, 0) / CALLS for count in counts))
+        print(f"{f'{dear}, {order}':18} {f'{ratio:.2f}':22} {truth:.2f}", flush=True)
+        is_met &= 1 / MAX_FACTOR <= ratio.median <= MAX_FACTOR
+    return is_met

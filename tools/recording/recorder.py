@@ -1,0 +1,42 @@
+"""Runs `sprofile record`, and reads its summary."""
+
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.toolchain import Command, ToolError, llvm, run
+
+_SUMMARY = re.compile(r"from ([\d,]+) samples? .* in ([\d.]+) s, at ([\d.]+) ms each")
+
+
+@dataclass(frozen=True)
+class Recording:
+    output: str
+    samples: int
+    milliseconds_a_sample: float
+    program_seconds: float
+    total_seconds: float
+    """With the time that `llvm-profgen` takes."""
+
+
+def record(sprofile: Path, profile: Path, command: Command, *options: str | Path) -> Recording:
+    start = time.perf_counter()
+    recorder: Command = [sprofile, "record", "--profgen", llvm("llvm-profgen"), "-o", profile]
+    done = run([*recorder, *options, "--", *command])
+    total_seconds = time.perf_counter() - start
+    if not (summary := _SUMMARY.search(done.stderr)):
+        raise ToolError(f"no profile was recorded\n{done.stderr}")
+    samples = int(summary[1].replace(",", ""))
+    return Recording(done.stdout, samples, float(summary[3]), float(summary[2]), total_seconds)
+
+
+def repeated(command: Command, times: int) -> Command:
+    """A command that runs another that often. Recording it needs `--binary`."""
+    return ["sh", "-ec", f'for _ in $(seq {times}); do "$@"; done', "sh", *command]
+
+
+def head_counts(profile: Path) -> dict[str, int]:
+    """How often each function of a line-based text profile was called."""
+    heads = re.findall(r"^(\S+):\d+:(\d+)$", profile.read_text(), re.MULTILINE)
+    return {name: int(count) for name, count in heads}
