@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tools.toolchain import Command, ToolError, llvm, run
 
-_SUMMARY = re.compile(r"from ([\d,]+) samples? .* in ([\d.]+) s, at ([\d.]+) ms each")
+_SUMMARY = re.compile(r"from ([\d,]+) samples? in ([\d.]+) s, at ([\d.]+) ms each")
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,10 @@ fn has_first_lines(file: &ElfFile64) -> Option<bool> {
             if has(gimli::DW_AT_dwo_name) || has(gimli::DW_AT_GNU_dwo_name) {
                 return None;
             }
-            if entry.tag() == gimli::DW_TAG_subprogram && has(gimli::DW_AT_decl_line) {
+            // Even bare line tables have the lines of the declarations that calls refer to.
+            let has_line = has(gimli::DW_AT_decl_line) || has(gimli::DW_AT_specification);
+            if entry.tag() == gimli::DW_TAG_subprogram && has_line && !has(gimli::DW_AT_declaration)
+            {
                 return Some(true);
             }
         }

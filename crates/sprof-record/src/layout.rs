@@ -10,12 +10,14 @@ use crate::binary::Binary;
 use crate::procfs::{self, Mapping};
 use crate::replay::LayoutId;
 use crate::tracer::Image;
+use crate::vdso;
 
 /// How long a library that is loaded or unloaded may go unnoticed.
 const MAX_AGE: Duration = Duration::from_millis(20);
 
 pub struct Layout {
     pub id: LayoutId,
+    pub vdso: Option<u64>,
     /// In ascending order.
     mappings: Vec<Mapping>,
     /// For each mapping of the profiled binary, its distance from where it was linked.
@@ -42,22 +44,27 @@ impl Layout {
     }
 }
 
-#[derive(Default)]
-pub struct Layouts {
+pub struct Layouts<'a> {
+    binary: &'a Binary,
     recent: FxHashMap<Image, (Instant, Rc<Layout>)>,
     ids: FxHashMap<Vec<Mapping>, LayoutId>,
 }
 
-impl Layouts {
-    pub fn get(&mut self, tid: Pid, image: Image, binary: &Binary) -> Rc<Layout> {
+impl<'a> Layouts<'a> {
+    pub fn new(binary: &'a Binary) -> Self {
+        Self { binary, recent: FxHashMap::default(), ids: FxHashMap::default() }
+    }
+
+    pub fn get(&mut self, tid: Pid, image: Image) -> Rc<Layout> {
         self.recent.retain(|_, (expiry, _)| Instant::now() < *expiry);
         if let Some((_, layout)) = self.recent.get(&image) {
             return Rc::clone(layout);
         }
-        let mappings = procfs::code_mappings(tid);
+        let (binary, mappings) = (self.binary, procfs::code_mappings(tid));
         let bias = |mapping| binary.is_mapped_by(mapping).then(|| binary.segments.bias(mapping))?;
         let biases: Vec<_> = mappings.iter().map(bias).collect();
-        let mut layout = Layout { id: LayoutId::default(), mappings, biases };
+        let mut layout =
+            Layout { id: LayoutId::default(), vdso: vdso::find(&mappings), mappings, biases };
         if layout.has_binary() {
             let new_id = LayoutId(self.ids.len());
             layout.id = *self.ids.entry(layout.mappings.clone()).or_insert(new_id);

@@ -17,9 +17,11 @@ mod profgen;
 mod replay;
 mod sampler;
 mod script;
+mod subject;
 mod tally;
 mod tracer;
 mod unwind;
+mod vdso;
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;

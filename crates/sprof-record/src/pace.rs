@@ -58,10 +58,6 @@ impl Phase {
     }
 }
 
-pub fn instructions(trace: &[Step], blocks: &[Block]) -> u64 {
-    trace.iter().map(|step| u64::from(blocks[step.block.index()].instructions)).sum()
-}
-
 /// Where `later` starts in `trace`, if it fits in just one place.
 pub fn locate(trace: &[Step], later: &[Step]) -> Option<usize> {
     let first = later.first()?;
@@ -107,12 +103,16 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// Notes a sample, and returns for how long to let the thread go if a trial is due.
-    pub fn on_sample(&mut self, phase: Phase, instructions: u64, pages: usize) -> Option<Duration> {
+    pub fn on_sample(&mut self, phase: Phase, instructions: u64, pages: usize) {
         let record = self.phases.entry(phase).or_default();
         record.samples += 1;
         record.instructions += instructions;
         record.pages += pages;
+    }
+
+    /// For how long to let the thread go, if the phase's latest sample is to have a trial.
+    pub fn due_trial(&self, phase: Phase) -> Option<Duration> {
+        let record = self.phases.get(&phase)?;
         let is_new = record.results < EAGER_RESULTS && record.trials < EAGER_TRIALS;
         // Some runs have to be very short, to show the overhead.
         let run = record.run.unwrap_or(FIRST_RUN).mul_f64(fastrand::f64());
@@ -186,7 +186,8 @@ mod tests {
     fn simulate(pace: &mut Pace, phase: Phase, speed: f64, pages: usize) {
         let length = 400_000;
         for _ in 0..2000 {
-            let Some(run) = pace.on_sample(phase, length, pages) else { continue };
+            pace.on_sample(phase, length, pages);
+            let Some(run) = pace.due_trial(phase) else { continue };
             let progress = (run.as_nanos() as f64 * speed) as u64;
             let disturbance = Duration::from_millis(u64::from(fastrand::bool()) * 3);
             let time = run + Duration::from_micros(20) + disturbance;

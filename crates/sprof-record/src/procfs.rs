@@ -69,7 +69,7 @@ pub fn is_pending(pid: Pid, signal: i32) -> bool {
     status_field(pid, "ShdPnd:", 16).is_some_and(|pending| pending >> (signal - 1) & 1 == 1)
 }
 
-/// A part of a file that is mapped as code.
+/// A part of a file that is mapped into a process.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Mapping {
     pub start: u64,
@@ -85,7 +85,20 @@ pub fn code_mappings(tid: Pid) -> Vec<Mapping> {
     maps.split(|&byte| byte == b'\n').filter_map(parse_code_mapping).collect()
 }
 
+/// This process's mappings of the pages in which the kernel publishes the time.
+pub fn own_clock_mappings() -> Vec<Mapping> {
+    let maps = fs::read("/proc/self/maps").unwrap_or_default();
+    let mappings = maps.split(|&byte| byte == b'\n').filter_map(parse_mapping);
+    let is_clock = |mapping: &Mapping| mapping.path.as_os_str().as_bytes().starts_with(b"[vvar");
+    mappings.map(|(_, mapping)| mapping).filter(is_clock).collect()
+}
+
 fn parse_code_mapping(line: &[u8]) -> Option<Mapping> {
+    let (access, mapping) = parse_mapping(line)?;
+    (access == "r-xp" && !mapping.path.as_os_str().is_empty()).then_some(mapping)
+}
+
+fn parse_mapping(line: &[u8]) -> Option<(&str, Mapping)> {
     let mut fields = line.splitn(6, |&byte| byte == b' ');
     let mut next = || str::from_utf8(fields.next()?).ok();
     let (range, access, offset, _device, inode) = (next()?, next()?, next()?, next()?, next()?);
@@ -98,7 +111,7 @@ fn parse_code_mapping(line: &[u8]) -> Option<Mapping> {
         inode: inode.parse().ok()?,
         path: OsStr::from_bytes(fields.next()?.trim_ascii_start()).into(),
     };
-    (access == "r-xp" && !mapping.path.as_os_str().is_empty()).then_some(mapping)
+    Some((access, mapping))
 }
 
 #[cfg(test)]

@@ -8,23 +8,27 @@
 mod arena;
 mod assembler;
 mod classify;
+mod decode;
+mod gates;
 mod memory;
+mod state;
 #[cfg(test)]
 mod tests;
 mod translate;
 
 use std::io;
 use std::ops::Range;
-use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use crate::clock::{self, Allowance};
-use arena::{Arena, CodeAddress};
-pub use arena::{Registers, Step, VECTOR_STATE_SIZE};
+use arena::Arena;
+use assembler::CodeAddress;
+use classify::Repeat;
 pub use memory::Source;
 use memory::{PAGE_SIZE, Pages};
-use translate::{Exit, Repeat, Translation, Translator};
+pub use state::VECTOR_STATE_SIZE;
+use translate::{Exit, Translation, Translator};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -34,6 +38,26 @@ impl BlockId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
+}
+
+#[derive(Clone)]
+pub struct Registers {
+    /// In the order of their encoding.
+    pub general: [u64; 16],
+    pub rip: u64,
+    pub flags: u64,
+    pub fs_base: u64,
+    /// In the standard format of `xsave`.
+    pub vector: [u8; VECTOR_STATE_SIZE],
+}
+
+/// The entry into a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Step {
+    pub block: BlockId,
+    /// A digest of the general registers, which tells one turn of a loop from another.
+    pub digest: u32,
 }
 
 /// Instructions that run in a row.
@@ -51,6 +75,7 @@ pub struct Block {
 pub enum Ending {
     Call,
     Return,
+    SystemCall,
     Other,
 }
 
@@ -67,9 +92,10 @@ pub struct Guest<'a> {
 }
 
 pub struct Limit {
+    /// The length that the trace may reach.
     pub steps: usize,
-    /// Processor time, not counting that for translating new code.
-    pub time: Duration,
+    /// The translation of new code is not charged to this.
+    pub time: Allowance,
 }
 
 pub struct Replayer {
@@ -91,7 +117,7 @@ impl Replayer {
         })
     }
 
-    /// The blocks that steps refer to. An id keeps its meaning for good.
+    /// The blocks that steps refer to. An id keeps its meaning until `make_room` takes it.
     pub fn blocks(&self) -> &[Block] {
         &self.translator.blocks
     }
@@ -101,35 +127,42 @@ impl Replayer {
         self.pages.len()
     }
 
-    /// Replaces `trace` with the blocks that a thread in this state is about to run.
+    /// Appends to `trace` the blocks that a thread in this state is about to run.
     ///
     /// The trace ends at the limit, or earlier at something that only the real thread can do,
     /// such as a system call.
-    pub fn run(&mut self, guest: &Guest, start: &Registers, limit: Limit, trace: &mut Vec<Step>) {
-        trace.clear();
-        self.prepare(guest.layout);
+    pub fn run(
+        &mut self,
+        guest: &Guest,
+        start: &Registers,
+        limit: &mut Limit,
+        trace: &mut Vec<Step>,
+    ) {
+        self.pages.clear(&mut self.arena);
+        if std::mem::replace(&mut self.layout, guest.layout) != guest.layout {
+            self.arena.forget_targets();
+        }
         self.arena.load(start);
-        let (steps, mut time) = (limit.steps, Allowance::new(limit.time));
-        let mut next = self.translation(guest, start.rip, &mut time).map(|to| to.entry);
+        let Limit { steps, time } = limit;
+        let mut next = self.translation(guest, start.rip, time).map(|to| to.entry);
         while let Some(entry) = next {
-            let exit = self.arena.enter(entry, steps - trace.len(), trace);
-            if trace.len() == steps || time.is_spent() {
+            let exit = self.arena.enter(entry, steps.saturating_sub(trace.len()), trace);
+            if trace.len() >= *steps || time.is_spent() {
                 break;
             }
-            next = self.serve(guest, exit, &mut time);
+            next = self.serve(guest, exit, time);
         }
     }
 
-    fn prepare(&mut self, layout: LayoutId) {
-        self.pages.clear(&mut self.arena);
-        if !self.arena.has_room() {
+    /// Forgets all blocks if no more can be translated, and returns whether it did.
+    pub fn make_room(&mut self) -> bool {
+        let is_full = !self.arena.has_room();
+        if is_full {
             self.arena.discard_code();
-            self.translator.exits.clear();
+            self.translator = Translator::default();
             self.translations.clear();
         }
-        if std::mem::replace(&mut self.layout, layout) != layout {
-            self.arena.forget_targets();
-        }
+        is_full
     }
 
     /// Does what translated code came out for, and returns where it goes on.
@@ -178,7 +211,7 @@ impl Replayer {
             return None;
         }
         let began = clock::thread_time();
-        let mut bytes = [0; translate::MAX_BLOCK_BYTES];
+        let mut bytes = [0; decode::MAX_BLOCK_BYTES];
         let length = guest.memory.read(address, &mut bytes);
         // The process has died, which must not mar the translations that others share with it.
         if length == 0 {

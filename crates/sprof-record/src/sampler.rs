@@ -1,25 +1,30 @@
 //! Stops the program's threads in turn, and takes a sample of each.
 
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use nix::libc::user_regs_struct as Regs;
 use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
 
+use crate::Statistics;
 use crate::binary::Binary;
-use crate::layout::{Layout, Layouts};
+use crate::clock::{self, Allowance};
+use crate::layout::Layouts;
 use crate::pace::{self, Pace, Phase, Trial};
 use crate::procfs::Memory;
-use crate::replay::{Guest, Limit, Registers, Replayer, Step};
+use crate::replay::{Ending, Limit, Replayer, Step};
+use crate::subject::Subject;
 use crate::tally::{Sample, Tally, Visits};
-use crate::tracer::{self, Tracer};
+use crate::tracer::{Tracer, registers};
 use crate::unwind::Unwinder;
-use crate::{Statistics, clock};
 
-const SAMPLE: Limit = Limit { steps: 1 << 17, time: Duration::from_micros(300) };
+const SAMPLE_STEPS: usize = 1 << 17;
+const SAMPLE_TIME: Duration = Duration::from_micros(300);
+/// How many system calls a trace may span.
+const SAMPLE_SYSTEM_CALLS: usize = 4;
 /// Enough to recognize a place in a trace.
-const GLANCE: Limit = Limit { steps: 256, time: Duration::from_micros(150) };
+const GLANCE_STEPS: usize = 256;
+const GLANCE_TIME: Duration = Duration::from_micros(150);
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
 /// The pause grows to this while there is nothing to sample.
@@ -32,7 +37,7 @@ const LONGEST_HOLD: Duration = Duration::from_millis(50);
 pub struct Sampler<'a> {
     binary: &'a Binary,
     replayer: Replayer,
-    layouts: Layouts,
+    layouts: Layouts<'a>,
     unwinder: Option<Unwinder>,
     trace: Vec<Step>,
     latest: FxHashMap<Pid, Counted>,
@@ -55,27 +60,12 @@ impl Counted {
     }
 }
 
-/// A stopped thread.
-struct Subject {
-    tid: Pid,
-    layout: Rc<Layout>,
-    registers: Registers,
-}
-
-impl Subject {
-    fn replay(&self, replayer: &mut Replayer, limit: Limit, trace: &mut Vec<Step>) {
-        let is_code = |address| self.layout.mapping(address).is_some();
-        let guest = Guest { memory: &Memory(self.tid), layout: self.layout.id, is_code: &is_code };
-        replayer.run(&guest, &self.registers, limit, trace);
-    }
-}
-
 impl<'a> Sampler<'a> {
     pub fn new(binary: &'a Binary, with_contexts: bool) -> std::io::Result<Self> {
         Ok(Self {
             binary,
             replayer: Replayer::new()?,
-            layouts: Layouts::default(),
+            layouts: Layouts::new(binary),
             unwinder: with_contexts.then(Unwinder::default),
             trace: Vec::new(),
             latest: FxHashMap::default(),
@@ -109,9 +99,10 @@ impl<'a> Sampler<'a> {
     /// Samples a thread if one runs, and returns for how long that may have held the program up.
     fn take_turn(&mut self, tracer: &mut Tracer, pause: Duration) -> Option<Duration> {
         let began = clock::thread_time();
-        let Self { layouts, binary, .. } = self;
-        let tid =
-            tracer.next_runnable(|tid, image| layouts.get(tid, image, binary).has_binary())?;
+        if self.replayer.make_room() {
+            self.tally.forget_blocks();
+        }
+        let tid = tracer.next_runnable(|tid, image| self.layouts.get(tid, image).has_binary())?;
         let regs = tracer.stop(tid)?;
         let held = self.sample(tracer, tid, &regs, pause);
         let cost = clock::thread_time() - began;
@@ -120,73 +111,100 @@ impl<'a> Sampler<'a> {
         Some(cost.max(held.min(LONGEST_HOLD)))
     }
 
-    /// Resumes the thread, and returns for how long it stood still.
+    /// Resumes the thread, and returns for how long it stood still at first.
     fn sample(&mut self, tracer: &mut Tracer, tid: Pid, regs: &Regs, pause: Duration) -> Duration {
         let stopped = Instant::now();
         let time = tracer.claim_time(tid);
-        let Some(subject) = self.subject(tracer, tid, regs) else {
+        let Some(subject) = Subject::new(tracer, &mut self.layouts, tid, regs) else {
             tracer.resume(tid);
             return stopped.elapsed();
         };
         let Subject { layout, registers, .. } = &subject;
         let unwind = |unwinder: &mut Unwinder| unwinder.callers(&Memory(tid), layout, registers);
         let callers = self.unwinder.as_mut().map(unwind).unwrap_or_default();
-        subject.replay(&mut self.replayer, SAMPLE, &mut self.trace);
-
-        let instructions = pace::instructions(&self.trace, self.replayer.blocks());
-        // Time in the kernel says nothing of the code that follows, so that counts as seen once.
-        let phase = Phase::of(&self.trace, self.replayer.blocks(), layout)
-            .filter(|_| tracer::system_call(regs).is_none());
-        let pages = self.replayer.pages_touched();
-        let run = phase.and_then(|phase| self.pace.on_sample(phase, instructions, pages));
+        let mut limit = Limit { steps: SAMPLE_STEPS, time: Allowance::new(SAMPLE_TIME) };
+        self.trace.clear();
+        subject.replay(&mut self.replayer, &mut limit, &mut self.trace);
         let held = stopped.elapsed();
-        match (phase, run, time) {
-            (Some(phase), Some(run), Some(_)) => self.trial(tracer, &subject, phase, run),
-            _ => tracer.resume(tid),
-        }
+
+        // Time in the kernel says nothing of the code that follows, so that counts as seen once.
+        let phase = if registers::system_call(regs).is_some() {
+            tracer.resume(tid);
+            None
+        } else if self.final_system_call().is_some() {
+            self.follow_system_calls(tracer, tid, limit);
+            self.note_phase(&subject)
+        } else {
+            let phase = self.note_phase(&subject);
+            match phase.zip(time).and_then(|(phase, _)| Some((phase, self.pace.due_trial(phase)?)))
+            {
+                Some((phase, run)) => self.trial(tracer, tid, phase, run),
+                None => tracer.resume(tid),
+            }
+            phase
+        };
 
         let blocks = self.replayer.blocks();
         let sample = Sample { trace: &self.trace, blocks, layout, callers: &callers };
         let visits = self.tally.count(self.binary, &sample);
-        self.statistics.samples += u64::from(!visits.is_empty());
-        match phase {
-            Some(phase) => {
-                let counted = Counted { visits, phase, instructions };
-                counted.add_to(&mut self.tally, time.unwrap_or(pause));
-                self.latest.insert(tid, counted);
-            }
-            None => self.tally.add(&visits, None, 1.0),
-        }
+        self.add(tid, visits, phase, time.unwrap_or(pause));
         held
     }
 
-    fn subject(&mut self, tracer: &mut Tracer, tid: Pid, regs: &Regs) -> Option<Subject> {
-        if tracer::will_restart(regs) {
-            return None;
+    fn note_phase(&mut self, subject: &Subject) -> Option<Phase> {
+        let phase = Phase::of(&self.trace, self.replayer.blocks(), &subject.layout)?;
+        self.pace.on_sample(phase, self.instructions(&self.trace), self.replayer.pages_touched());
+        Some(phase)
+    }
+
+    /// Lets the trace stand for that much of the thread's time, or just for itself without a phase.
+    fn add(&mut self, tid: Pid, visits: Visits, phase: Option<Phase>, time: Duration) {
+        self.statistics.samples += u64::from(!visits.is_empty());
+        let Some(phase) = phase else { return self.tally.add(&visits, None, 1.0) };
+        let counted = Counted { visits, phase, instructions: self.instructions(&self.trace) };
+        counted.add_to(&mut self.tally, time);
+        self.latest.insert(tid, counted);
+    }
+
+    fn instructions(&self, trace: &[Step]) -> u64 {
+        let blocks = self.replayer.blocks();
+        trace.iter().map(|step| u64::from(blocks[step.block.index()].instructions)).sum()
+    }
+
+    /// The address after the system call at which the trace ends.
+    fn final_system_call(&self) -> Option<u64> {
+        let block = self.replayer.blocks()[self.trace.last()?.block.index()];
+        (block.ending == Ending::SystemCall).then_some(block.end)
+    }
+
+    /// Has the real thread make the call that ends the trace, and replays on from there. Without
+    /// this, the code that follows a system call would hardly ever be in a trace.
+    fn follow_system_calls(&mut self, tracer: &mut Tracer, tid: Pid, mut limit: Limit) {
+        for _ in 0..SAMPLE_SYSTEM_CALLS {
+            let Some(expected) = self.final_system_call() else { break };
+            let began = clock::thread_time();
+            let Some(regs) = tracer.run_through_system_call(tid) else { return };
+            // Another thread, or the clock, may have led this one another way.
+            let subject = Subject::new(tracer, &mut self.layouts, tid, &regs);
+            let Some(subject) = subject.filter(|_| regs.rip == expected) else { break };
+            limit.time.extend(clock::thread_time() - began);
+            subject.replay(&mut self.replayer, &mut limit, &mut self.trace);
         }
-        let image = tracer.image(tid)?;
-        let layout = self.layouts.get(tid, image, self.binary);
-        if layout.mapping(regs.rip).is_none() {
-            self.layouts.forget(image);
-            return None;
-        }
-        let registers = tracer::registers(tid, regs)?;
-        layout.has_binary().then_some(Subject { tid, layout, registers })
+        tracer.resume(tid);
     }
 
     /// Lets the thread go for a moment, to see how far along its trace it gets, and then for good.
-    fn trial(&mut self, tracer: &mut Tracer, before: &Subject, phase: Phase, run: Duration) {
-        let tid = before.tid;
+    fn trial(&mut self, tracer: &mut Tracer, tid: Pid, phase: Phase, run: Duration) {
         let Some((regs, time)) = tracer.run_briefly(tid, run) else { return };
         let mut glance = Vec::new();
-        if let Some(after) = self.subject(tracer, tid, &regs) {
-            after.replay(&mut self.replayer, GLANCE, &mut glance);
+        if let Some(subject) = Subject::new(tracer, &mut self.layouts, tid, &regs) {
+            let mut limit = Limit { steps: GLANCE_STEPS, time: Allowance::new(GLANCE_TIME) };
+            subject.replay(&mut self.replayer, &mut limit, &mut glance);
         }
         tracer.resume(tid);
         // The first step starts within a block, where the trace has none.
         let place = glance.get(1..).and_then(|later| pace::locate(&self.trace, later));
-        let length = |trace| pace::instructions(trace, self.replayer.blocks());
-        let progress = place.map(|place| length(&self.trace[..place.saturating_sub(1)]));
-        self.pace.on_trial(phase, Trial { time, progress, length: length(&self.trace) });
+        let progress = place.map(|place| self.instructions(&self.trace[..place.saturating_sub(1)]));
+        self.pace.on_trial(phase, Trial { time, progress, length: self.instructions(&self.trace) });
     }
 }

@@ -75,6 +75,11 @@ impl Tally {
         }
     }
 
+    /// For when the replayer gives its blocks' ids to others.
+    pub fn forget_blocks(&mut self) {
+        self.known.clear();
+    }
+
     pub fn count(&mut self, binary: &Binary, sample: &Sample) -> Visits {
         self.walk(binary, sample);
         let take = |site: SiteId| (site, std::mem::take(&mut self.visits[site.0 as usize]));

@@ -1,4 +1,4 @@
-//! The memory that translated code lives in and works on, and the way in and out of that code.
+//! The memory that translated code lives in and works on.
 //!
 //! The arena lies in the lowest 2 GiB, so that code can address all of it without a register:
 //! while it runs, all sixteen hold the guest's values, the stack pointer included.
@@ -8,93 +8,29 @@
 mod faults;
 
 use std::io;
-use std::mem::offset_of;
 use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
-use iced_x86::Register::{self, EAX, EDX, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RSP};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 
-use super::BlockId;
-use super::assembler::{Assembler, Encoded, absolute, emit};
+use super::assembler::{Assembler, CodeAddress};
+use super::gates::{Landmarks, write_gates};
 use super::memory::PAGE_SIZE;
+use super::state::{
+    LOG_LENGTH, PAGE_TABLE_LENGTH, PageEntry, STUCK, State, UNKNOWN_TARGET, VECTOR_COMPONENTS,
+};
+use super::{Registers, Step};
 
-pub type CodeAddress = u32;
-
-pub const PAGE_TABLE_LENGTH: usize = 4096;
-/// Also bounds the time between two looks at the clock.
-const LOG_LENGTH: usize = 1024;
-/// Indexed by the low 16 bits of a target.
-const TARGET_TABLE_LENGTH: usize = 1 << 16;
 /// For each of the two kinds of code.
 const CODE_SIZE: u32 = 48 << 20;
 /// More than the translation of any block takes.
 const CODE_RESERVE: u32 = 64 << 10;
 const ARENA_SIZE: usize = size_of::<State>() + 2 * CODE_SIZE as usize;
 
-/// Holds the `xsave` image of the components in `VECTOR_COMPONENTS`.
-pub const VECTOR_STATE_SIZE: usize = 4096;
-/// x87, SSE, AVX and the three parts of AVX-512.
-const VECTOR_COMPONENTS: u32 = 0xe7;
 const XSAVE_MXCSR: usize = 24;
 const XSAVE_COMPONENTS: usize = 512;
 const DEFAULT_MXCSR: u32 = 0x1f80;
 const ARITHMETIC_FLAGS: u64 = 0x8d5;
-
-const STUCK: u32 = u32::MAX;
-const UNKNOWN_TARGET: u32 = u32::MAX - 1;
-
-#[derive(Clone)]
-pub struct Registers {
-    /// In the order of their encoding.
-    pub general: [u64; 16],
-    pub rip: u64,
-    pub flags: u64,
-    pub fs_base: u64,
-    /// In the standard format of `xsave`.
-    pub vector: [u8; VECTOR_STATE_SIZE],
-}
-
-/// The entry into a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-pub struct Step {
-    pub block: BlockId,
-    /// A digest of the general registers, which tells one turn of a loop from another.
-    pub digest: u32,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct PageEntry {
-    pub page: u64,
-    pub copy: u64,
-}
-
-/// What translated code reads and writes, besides the copies of pages.
-#[repr(C, align(4096))]
-pub struct State {
-    vector: [u8; VECTOR_STATE_SIZE],
-    host_vector: [u8; VECTOR_STATE_SIZE],
-    general: [u64; 16],
-    flags: u64,
-    host_stack: u64,
-    entry: u64,
-    pub exit: u32,
-    pub fs_base: u64,
-    pub saved_rax: u64,
-    pub saved_rcx: u64,
-    pub saved_pointer: u64,
-    pub saved_flags: u64,
-    /// A branch target, or a value on its way to the stack.
-    pub value: u64,
-    pub missing_address: u64,
-    /// The log fills downwards; this is the index of its newest step.
-    pub log_room: u64,
-    pub log: [Step; LOG_LENGTH],
-    pub pages: [PageEntry; PAGE_TABLE_LENGTH],
-    pub targets: [CodeAddress; TARGET_TABLE_LENGTH],
-}
 
 pub enum Exit {
     /// At an instruction that cannot be replayed, or that faulted.
@@ -102,26 +38,6 @@ pub enum Exit {
     UnknownTarget(u64),
     Numbered(usize),
 }
-
-/// The addresses that translations refer to.
-#[derive(Clone, Copy, Default)]
-pub struct Landmarks {
-    pub state: u32,
-    enter: CodeAddress,
-    /// Returns to the host, with the reason in `State::exit`.
-    pub leave: CodeAddress,
-    pub stuck: CodeAddress,
-    /// Expects the target in `State::value`, and the guest's `rax` and `rcx` in their slots.
-    pub unknown_target: CodeAddress,
-}
-
-/// The address of a field of the state.
-macro_rules! field {
-    ($landmarks:expr, $name:ident) => {
-        $landmarks.state + std::mem::offset_of!($crate::replay::arena::State, $name) as u32
-    };
-}
-pub(super) use field;
 
 pub struct Arena {
     state: NonNull<State>,
@@ -237,6 +153,11 @@ impl Arena {
         hot < CODE_SIZE && cold < 2 * CODE_SIZE
     }
 
+    #[cfg(test)]
+    pub fn use_up_room(&mut self) {
+        self.free[0] = self.code_start() + CODE_SIZE;
+    }
+
     pub fn discard_code(&mut self) {
         self.free = [self.code_start(), self.code_start() + CODE_SIZE];
         let [mut hot, cold] = self.assemblers();
@@ -278,56 +199,4 @@ impl Drop for Arena {
         // SAFETY: `new` made this mapping, and nothing refers to it any more.
         let _ = unsafe { munmap(self.state.cast(), ARENA_SIZE) };
     }
-}
-
-pub fn general_registers() -> impl Iterator<Item = Register> {
-    (0..16u32).map(|number| RAX + number)
-}
-
-/// Writes the code that swaps the host's registers with the guest's.
-fn write_gates(code: &mut Assembler, marks: &mut Landmarks) -> Encoded {
-    const CALLEE_SAVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
-    let state = marks.state;
-    let slot = |offset: usize| absolute(state + offset as u32);
-    let home = |register: Register| slot(offset_of!(State, general) + 8 * register.number());
-    let select_components = |code: &mut Assembler| -> Encoded {
-        emit!(code, Mov_r32_imm32, EAX, VECTOR_COMPONENTS);
-        emit!(code, Mov_r32_imm32, EDX, 0);
-        Ok(())
-    };
-
-    marks.enter = code.here();
-    for register in CALLEE_SAVED {
-        emit!(code, Push_r64, register);
-    }
-    code.store(slot(offset_of!(State, host_stack)), RSP)?;
-    select_components(code)?;
-    emit!(code, Xrstor64_mem, slot(offset_of!(State, vector)));
-    emit!(code, Push_rm64, slot(offset_of!(State, flags)));
-    emit!(code, Popfq);
-    general_registers().try_for_each(|register| code.load(register, home(register)))?;
-    emit!(code, Jmp_rm64, slot(offset_of!(State, entry)));
-
-    marks.leave = code.here();
-    general_registers().try_for_each(|register| code.store(home(register), register))?;
-    code.load(RSP, slot(offset_of!(State, host_stack)))?;
-    emit!(code, Pushfq);
-    emit!(code, Pop_rm64, slot(offset_of!(State, flags)));
-    select_components(code)?;
-    emit!(code, Xsave64_mem, slot(offset_of!(State, vector)));
-    emit!(code, Xrstor64_mem, slot(offset_of!(State, host_vector)));
-    for register in CALLEE_SAVED.into_iter().rev() {
-        emit!(code, Pop_r64, register);
-    }
-    emit!(code, Retnq);
-
-    marks.stuck = code.here();
-    emit!(code, Mov_rm32_imm32, slot(offset_of!(State, exit)), STUCK);
-    code.jump(marks.leave)?;
-
-    marks.unknown_target = code.here();
-    code.load(RAX, slot(offset_of!(State, saved_rax)))?;
-    code.load(RCX, slot(offset_of!(State, saved_rcx)))?;
-    emit!(code, Mov_rm32_imm32, slot(offset_of!(State, exit)), UNKNOWN_TARGET);
-    code.jump(marks.leave)
 }

@@ -2,8 +2,8 @@
 
 use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
 
-use super::arena::CodeAddress;
-
+/// An address in the arena.
+pub type CodeAddress = u32;
 pub type Encoded<T = ()> = Result<T, IcedError>;
 
 /// `emit!(assembler, Mov_r64_rm64, a, b)` appends an instruction, or returns from the function.

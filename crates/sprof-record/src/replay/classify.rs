@@ -4,7 +4,12 @@ use iced_x86::{
     Code, CpuidFeature, FlowControl, Instruction, InstructionInfo, Mnemonic, OpKind, Register,
 };
 
-use super::translate::Repeat;
+/// `rep movs` or `rep stos`
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Repeat {
+    pub copies: bool,
+    pub element_size: usize,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -24,11 +29,16 @@ pub enum Kind {
     ConditionalJump,
     Call,
     Return,
+    /// Ends the replay.
+    SystemCall,
 }
 
 impl Kind {
     pub fn ends_block(self) -> bool {
-        matches!(self, Self::Jump | Self::ConditionalJump | Self::Call | Self::Return)
+        matches!(
+            self,
+            Self::Jump | Self::ConditionalJump | Self::Call | Self::Return | Self::SystemCall
+        )
     }
 }
 
@@ -42,6 +52,9 @@ pub fn classify(instruction: &Instruction, info: &InstructionInfo) -> Option<Kin
         Jmp_rel8_64 | Jmp_rel32_64 | Jmp_rm64 => Kind::Jump,
         Call_rel32_64 | Call_rm64 => Kind::Call,
         Retnq => Kind::Return,
+        Syscall => Kind::SystemCall,
+        // The time of the replay is as good as that of the real run.
+        Rdtsc | Rdtscp => Kind::Plain,
         Push_r64 | Push_rm64 | Pushq_imm8 | Pushq_imm32 => Kind::Push,
         Pop_r64 if instruction.op0_register() != Register::RSP => Kind::Pop,
         Leaveq => Kind::Leave,

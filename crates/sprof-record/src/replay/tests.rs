@@ -1,5 +1,7 @@
 //! Replays small programs in a made-up address space.
 
+use std::time::Duration;
+
 use iced_x86::IcedError;
 use iced_x86::Register::{self, RAX, RBX, RCX, RDI, RDX, RSI, RSP};
 use iced_x86::code_asm::*;
@@ -59,8 +61,9 @@ impl Machine {
         start.general[RBX.number()] = DATA;
         start.general[RSP.number()] = STACK;
         let guest = Guest { memory, layout, is_code: &|address| (CODE..DATA).contains(&address) };
-        let limit = Limit { steps, time: Duration::from_secs(3600) };
-        self.replayer.run(&guest, &start, limit, &mut self.trace);
+        let mut limit = Limit { steps, time: Allowance::new(Duration::from_secs(3600)) };
+        self.trace.clear();
+        self.replayer.run(&guest, &start, &mut limit, &mut self.trace);
     }
 
     fn get(&mut self, register: Register) -> u64 {
@@ -95,8 +98,8 @@ fn branches_follow_the_data_and_a_second_replay_starts_afresh() {
     let (mut machine, space) = (Machine::new(), Space::of(collatz));
     machine.run(&space, LayoutId(0), 1 << 20);
     assert_eq!(machine.get(RDX), 111);
-    // A test and a branch each round, and one more for each of the 70 even numbers.
-    assert_eq!(machine.trace.len(), 2 * 111 + 70);
+    // A test and a branch each round, one more for each of the 70 even numbers, and the end.
+    assert_eq!(machine.trace.len(), 2 * 111 + 70 + 1);
 
     let first = machine.trace.clone();
     machine.run(&space, LayoutId(0), 1 << 20);
@@ -138,7 +141,7 @@ fn calls_return_to_their_callers() {
         code.set_label(&mut end)
     });
     use Ending::*;
-    assert_eq!(machine.endings(), [Call, Return, Call, Return, Call, Return, Other]);
+    assert_eq!(machine.endings(), [Call, Return, Call, Return, Call, Return, Other, SystemCall]);
     assert_eq!([machine.get(RAX), machine.get(RSP)], [-15_i64 as u64, STACK]);
     assert_eq!(machine.get(RDI), machine.get(RSI));
 }
@@ -211,7 +214,7 @@ fn what_only_the_real_thread_can_do_ends_the_trace() {
     type Obstacle = fn(&mut CodeAssembler) -> Result<(), IcedError>;
     let obstacles: [(&str, Obstacle); 10] = [
         ("system call", |code| code.syscall()),
-        ("clock", |code| code.rdtsc()),
+        ("processor's identity", |code| code.cpuid()),
         ("spin loop", |code| code.pause()),
         ("trap", |code| code.ud2()),
         ("segment change", |code| code.wrfsbase(rax)),
@@ -240,6 +243,21 @@ fn a_process_that_has_died_spoils_nothing_for_its_siblings() {
     assert_eq!(machine.trace, []);
     machine.run(&Space::of(collatz), LayoutId(0), 1000);
     assert_eq!(machine.get(RDX), 111);
+}
+
+#[test]
+fn a_full_arena_ends_traces_until_room_is_made() {
+    let (mut machine, space) = (Machine::new(), Space::of(collatz));
+    machine.run(&space, LayoutId(0), 1000);
+    let first = machine.trace.clone();
+    assert!(!machine.replayer.make_room());
+
+    machine.replayer.arena.use_up_room();
+    machine.run(&space, LayoutId(1), 1000);
+    assert_eq!(machine.trace, []);
+    assert!(machine.replayer.make_room() && machine.replayer.blocks().is_empty());
+    machine.run(&space, LayoutId(1), 1000);
+    assert_eq!(machine.trace, first);
 }
 
 /// The registers point into this process, so a store that got through would be seen.

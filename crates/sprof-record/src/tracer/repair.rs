@@ -14,8 +14,8 @@ use nix::sys::ptrace;
 use nix::sys::stat::major;
 use nix::unistd::Pid;
 
+use super::registers::{is_64_bit, system_call, will_restart};
 use super::sys::{self, Resume};
-use super::{is_64_bit, system_call};
 use crate::procfs::Memory;
 use crate::replay::Source;
 
@@ -97,7 +97,7 @@ impl Repair {
             Self::Transfer { result, .. } => {
                 if outcome > 0 {
                     result.rax += regs.rax;
-                } else if outcome != EINTR && !super::will_restart(&regs) {
+                } else if outcome != EINTR && !will_restart(&regs) {
                     // The transfer has met its end, and later stops must not take it up again.
                     result.orig_rax = u64::MAX;
                 }

@@ -51,6 +51,16 @@ pub fn vector_state(tid: Pid) -> nix::Result<[u8; VECTOR_STATE_SIZE]> {
     Errno::result(result).map(|_| state)
 }
 
+/// Reads at most a page through a pipe. That fails where a plain read would fault, and works for
+/// the kernel's shared pages, which `process_vm_readv` refuses.
+pub fn read_own_memory(address: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let (mut reader, writer) = io::pipe()?;
+    let length = buffer.len().min(libc::PIPE_BUF);
+    // SAFETY: the kernel only reads at the address, and checks it.
+    Errno::result(unsafe { libc::write(writer.as_raw_fd(), address as *const _, length) })?;
+    reader.read(buffer)
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Received {
     pub signal: Signal,

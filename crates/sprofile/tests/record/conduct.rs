@@ -105,6 +105,11 @@ fn blocking_calls_end_as_they_would_have() {
 }
 
 #[test]
+fn stops_cut_no_wait_short() {
+    play("naps", &["in_main"]);
+}
+
+#[test]
 fn the_programs_own_signals_arrive_once_each() {
     play("signals", &["in_handler"]);
 }

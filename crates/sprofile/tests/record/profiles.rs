@@ -118,6 +118,15 @@ fn equally_called_functions_get_equal_counts_whatever_they_cost() {
 }
 
 #[test]
+fn code_after_a_system_call_or_a_look_at_the_clock_gets_its_share() {
+    let studio = Studio::with("punctuated");
+    for between in ["call", "clock"] {
+        studio.record(&["./punctuated", between]).succeeded();
+        studio.assert_calls("early", "late", 1.0, 2.0);
+    }
+}
+
+#[test]
 fn a_rust_program_is_profiled() {
     let studio = Studio::new();
     let flags = Run::of(studio.command(SPROFILE).args(["flags", "--for", "rustc"])).succeeded().out;

@@ -151,6 +151,21 @@ static void blocks(void) {
   in_main();
 }
 
+// Many of the recorder's stops come just as a wait begins or ends.
+static void naps(void) {
+  int poller = epoll_create(1);
+  for (int round = 0; round < 10000; round++) {
+    for (volatile int i = 0; i < 20000; i++)
+      ;
+    struct timespec nap = {0, round % 16 ? 1000 : 500000};
+    sigset_t none = {0};
+    assert(sigtimedwait(&none, NULL, &nap) < 0 && errno == EAGAIN);
+    if (round % 100 == 0)
+      assert(epoll_wait(poller, &(struct epoll_event){0}, 1, 1) == 0);
+  }
+  in_main();
+}
+
 static void work_in_handler(int signal) { in_handler(); }
 
 static void signals(void) {
@@ -177,7 +192,8 @@ static void inherit(void) {
   struct sigaction action;
   for (int signal = 1; signal < NSIG; signal++)
     if (sigaction(signal, NULL, &action) == 0)
-      printf("%d: %d %d\n", signal, sigismember(&blocked, signal), action.sa_handler == SIG_IGN);
+      printf("%d: %d %d\n", signal, sigismember(&blocked, signal),
+             action.sa_handler == SIG_IGN);
   execlp("ls", "ls", "/proc/self/fd", NULL);
 }
 
@@ -224,6 +240,7 @@ static const struct {
     SCENE(echo),    SCENE(forks),        SCENE(execs),       SCENE(execed),
     SCENE(threads), SCENE(blocks),       SCENE(signals),     SCENE(inherit),
     SCENE(endless), SCENE(tidy),         SCENE(await_input), SCENE(leave_child),
+    SCENE(naps),
 };
 
 int main(int argc, char **argv) {

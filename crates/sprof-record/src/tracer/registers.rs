@@ -1,0 +1,36 @@
+//! What the registers of a stopped thread tell.
+
+use nix::libc::user_regs_struct as Regs;
+use nix::unistd::Pid;
+
+use super::sys;
+use crate::replay::Registers;
+
+pub fn is_64_bit(regs: &Regs) -> bool {
+    const USER_CODE_SEGMENT: u64 = 0x33;
+    regs.cs == USER_CODE_SEGMENT
+}
+
+/// The system call that the thread is coming out of.
+pub fn system_call(regs: &Regs) -> Option<i64> {
+    Some(regs.orig_rax as i64).filter(|&call| call >= 0)
+}
+
+pub fn will_restart(regs: &Regs) -> bool {
+    // From `ERESTART_RESTARTBLOCK` to `ERESTARTSYS`, which programs never see.
+    system_call(regs).is_some() && (-516..=-512).contains(&(regs.rax as i64))
+}
+
+/// Adds the vector registers, which cost a further system call.
+pub fn complete(tid: Pid, regs: &Regs) -> Option<Registers> {
+    let Regs {
+        rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15, ..
+    } = *regs;
+    Some(Registers {
+        general: [rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15],
+        rip: regs.rip,
+        flags: regs.eflags,
+        fs_base: regs.fs_base,
+        vector: sys::vector_state(tid).ok()?,
+    })
+}
