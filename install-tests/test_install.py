@@ -28,9 +28,7 @@ class FromClone(UserTest):
         self.sh("mv build/*.deb ../sprof.deb; mv build/*.tar.gz ../sprof.tar.gz")
         self.env["CARGO_INSTALL_ROOT"] = str(self.home / "cargo")
         # The clone's target folder has the dependencies built already.
-        self.sh(
-            'export CARGO_TARGET_DIR="$PWD/target"\n' + recipe("The command alone")["sh"]
-        )
+        self.sh('export CARGO_TARGET_DIR="$PWD/target"\n' + recipe("The command alone")["sh"])
         self.folder = self.home
         self.sh("rm -rf origin 'my clone' prefix")
 

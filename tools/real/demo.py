@@ -1,28 +1,48 @@
-"""Build Lua without and with a sample profile, time both, check the objects, and report."""
+"""Record a profile of Lua, optimize with it, time both builds, check the objects, and report."""
 
 import os
+import platform
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import toolchain
+from tools.quality import workloads
 from tools.real.build import Build, differing
 from tools.real.programs import EXAMPLES, LUA, Subject
+from tools.recording.recorder import record
 from tools.takeover import require_takeover
 
 RUNS = 7
-SEED = "2"
-"""The profile was taken with seed 1, so this is not the very run that it describes."""
+REFUSALS = ("this system forbids tracing", "cannot set up the recorder")
+"""How `sprofile record` says that the system, and not the program, is at fault."""
 
 
-def time_workload(binaries: dict[str, Path]) -> None:
+def record_profile(subject: Subject, binary: Path, sprofile: Path, profile: Path) -> str | None:
+    """Replace `profile` with a recorded one, or return why this machine cannot record."""
+    if platform.machine() != "x86_64":
+        return "recording needs an x86-64 processor"
+    command = workloads.command(subject, binary, workloads.TRAINING_SEED)
+    try:
+        print(record(sprofile, profile, command).messages, end="")
+    except toolchain.ToolError as error:
+        lines = str(error).splitlines()
+        if refusal := next((line for line in lines if any(r in line for r in REFUSALS)), None):
+            return refusal.removeprefix("error: ")
+        raise
+    return None
+
+
+def time_workload(subject: Subject, binaries: dict[str, Path]) -> None:
+    """Use another seed than for the profile, so that this is not the very run it describes."""
     seconds: dict[str, list[float]] = {name: [] for name in binaries}
     answers = set()
     for _ in range(RUNS):
         for name, binary in binaries.items():
+            command = workloads.command(subject, binary, workloads.TRIAL_SEED)
             start = time.perf_counter()
-            answers.add(toolchain.run([binary, EXAMPLES / "workload.lua", SEED]).stdout)
+            answers.add(toolchain.run(command).stdout)
             seconds[name].append(time.perf_counter() - start)
     if len(answers) != 1:
         raise toolchain.ToolError(f"the builds compute different results: {sorted(answers)}")
@@ -43,12 +63,17 @@ def main() -> bool:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         print("Building Lua without a profile", flush=True)
         baseline = plain.link(plain.compile(sources, pool))
-        print(f"Building Lua with {subject.profile.name} and the plugin", flush=True)
+        print("Recording workload.lua with `sprofile record`", flush=True)
+        sprofile, profile = plugin.with_name("sprofile"), folder / subject.staged_profile
+        if obstacle := record_profile(subject, baseline, sprofile, profile):
+            bundled = subject.profile.relative_to(toolchain.ROOT)
+            print(f"Using the bundled {bundled} instead, because {obstacle}")
+        print("Building Lua with the profile and the plugin", flush=True)
         objects = ours.compile(sources, pool)
-        print(f"Building Lua with {subject.profile.name} and LLVM's own pass", flush=True)
+        print("Building Lua with the profile and LLVM's own pass", flush=True)
         different = differing(Build(subject, folder).compile(sources, pool), objects)
 
-    time_workload({"without a profile": baseline, "with the profile": ours.link(objects)})
+    time_workload(subject, {"without a profile": baseline, "with the profile": ours.link(objects)})
     identical = len(objects) - len(different)
     print(f"\n{identical} of {len(objects)} objects are identical to the built-in pass's.")
     if different:

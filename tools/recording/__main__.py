@@ -3,6 +3,7 @@
   cost   the slowdown while recording, and the processor time for a sample
   calls  the counts of two equally called functions, one far dearer, in a threaded program
   gain   the share of instrumented PGO's gain over -O2 that a recorded profile yields
+  rust   the whole loop on a Rust program; rustc has to be built on LLVM 22
 
 Figures are medians, with their range. The exit status is 1 if one misses its target.
 """
@@ -11,9 +12,9 @@ from pathlib import Path
 
 from tools import takeover, toolchain
 from tools.real.programs import EXAMPLES, PROGRAMS, find_subjects
-from tools.recording import calls, cost, gain
+from tools.recording import calls, cost, gain, rust
 
-PARTS = ("cost", "calls", "gain")
+PARTS = ("cost", "calls", "gain", "rust")
 KINDS = ("line", "probe", "cs", "preinlined")
 
 
@@ -46,6 +47,7 @@ def main() -> bool:
         "cost": lambda: cost.measure(subjects, kinds, sprofile, runs, scratch),
         "calls": lambda: calls.measure(sprofile, runs, scratch),
         "gain": lambda: gain.measure(subjects, kinds, plugin, runs, scratch),
+        "rust": lambda: rust.measure(plugin, runs, scratch),
     }
     missed = []
     for part in options.part:

@@ -26,7 +26,9 @@ def _build(subject: Subject, flags: Sequence[str], inputs: Sequence[Path] = ()) 
             raise ToolError(f"the plugin's loader did not run for {program.name}")
         shutil.rmtree(stage)
 
-    files = [cache.file_digest(path) for path in (subject.profile.with_name(program.driver), *inputs)]
+    files = [
+        cache.file_digest(path) for path in (subject.profile.with_name(program.driver), *inputs)
+    ]
     return cache.folder(f"recording-{program.name}", (program, flags, files), fill) / "a.out"
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from tools.bench.measure import Series
 from tools.real.programs import KIND_FLAGS
-from tools.recording.recorder import head_counts, record
-from tools.toolchain import ROOT, llvm, run
+from tools.recording.recorder import PROGRAMS, head_counts, record
+from tools.toolchain import llvm, run
 
-SOURCE = ROOT / "crates/sprofile/tests/record/programs/unequal.c"
+SOURCE = PROGRAMS / "unequal.c"
 CALLS = 10_000_000
 MAX_FACTOR = 2
 

@@ -5,14 +5,16 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.toolchain import Command, ToolError, llvm, run
+from tools.toolchain import ROOT, Command, ToolError, llvm, run
 
+PROGRAMS = ROOT / "crates/sprofile/tests/record/programs"
 _SUMMARY = re.compile(r"from ([\d,]+) samples? in ([\d.]+) s, at ([\d.]+) ms each")
 
 
 @dataclass(frozen=True)
 class Recording:
     output: str
+    messages: str
     samples: int
     milliseconds_a_sample: float
     program_seconds: float
@@ -28,7 +30,9 @@ def record(sprofile: Path, profile: Path, command: Command, *options: str | Path
     if not (summary := _SUMMARY.search(done.stderr)):
         raise ToolError(f"no profile was recorded\n{done.stderr}")
     samples = int(summary[1].replace(",", ""))
-    return Recording(done.stdout, samples, float(summary[3]), float(summary[2]), total_seconds)
+    return Recording(
+        done.stdout, done.stderr, samples, float(summary[3]), float(summary[2]), total_seconds
+    )
 
 
 def repeated(command: Command, times: int) -> Command:
