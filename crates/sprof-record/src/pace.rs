@@ -18,9 +18,11 @@ const USUAL_SPEED: f64 = 6.0;
 const USUAL_WEIGHT: f64 = 10_000.0;
 /// No processor is faster. Noise could suggest so, since the fastest code has the shortest trials.
 const TOP_SPEED: f64 = 24.0;
-/// Code that touches a new page every few instructions waits for memory. A trial does not show
-/// that, because the replay has just brought the pages into the cache.
+/// Code that touches a new page every few instructions waits for memory. This guess at the wait
+/// holds until trials with a cold cache tell better.
 const NANOSECONDS_PER_PAGE: f64 = 40.0;
+/// A phase that the guess makes slower than this gets such trials.
+const MEMORY_BOUND_SPEED: f64 = 1.0;
 
 /// A phase is timed at every sample until it has this many results, or has had `EAGER_TRIALS`.
 const EAGER_RESULTS: u32 = 6;
@@ -67,7 +69,15 @@ pub fn locate(trace: &[Step], later: &[Step]) -> Option<usize> {
     places.next().filter(|_| places.next().is_none())
 }
 
+/// A replay brings the pages that it reads into the cache, which flatters a trial after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cache {
+    Warm,
+    Cold,
+}
+
 pub struct Trial {
+    pub cache: Cache,
     /// The processor time that the thread got.
     pub time: Duration,
     /// How many instructions it ran, unless it has left the trace.
@@ -91,6 +101,7 @@ struct Record {
 
 /// A trial in which the thread moved along its trace.
 struct Timing {
+    cache: Cache,
     nanoseconds: f64,
     instructions: f64,
     /// Long ones tell the speed, and short ones the overhead.
@@ -111,16 +122,17 @@ impl Pace {
     }
 
     /// For how long to let the thread go, if the phase's latest sample is to have a trial.
-    pub fn due_trial(&self, phase: Phase) -> Option<Duration> {
+    pub fn due_trial(&self, phase: Phase) -> Option<(Duration, Cache)> {
         let record = self.phases.get(&phase)?;
         let is_new = record.results < EAGER_RESULTS && record.trials < EAGER_TRIALS;
         // Some runs have to be very short, to show the overhead.
         let run = record.run.unwrap_or(FIRST_RUN).mul_f64(fastrand::f64());
-        (is_new || record.samples.is_multiple_of(SAMPLES_PER_TRIAL)).then_some(run)
+        (is_new || record.samples.is_multiple_of(SAMPLES_PER_TRIAL))
+            .then_some((run, record.cache()))
     }
 
     /// Takes a result, and aims the next runs at the second half of a trace.
-    pub fn on_trial(&mut self, phase: Phase, Trial { time, progress, length }: Trial) {
+    pub fn on_trial(&mut self, phase: Phase, Trial { cache, time, progress, length }: Trial) {
         let record = self.phases.entry(phase).or_default();
         record.trials += 1;
         if time > LONGEST_TRIAL {
@@ -131,7 +143,8 @@ impl Pace {
             Some(0) => 1.1,
             Some(progress) => {
                 let (nanoseconds, is_long) = (time.as_nanos() as f64, 4 * progress >= length);
-                record.timings.push(Timing { nanoseconds, instructions: progress as f64, is_long });
+                let instructions = progress as f64;
+                record.timings.push(Timing { cache, nanoseconds, instructions, is_long });
                 record.results += u32::from(is_long);
                 if 2 * progress < length { 1.3 } else { 1.0 }
             }
@@ -159,22 +172,41 @@ impl Pace {
 }
 
 impl Record {
+    /// The speed at which the guessed wait for memory would take all the time.
+    fn memory_speed(&self) -> f64 {
+        self.instructions as f64 / (self.pages as f64 * NANOSECONDS_PER_PAGE)
+    }
+
+    /// That of the trials which count for this phase.
+    fn cache(&self) -> Cache {
+        if self.memory_speed() < MEMORY_BOUND_SPEED { Cache::Cold } else { Cache::Warm }
+    }
+
+    fn timings(&self) -> impl Iterator<Item = &Timing> {
+        let cache = self.cache();
+        self.timings.iter().filter(move |timing| timing.cache == cache)
+    }
+
     fn measured_speed(&self, overhead: f64) -> f64 {
-        let long = || self.timings.iter().filter(|timing| timing.is_long);
+        let long = || self.timings().filter(|timing| timing.is_long);
         let time: f64 = long().map(|timing| timing.nanoseconds - overhead).sum();
         let instructions: f64 = long().map(|timing| timing.instructions).sum();
-        (instructions + USUAL_SPEED * USUAL_WEIGHT) / (time.max(0.0) + USUAL_WEIGHT)
+        let expected = USUAL_SPEED.min(self.memory_speed());
+        (instructions + expected * USUAL_WEIGHT) / (time.max(0.0) + USUAL_WEIGHT)
     }
 
     fn misfit(&self, overhead: f64) -> f64 {
         let speed = self.measured_speed(overhead);
         let miss = |timing: &Timing| timing.nanoseconds - overhead - timing.instructions / speed;
-        self.timings.iter().map(|timing| miss(timing).abs()).sum()
+        self.timings().map(|timing| miss(timing).abs()).sum()
     }
 
     fn speed(&self, overhead: f64) -> f64 {
-        let memory_bound = self.instructions as f64 / (self.pages as f64 * NANOSECONDS_PER_PAGE);
-        self.measured_speed(overhead).min(memory_bound).min(TOP_SPEED)
+        let bound = match self.cache() {
+            Cache::Warm => self.memory_speed().min(TOP_SPEED),
+            Cache::Cold => TOP_SPEED,
+        };
+        self.measured_speed(overhead).min(bound)
     }
 }
 
@@ -187,12 +219,12 @@ mod tests {
         let length = 400_000;
         for _ in 0..2000 {
             pace.on_sample(phase, length, pages);
-            let Some(run) = pace.due_trial(phase) else { continue };
+            let Some((run, cache)) = pace.due_trial(phase) else { continue };
             let progress = (run.as_nanos() as f64 * speed) as u64;
             let disturbance = Duration::from_millis(u64::from(fastrand::bool()) * 3);
             let time = run + Duration::from_micros(20) + disturbance;
             let progress = Some(progress).filter(|&progress| progress < length);
-            pace.on_trial(phase, Trial { time, progress, length });
+            pace.on_trial(phase, Trial { cache, time, progress, length });
         }
     }
 
@@ -202,12 +234,26 @@ mod tests {
         let mut pace = Pace::default();
         let truth = [(Phase(1), 0.5), (Phase(2), 3.0), (Phase(3), 12.0)];
         truth.iter().for_each(|&(phase, speed)| simulate(&mut pace, phase, speed, 1));
-        simulate(&mut pace, Phase(4), 3.0, 100_000);
         let speeds = pace.speeds();
         for (phase, speed) in truth {
             assert!((0.9..1.1).contains(&(speeds[&phase] / speed)), "{speeds:?}");
         }
-        assert_eq!(speeds[&Phase(4)], 0.1, "four instructions a page");
+    }
+
+    #[test]
+    fn only_cold_trials_replace_the_guess_for_code_that_waits_for_memory() {
+        let (mut pace, phase) = (Pace::default(), Phase(1));
+        pace.on_sample(phase, 2000, 500);
+        assert_eq!(pace.due_trial(phase).unwrap().1, Cache::Cold);
+        let mut speed_after = |cache| {
+            for (microseconds, progress) in [(60, 1000), (85, 1500)].repeat(50) {
+                let (time, progress) = (Duration::from_micros(microseconds), Some(progress));
+                pace.on_trial(phase, Trial { cache, time, progress, length: 2000 });
+            }
+            pace.speeds()[&phase]
+        };
+        assert_eq!(speed_after(Cache::Warm), 0.1, "four instructions a page");
+        assert!((0.019..0.021).contains(&speed_after(Cache::Cold)));
     }
 
     #[test]

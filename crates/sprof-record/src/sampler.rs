@@ -1,5 +1,7 @@
 //! Stops the program's threads in turn, and takes a sample of each.
 
+mod trial;
+
 use std::time::{Duration, Instant};
 
 use nix::libc::user_regs_struct as Regs;
@@ -10,7 +12,7 @@ use crate::Statistics;
 use crate::binary::Binary;
 use crate::clock::{self, Allowance};
 use crate::layout::Layouts;
-use crate::pace::{self, Pace, Phase, Trial};
+use crate::pace::{Pace, Phase};
 use crate::procfs::Memory;
 use crate::replay::{Ending, Limit, Replayer, Step};
 use crate::subject::Subject;
@@ -22,9 +24,6 @@ const SAMPLE_STEPS: usize = 1 << 17;
 const SAMPLE_TIME: Duration = Duration::from_micros(300);
 /// How many system calls a trace may span.
 const SAMPLE_SYSTEM_CALLS: usize = 4;
-/// Enough to recognize a place in a trace.
-const GLANCE_STEPS: usize = 256;
-const GLANCE_TIME: Duration = Duration::from_micros(150);
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
 /// The pause grows to this while there is nothing to sample.
@@ -98,34 +97,31 @@ impl<'a> Sampler<'a> {
 
     /// Samples a thread if one runs, and returns for how long that may have held the program up.
     fn take_turn(&mut self, tracer: &mut Tracer, pause: Duration) -> Option<Duration> {
-        let began = clock::thread_time();
+        let (began, cost_before) = (Instant::now(), clock::thread_time());
         if self.replayer.make_room() {
             self.tally.forget_blocks();
         }
         let tid = tracer.next_runnable(|tid, image| self.layouts.get(tid, image).has_binary())?;
         let regs = tracer.stop(tid)?;
-        let held = self.sample(tracer, tid, &regs, pause);
-        let cost = clock::thread_time() - began;
+        self.sample(tracer, tid, &regs, pause);
+        let cost = clock::thread_time() - cost_before;
         self.statistics.stops += 1;
         self.statistics.cost += cost;
-        Some(cost.max(held.min(LONGEST_HOLD)))
+        Some(cost.max(began.elapsed().min(LONGEST_HOLD)))
     }
 
-    /// Resumes the thread, and returns for how long it stood still at first.
-    fn sample(&mut self, tracer: &mut Tracer, tid: Pid, regs: &Regs, pause: Duration) -> Duration {
-        let stopped = Instant::now();
+    /// Samples a stopped thread, and resumes it.
+    fn sample(&mut self, tracer: &mut Tracer, tid: Pid, regs: &Regs, pause: Duration) {
         let time = tracer.claim_time(tid);
         let Some(subject) = Subject::new(tracer, &mut self.layouts, tid, regs) else {
-            tracer.resume(tid);
-            return stopped.elapsed();
+            return tracer.resume(tid);
         };
         let Subject { layout, registers, .. } = &subject;
         let unwind = |unwinder: &mut Unwinder| unwinder.callers(&Memory(tid), layout, registers);
         let callers = self.unwinder.as_mut().map(unwind).unwrap_or_default();
-        let mut limit = Limit { steps: SAMPLE_STEPS, time: Allowance::new(SAMPLE_TIME) };
+        let mut limit = sample_limit();
         self.trace.clear();
         subject.replay(&mut self.replayer, &mut limit, &mut self.trace);
-        let held = stopped.elapsed();
 
         // Time in the kernel says nothing of the code that follows, so that counts as seen once.
         let phase = if registers::system_call(regs).is_some() {
@@ -136,9 +132,9 @@ impl<'a> Sampler<'a> {
             self.note_phase(&subject)
         } else {
             let phase = self.note_phase(&subject);
-            match phase.zip(time).and_then(|(phase, _)| Some((phase, self.pace.due_trial(phase)?)))
-            {
-                Some((phase, run)) => self.trial(tracer, tid, phase, run),
+            // A trial needs the thread's processor time, which not every kernel tells.
+            match phase.filter(|_| time.is_some()) {
+                Some(phase) => self.resume_with_trial(tracer, tid, phase),
                 None => tracer.resume(tid),
             }
             phase
@@ -148,7 +144,6 @@ impl<'a> Sampler<'a> {
         let sample = Sample { trace: &self.trace, blocks, layout, callers: &callers };
         let visits = self.tally.count(self.binary, &sample);
         self.add(tid, visits, phase, time.unwrap_or(pause));
-        held
     }
 
     fn note_phase(&mut self, subject: &Subject) -> Option<Phase> {
@@ -192,19 +187,8 @@ impl<'a> Sampler<'a> {
         }
         tracer.resume(tid);
     }
+}
 
-    /// Lets the thread go for a moment, to see how far along its trace it gets, and then for good.
-    fn trial(&mut self, tracer: &mut Tracer, tid: Pid, phase: Phase, run: Duration) {
-        let Some((regs, time)) = tracer.run_briefly(tid, run) else { return };
-        let mut glance = Vec::new();
-        if let Some(subject) = Subject::new(tracer, &mut self.layouts, tid, &regs) {
-            let mut limit = Limit { steps: GLANCE_STEPS, time: Allowance::new(GLANCE_TIME) };
-            subject.replay(&mut self.replayer, &mut limit, &mut glance);
-        }
-        tracer.resume(tid);
-        // The first step starts within a block, where the trace has none.
-        let place = glance.get(1..).and_then(|later| pace::locate(&self.trace, later));
-        let progress = place.map(|place| self.instructions(&self.trace[..place.saturating_sub(1)]));
-        self.pace.on_trial(phase, Trial { time, progress, length: self.instructions(&self.trace) });
-    }
+fn sample_limit() -> Limit {
+    Limit { steps: SAMPLE_STEPS, time: Allowance::new(SAMPLE_TIME) }
 }
