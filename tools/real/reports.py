@@ -32,10 +32,11 @@ def figures(build: Build) -> Figures:
     report = json.loads(build.report("--json"))
     losses = report["losses"]
     fixable = sum(loss["percent"] for loss in losses if not loss["normal"])
-    found = Figures(report["samples"], report["applied_percent"], fixable, losses[0]["cause"])
+    top_cause = losses[0]["cause"] if losses else "nothing"
+    found = Figures(report["samples"], report["applied_percent"], fixable, top_cause)
     print(
         f"{build.folder.name}: {found.applied_percent:.1f}% applied, {fixable:.1f}% fixable,"
-        f" first of all {found.top_cause}",
+        f" most of all lost to {found.top_cause}",
         flush=True,
     )
     return found
