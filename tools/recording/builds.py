@@ -57,4 +57,6 @@ def to_be_recorded(subject: Subject, kind: str) -> Path:
 
 def sample_pgo(subject: Subject, kind: str, profile: Path, plugin: Path) -> Path:
     flags = [f"-fprofile-sample-use={profile.name}", f"-fpass-plugin=./{plugin.name}"]
+    # Older versions of Valgrind give up on DWARF 5.
+    flags.append("-Wl,--strip-debug")
     return _build(subject, [*KIND_FLAGS[kind], *flags], [profile, plugin])

@@ -12,7 +12,8 @@ from tools.recording import builds
 from tools.recording.recorder import record, repeated
 from tools.toolchain import ToolError, run
 
-TRAINING_RUNS = 8
+TRAINING_RUNS = 5
+MAX_RECORDING_SECONDS = 60
 LEAST_SHARE = 0.85
 PLAIN, INSTRUMENTED = "-O2", "instrumented"
 
@@ -59,6 +60,8 @@ def _build(subject: Subject, kinds: Sequence[str], plugin: Path, scratch: Path) 
             f" in {recording.total_seconds:.0f} s, with symbolizing",
             flush=True,
         )
+        if recording.total_seconds >= MAX_RECORDING_SECONDS:
+            raise ToolError(f"the recording took over {MAX_RECORDING_SECONDS} s")
         programs[kind] = builds.sample_pgo(subject, kind, profile, plugin)
     return programs
 

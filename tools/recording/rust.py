@@ -5,7 +5,7 @@ from pathlib import Path
 from tools import takeover
 from tools.bench.measure import alternate, instructions
 from tools.recording.recorder import PROGRAMS, record
-from tools.toolchain import ToolError, run
+from tools.toolchain import ToolError, llvm, run
 
 
 def measure(plugin: Path, runs: int, scratch: Path) -> bool:
@@ -20,6 +20,8 @@ def measure(plugin: Path, runs: int, scratch: Path) -> bool:
     if run([plain]).stdout != run([optimized]).stdout:
         raise ToolError("the builds of the Rust program compute different results")
 
+    # Older versions of Valgrind give up on DWARF 5.
+    run([llvm("llvm-strip"), "--strip-debug", plain, optimized])
     counts = [instructions([binary]) for binary in (plain, optimized)]
     costs = alternate([[plain], [optimized]], runs)
     print(f"{'':20} {'instructions':>14}   CPU seconds")
