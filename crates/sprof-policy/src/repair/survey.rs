@@ -110,9 +110,8 @@ impl<'m, 'a> Survey<'m, 'a> {
             load_neighbourhood(module, file)?
         };
         let mut context_calls = FxHashMap::<_, Vec<_>>::default();
-        for context in
-            file.traits().context_sensitive.then(|| profile.contexts()).unwrap_or_default()
-        {
+        let contexts = if file.traits().context_sensitive { profile.contexts() } else { vec![] };
+        for context in contexts {
             let callees = context.callers.iter().skip(1).map(|frame| frame.name);
             for (frame, callee) in
                 context.callers.iter().zip(callees.chain([profile.store[context.samples].name]))
