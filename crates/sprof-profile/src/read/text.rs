@@ -31,9 +31,10 @@ pub(super) fn read(
     let mut lines = lines::Blocks::new(input);
     let mut number = 0u32;
     while let Some(block) = lines.next()? {
+        let is_suspect = block.is_suspect();
         for line in block.lines() {
             number = number.saturating_add(1);
-            let result = if block.has_nul { reader.suspect_line(line) } else { reader.line(line) };
+            let result = if is_suspect { reader.suspect_line(line) } else { reader.line(line) };
             result.map_err(|fault| fault.into_error(number, line, reader.started, head))?;
         }
     }
@@ -85,10 +86,10 @@ impl Reader {
         }
     }
 
-    /// A line that may hold a NUL, which LLVM would take for the end of the file.
-    #[cold]
+    #[inline(never)]
     fn suspect_line(&mut self, line: &[u8]) -> Result<(), Fault> {
-        if line.contains(&0) { Err(Cause::Nul.into()) } else { self.line(line) }
+        syntax::check_strays(line)?;
+        self.line(line)
     }
 
     #[inline]

@@ -15,6 +15,7 @@ pub(super) enum Fault {
 pub(super) enum Cause {
     Nul,
     CarriageReturn,
+    TrailingComment,
     TabIndentation,
     WideIndentation,
     IndentedHeader,
@@ -99,10 +100,8 @@ impl Cause {
         let first = line.split(|byte| b":.".contains(byte)).next().unwrap_or_default();
         let overflows = |field: &[u8]| String::from_utf8_lossy(field).parse::<u64>().is_err();
 
-        if line.contains(&b'\r') {
-            Some(CarriageReturn.explanation())
-        } else if line.windows(2).any(|pair| pair == b" #" || pair == b"\t#") {
-            Some("a comment cannot follow other text; move it to a line of its own")
+        if line.windows(2).any(|pair| pair == b" #" || pair == b"\t#") {
+            Some(TrailingComment.explanation())
         } else if line.windows(2).any(|pair| pair == "\u{a0}".as_bytes()) {
             Some("the line has a no-break space; replace it by a plain space")
         } else if fields.any(|field| is_digits(field) && overflows(field)) {
@@ -122,6 +121,9 @@ impl Cause {
             }
             Self::CarriageReturn => {
                 "a carriage return stands without a line feed; save the file with LF or CRLF line ends"
+            }
+            Self::TrailingComment => {
+                "a comment cannot follow other text; move it to a line of its own"
             }
             Self::TabIndentation => "the indentation has a tab; indent by one space for each level",
             Self::WideIndentation => {

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr3, memrchr};
 
 use crate::read::check_size;
 use crate::{Error, limits};
@@ -22,7 +22,6 @@ pub(super) struct Blocks<R> {
 /// Some whole lines, without the last one's line feed.
 pub(super) struct Block<'a> {
     text: &'a [u8],
-    pub has_nul: bool,
 }
 
 impl<R: Read> Blocks<R> {
@@ -33,7 +32,6 @@ impl<R: Read> Blocks<R> {
 
     pub fn next(&mut self) -> Result<Option<Block<'_>>, Error> {
         self.buffer.drain(..std::mem::take(&mut self.handed_out));
-        let mut has_nul = memchr(0, &self.buffer).is_some();
         let end = loop {
             let start = self.buffer.len();
             if start > limits::LINE_LENGTH {
@@ -44,12 +42,11 @@ impl<R: Read> Blocks<R> {
             check_size(self.size)?;
 
             let fresh = &self.buffer[start..];
-            has_nul |= memchr(0, fresh).is_some();
             match memrchr(b'\n', fresh) {
                 Some(newline) => break start + newline,
                 None if self.buffer.is_empty() => return Ok(None),
                 // A NUL is an error, so the rest of its line need not be waited for.
-                None if fresh.is_empty() || has_nul => {
+                None if fresh.is_empty() || memchr(0, fresh).is_some() => {
                     self.ended_in_newline = false;
                     break self.buffer.len();
                 }
@@ -57,7 +54,7 @@ impl<R: Read> Blocks<R> {
             }
         };
         self.handed_out = self.buffer.len().min(end + 1);
-        Ok(Some(Block { text: &self.buffer[..end], has_nul }))
+        Ok(Some(Block { text: &self.buffer[..end] }))
     }
 
     pub fn ended_in_newline(&self) -> bool {
@@ -66,6 +63,11 @@ impl<R: Read> Blocks<R> {
 }
 
 impl<'a> Block<'a> {
+    /// Whether it has a byte that a name could swallow by mistake. Hardly any block does.
+    pub fn is_suspect(&self) -> bool {
+        memchr3(0, b'\r', b'#', self.text).is_some()
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
         let (text, mut start) = (self.text, 0);
         let ends = memchr_iter(b'\n', text).chain([text.len()]);

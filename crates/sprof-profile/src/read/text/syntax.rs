@@ -1,6 +1,6 @@
 //! The grammar of a single line. Blanks are allowed after any colon and at the end.
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr3_iter, memrchr};
 
 use super::fault::Cause;
 use crate::read::MAX_OFFSET;
@@ -28,6 +28,20 @@ pub(super) struct Item<'a> {
     pub rest: &'a [u8],
 }
 
+/// Finds what would otherwise pass for part of a name, or hide the lines after it.
+pub(super) fn check_strays(line: &[u8]) -> Result<(), Cause> {
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii_end();
+    let is_comment = skip_blanks(line).starts_with(b"#");
+    // A symbol may start with `#`, and a demangled one may hold it, but not between blanks.
+    let stands_alone = |at: usize| matches!(line[at - 1..], [b' ' | b'\t', _, b' ' | b'\t', ..]);
+    memchr3_iter(0, b'\r', b'#', line).try_for_each(|at| match line[at] {
+        0 => Err(Cause::Nul),
+        b'\r' => Err(Cause::CarriageReturn),
+        _ if !is_comment && stands_alone(at) => Err(Cause::TrailingComment),
+        _ => Ok(()),
+    })
+}
+
 /// Splits a line into its indentation and its text, unless it is blank or a comment.
 #[inline]
 pub(super) fn indented(line: &[u8]) -> Result<Option<(usize, &[u8])>, Cause> {
@@ -36,9 +50,7 @@ pub(super) fn indented(line: &[u8]) -> Result<Option<(usize, &[u8])>, Cause> {
     let indent = leading_spaces(line);
     let text = &line[indent..];
     match skip_blanks(text) {
-        [] => Ok(None),
-        comment @ [b'#', ..] if comment.contains(&b'\r') => Err(Cause::CarriageReturn),
-        [b'#', ..] => Ok(None),
+        [] | [b'#', ..] => Ok(None),
         rest if rest.len() < text.len() => Err(Cause::TabIndentation),
         _ => Ok(Some((indent, text))),
     }
@@ -58,9 +70,6 @@ fn leading_spaces(line: &[u8]) -> usize {
 pub(super) fn header(text: &[u8]) -> Result<(&[u8], u64, u64), Cause> {
     let (rest, head) = split_at_last_colon(text).ok_or(Cause::Header)?;
     let (name, total) = split_at_last_colon(rest).ok_or(Cause::Header)?;
-    if memchr(b'\r', name).is_some() {
-        return Err(Cause::CarriageReturn);
-    }
     let (total, head) = number(total).zip(number(head)).ok_or(Cause::Header)?;
     Ok((name, total, head))
 }
@@ -135,7 +144,7 @@ fn location(text: &[u8]) -> Result<(Location, &[u8]), Cause> {
 /// A demangled name may hold spaces and colons, so it ends at the first colon before a count.
 #[inline]
 pub(super) fn target(text: &[u8]) -> Result<Item<'_>, Cause> {
-    if text.starts_with(b":") || text.starts_with(b"# ") {
+    if text.starts_with(b":") {
         return Err(Cause::Target);
     }
     memchr_iter(b':', text).find_map(|colon| item(text, colon)).ok_or(Cause::Target)
