@@ -2,6 +2,8 @@
 
 use bstr::ByteSlice;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// What is wrong with one line of a file.
 #[derive(Debug, PartialEq, Eq)]
 pub struct LineError {
@@ -13,9 +15,13 @@ pub struct LineError {
 
 /// The numbered lines that say something, without what editors leave around them.
 pub(crate) fn meaningful(text: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     (1..=u32::MAX)
-        .zip(text.lines().map(<[u8]>::trim_ascii))
+        .zip(text.lines())
+        .flat_map(|(number, line)| line.split_str("\r").map(move |part| (number, part)))
+        // Files that were joined with `cat` have their marks in the middle.
+        .map(|(number, line)| {
+            (number, line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii())
+        })
         .filter(|(_, line)| !line.is_empty() && !line.starts_with(b"#"))
 }
 
@@ -28,5 +34,12 @@ mod tests {
         let text = "\u{feff}one \r\n\r\n \t\n  # note\n\ttwo";
         let lines: Vec<_> = meaningful(text.as_bytes()).collect();
         assert_eq!(lines, [(1, &b"one"[..]), (5, &b"two"[..])]);
+    }
+
+    #[test]
+    fn neither_a_later_mark_nor_a_lone_carriage_return_hides_a_line() {
+        let text = "# note\rone\rtwo\n\u{feff}three";
+        let lines: Vec<_> = meaningful(text.as_bytes()).map(|(_, line)| line).collect();
+        assert_eq!(lines, ["one", "two", "three"].map(str::as_bytes));
     }
 }

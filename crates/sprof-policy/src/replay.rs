@@ -69,7 +69,8 @@ impl Replay {
                 remedy: "keep only the lines of -Rpass=inline, in UTF-8, that have the form \
                          \"...: 'CALLEE' inlined into 'CALLER' ... at callsite SITE;\"",
             })?;
-            replay.decisions.insert([remark.callee, remark.site].concat(), remark.inlined);
+            let site = bstr::join(":", remark.site.split_str(":").map(<[u8]>::trim_ascii));
+            replay.decisions.insert([remark.callee, &site].concat(), remark.inlined);
             replay.callers.insert(remark.caller.to_vec());
         }
         Ok(replay)
@@ -119,8 +120,10 @@ impl<'a> InlineRemark<'a> {
         let (decision, rest) = line.split_once_str(" at callsite ")?;
         let refusal = decision.split_once_str("' will not be inlined into '");
         let (before, after) = refusal.or_else(|| decision.split_once_str("' inlined into '"))?;
+        let opening =
+            before.rfind_iter("'").find(|&at| before[..at].trim_ascii_end().ends_with(b":"))?;
         let remark = Self {
-            callee: before.rsplit_once_str(": '")?.1,
+            callee: &before[opening + 1..],
             caller: after.rsplit_once_str("'").map_or(after, |(caller, _)| caller),
             site: rest.split_once_str(";").map_or(rest, |(site, _)| site),
             inlined: refusal.is_none(),
