@@ -63,6 +63,10 @@ bool LLVMSprofAreAttributesCompatible(LLVMValueRef Caller,
                                              *unwrap<Function>(Callee));
 }
 
+bool LLVMSprofIsInterposable(LLVMValueRef F) {
+  return unwrap<Function>(F)->isInterposable();
+}
+
 /// Returns the first thing in the body that stands against inlining, or null.
 const char *LLVMSprofFindInliningObstacle(LLVMValueRef Callee) {
   InlineResult Result = isInlineViable(*unwrap<Function>(Callee));

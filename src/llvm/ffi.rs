@@ -280,6 +280,7 @@ unsafe extern "C" {
         callee: LLVMValueRef,
     ) -> bool;
     pub fn LLVMSprofAreAttributesCompatible(caller: LLVMValueRef, callee: LLVMValueRef) -> bool;
+    pub fn LLVMSprofIsInterposable(function: LLVMValueRef) -> bool;
     pub fn LLVMSprofFindInliningObstacle(callee: LLVMValueRef) -> *const c_char;
     pub fn LLVMSprofInlineCall(
         analyses: *mut Analyses,

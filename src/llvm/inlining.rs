@@ -104,6 +104,12 @@ impl<'ir> Function<'ir> {
         unsafe { ffi::LLVMSprofAreAttributesCompatible(self.raw(), callee.raw()) }
     }
 
+    /// Whether the linker may put a function that does something else in this one's place.
+    pub fn is_interposable(self) -> bool {
+        // SAFETY: the function is live.
+        unsafe { ffi::LLVMSprofIsInterposable(self.raw()) }
+    }
+
     /// The first thing in the body that stands against inlining it anywhere.
     pub fn inlining_obstacle(self) -> Option<&'static CStr> {
         // SAFETY: the function is live, and the reason comes from the inliner.

@@ -90,9 +90,12 @@ def _declare(dice: Dice, plan: Plan, symbol: str, index: int) -> Function:
     debug_name = symbol if dice.chance(0.5) else names.canonical(symbol, "selected")
     line = 0 if dice.chance(0.01) else 10 + 100 * index
     attributes = [name for name, rate in OTHER_ATTRIBUTES.items() if dice.chance(rate)]
+    subprogram = Subprogram(symbol, debug_name, dice.chance(0.7), line)
+    linkage = dice.weighted(LINKAGES)
     return Function(
-        Subprogram(symbol, debug_name, dice.chance(0.7), line),
-        dice.weighted(LINKAGES),
+        subprogram,
+        # Told by a replay to inline a function that the linker may replace, LLVM obeys. We refuse.
+        Linkage.LINKONCE_ODR if plan.replayed and linkage is Linkage.WEAK else linkage,
         policy=dice.weighted({"selected": 6, None: 3, "all": 0.5, "none": 0.5}),
         attributes=[dice.weighted(INLINING_ATTRIBUTES), *attributes],
         has_debug_info=dice.chance(0.97),

@@ -8,6 +8,7 @@ use sprof_profile::Attributes;
 use super::{Candidate, Inliner};
 use crate::llvm::{Call, CostAnalysis, Function, InlineCost};
 use crate::loader::function::Turn;
+use crate::loader::symbols::is_eligible;
 
 const TARGET_CONFLICT: &CStr = c"conflicting target features";
 
@@ -24,7 +25,7 @@ pub fn direct_call_would_break<'a>(turn: Turn<'_, 'a>, callee: Function<'a>) -> 
 impl<'a> Inliner<'_, '_, 'a> {
     pub(super) fn verdict(&self, candidate: Candidate<'a>, callee: Function<'a>) -> InlineCost {
         let verdict = match self.replay_verdict(candidate.call) {
-            Some(Verdict { inline: true, .. }) => replayed(callee),
+            Some(Verdict { inline: true, .. }) => replayed(self.turn.function, callee),
             Some(Verdict { inline: false, .. }) => InlineCost::Never(c"not previously inlined"),
             None => self.weigh(candidate),
         };
@@ -98,9 +99,17 @@ impl<'a> Inliner<'_, '_, 'a> {
 }
 
 /// Replay overrides preferences such as `noinline`, but not what would give broken code.
-fn replayed(callee: Function) -> InlineCost {
+fn replayed<'a>(caller: Function<'a>, callee: Function<'a>) -> InlineCost {
+    // The check of attributes also fails a callee that merely has no use for the profile.
+    let conflicts = || is_eligible(callee) && !caller.attributes_allow_inlining(callee);
     match callee.inlining_obstacle() {
         Some(obstacle) if obstacle != c"recursive call" => InlineCost::Never(obstacle),
+        _ if !callee.is_always_inline() && callee.is_interposable() => {
+            InlineCost::Never(c"interposable")
+        }
+        _ if !callee.is_always_inline() && conflicts() => {
+            InlineCost::Never(c"conflicting attributes")
+        }
         _ => InlineCost::Always(c"previously inlined"),
     }
 }
