@@ -60,8 +60,11 @@ fn annotate_targets<'a>(turn: Turn<'_, 'a>, lookup: &mut Lookup<'_, 'a>, call: C
         Probe::of(*call).filter(|probe| loader.traits.probe_based && probe.factor.is_partial());
     let share = |count| probe.map_or(count, |probe| probe.factor.scale(count));
     // Quirk: the inlined calls are not scaled, and include those promoted just now.
-    let total =
-        wrapping_sum(targets.iter().map(|target| share(target.count))).wrapping_add(inlined_calls);
+    let counts = targets.iter().map(|target| share(target.count)).chain([inlined_calls]);
+    let total = match loader.settings.improvements.scale_large_counts {
+        true => counts.fold(0, u64::saturating_add),
+        false => wrapping_sum(counts),
+    };
     let limit = loader.settings.promotion.max_targets;
     if total == 0 {
         if loader.settings.annotation.overwrite_weights {

@@ -9,7 +9,7 @@ use std::iter;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
-use sprof_profile::Location;
+use sprof_profile::{Location, Name};
 
 use super::Moves;
 use super::shape::{Shape, Slot};
@@ -29,6 +29,19 @@ const SHIFT_CHANGE: Score = -5;
 /// Pairs looked at per function. Only one of many thousand lines needs more, and is then
 /// searched in a band along the diagonal.
 const MAX_PAIRS: usize = 8_000_000;
+
+/// The optimizer makes calls of these out of other code, as `puts` out of `printf`.
+#[rustfmt::skip]
+const SYNTHESIZED_CALLEES: [&str; 25] = [
+    "bcmp", "calloc", "exp10", "exp2", "fputc", "fputs", "fwrite", "ldexp", "memchr", "memcmp",
+    "memcpy", "memmove", "memset", "pow", "putchar", "puts", "sincos", "sincosf", "sqrt", "sqrtf",
+    "stpcpy", "strchr", "strcpy", "strlen", "strncmp",
+];
+
+fn is_synthesized(callee: Name) -> bool {
+    let guid = callee.guid();
+    SYNTHESIZED_CALLEES.iter().any(|name| Name::Text(name.as_bytes()).guid() == guid)
+}
 
 fn agreement(old: &Slot, new: &Slot) -> Score {
     // The line of the function's name always has a slot, for the prologue. It is no free place.
@@ -57,8 +70,11 @@ pub(super) fn looks_edited(old: &Shape, new: &Shape) -> bool {
     let called: FxHashSet<_> = new.0.iter().flat_map(|slot| &slot.callees).collect();
     old.0.iter().any(|slot| {
         let line = new.line(slot.location.offset);
-        let is_displaced = slot.callees.iter().any(|callee| called.contains(callee))
-            && !line.iter().any(|other| other.calls_indirectly || slot.shares_callee(other));
+        let is_displaced = !line.iter().any(|it| it.calls_indirectly || slot.shares_callee(it))
+            && slot
+                .callees
+                .iter()
+                .any(|callee| called.contains(callee) && !is_synthesized(*callee));
         line.is_empty() || is_displaced
     })
 }

@@ -74,6 +74,12 @@ impl Likeness {
     /// Whether the agreement alone rules out chance, in a program of many similar functions.
     pub fn is_distinctive(self) -> bool {
         let is_long_pattern = self.lines >= 16 && 5 * self.lines >= 4 * self.present_lines;
-        self.same_calls >= 2 || is_long_pattern
+        // Two calls alone are too little: many short functions lock and unlock.
+        (self.same_calls >= 2 && self.points() >= 12) || is_long_pattern
+    }
+
+    /// Whether almost any short function would agree as well.
+    pub fn is_slight(self) -> bool {
+        self.same_calls == 0 && self.lines < 6
     }
 }

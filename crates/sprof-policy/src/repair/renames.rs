@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_profile::Name;
 
 use super::NameChange;
@@ -19,9 +19,6 @@ const SAME_CALL: u32 = 6;
 const SAME_STEM: u32 = 3;
 const PROBABLE: u32 = 5;
 const CERTAIN: u32 = 9;
-
-/// Without a caller to point the way, only this many of the hottest functions are compared.
-const MAX_CANDIDATES: usize = 2000;
 
 /// Each round can reveal the renamed callees of the functions that the last one paired.
 const MAX_ROUNDS: usize = 8;
@@ -36,7 +33,7 @@ impl<'a> Survey<'_, 'a> {
             if round == 0 {
                 self.add_lookalikes(&mut leads);
             }
-            if !self.follow(leads) {
+            if leads.is_empty() || !self.follow(leads) {
                 break;
             }
         }
@@ -77,7 +74,7 @@ impl<'a> Survey<'_, 'a> {
         }
         let present: Vec<_> =
             unknown.into_iter().map(|index| (index, self.present_shape(index))).collect();
-        for name in self.hottest_unclaimed(MAX_CANDIDATES) {
+        for name in self.hottest_unclaimed() {
             let Some(old) = self.profiled_shape(name) else { continue };
             let fitting = present.iter().filter(|(_, new)| {
                 old.shape.0.iter().rev().all(|slot| !new.line(slot.location.offset).is_empty())
@@ -90,9 +87,12 @@ impl<'a> Survey<'_, 'a> {
 
     /// Returns whether any pair was certain.
     fn follow(&mut self, leads: Leads<'a>) -> bool {
+        let called_elsewhere = self.callees_of_outsiders();
         let mut weighed: Vec<_> = leads
             .into_iter()
-            .filter_map(|((index, name), lead)| Some((self.weigh(index, name, lead)?, index, name)))
+            .filter_map(|((index, name), lead)| {
+                Some((self.weigh(index, name, lead, &called_elsewhere)?, index, name))
+            })
             .filter(|&(points, ..)| points >= PROBABLE)
             .collect();
         weighed.sort_by_key(|&(points, ..)| Reverse(points));
@@ -123,12 +123,19 @@ impl<'a> Survey<'_, 'a> {
     }
 
     fn is_same_but_for_path(&self, index: usize, name: Name<'a>) -> bool {
-        name.text().is_some_and(|old| {
-            Stem::of(old).name == Stem::of(self.module.functions[index].symbol).name
+        let new = Stem::of(self.module.functions[index].symbol);
+        name.text().map(Stem::of).is_some_and(|old| {
+            old.name == new.name || new.c_name() == Some(old.name) || old.c_name() == Some(new.name)
         })
     }
 
-    fn weigh(&mut self, index: usize, name: Name<'a>, lead: u32) -> Option<u32> {
+    fn weigh(
+        &mut self,
+        index: usize,
+        name: Name<'a>,
+        lead: u32,
+        called_elsewhere: &FxHashSet<Name<'a>>,
+    ) -> Option<u32> {
         let symbol = self.module.functions[index].symbol;
         let is_called = lead > 0;
         let is_other_files =
@@ -146,12 +153,23 @@ impl<'a> Survey<'_, 'a> {
             None => Kinship::Unrelated,
         };
         let points = lead + likeness.points();
+        // A function that others use may well live on, and the call may have been changed.
+        let may_be_replaced = likeness.is_slight() && called_elsewhere.contains(&name);
+        let may_be_namesake = name.text().is_none() && can_have_namesakes(symbol);
+        let is_evident =
+            (is_called || likeness.is_distinctive()) && !may_be_replaced && !may_be_namesake;
         match kinship {
             Kinship::Namesakes => None,
             // Two overloads can be alike, so only a caller can tell that one became the other.
             Kinship::Overloads => is_called.then_some(points + SAME_STEM),
-            Kinship::Unrelated if is_called || likeness.is_distinctive() => Some(points),
+            Kinship::Unrelated if is_evident => Some(points),
             Kinship::Unrelated => Some(points.min(CERTAIN - 1)),
         }
     }
+}
+
+/// Whether the symbol is mangled, other than for being static, and so may have a scope or template
+/// arguments. A hash of the old name does not show that more than those have changed.
+fn can_have_namesakes(symbol: &[u8]) -> bool {
+    matches!(symbol, [b'_', b'Z' | b'R', kind, ..] if *kind != b'L')
 }

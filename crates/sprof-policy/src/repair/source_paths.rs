@@ -73,7 +73,7 @@ impl<'a> Survey<'_, 'a> {
     /// Hashed names cannot be taken apart, but the likely spellings of the path can be tried.
     fn hypotheses_from_respelling(&self, group: &[usize]) -> Vec<Hypothesis<'a>> {
         let hypothesis = |path: &Vec<u8>| {
-            let hash = u128::from_be_bytes(Md5::digest(path).into()).to_string();
+            let hash = hash_of_path(path);
             let pairs = group.iter().filter_map(|&index| {
                 let stem = Stem {
                     path_hash: hash.as_bytes(),
@@ -97,14 +97,21 @@ impl<'a> Survey<'_, 'a> {
         else {
             return;
         };
+        let is_certain = support >= ENOUGH
+            && support >= 2 * runner_up
+            && !matches!(pairs[..], [(_, lone)] if self.seems_another_files(lone));
         for (index, name) in pairs {
-            self.pair(
-                index,
-                name,
-                NameChange::SourcePath,
-                support >= ENOUGH && support >= 2 * runner_up,
-            );
+            self.pair(index, name, NameChange::SourcePath, is_certain);
         }
+    }
+
+    /// A static function's callers are in its own file, unless they call it through a pointer.
+    fn seems_another_files(&mut self, name: Name<'a>) -> bool {
+        let is_respelt = name.text().is_none_or(|symbol| {
+            let paths = respellings(&self.module.source_path);
+            paths.iter().any(|path| hash_of_path(path).as_bytes() == Stem::of(symbol).path_hash)
+        });
+        !is_respelt && self.callees_of_outsiders().contains(&name)
     }
 
     /// A pair whose code is plainly different adds nothing, not even for its name.
@@ -116,6 +123,11 @@ impl<'a> Survey<'_, 'a> {
             .map(|likeness| likeness.points() + SHARED_NAME)
             .sum()
     }
+}
+
+/// What clang puts after `.__uniq.`.
+fn hash_of_path(path: &[u8]) -> String {
+    u128::from_be_bytes(Md5::digest(path).into()).to_string()
 }
 
 /// The ways in which a build might name the file at an absolute path.

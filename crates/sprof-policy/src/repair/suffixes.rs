@@ -51,6 +51,13 @@ impl<'a> Stem<'a> {
         Some(stem)
     }
 
+    /// The name in a C source, which clang mangles when it adds a hash.
+    pub fn c_name(self) -> Option<&'a [u8]> {
+        let rest = self.name.strip_prefix(b"_ZL").filter(|_| !self.path_hash.is_empty())?;
+        let (length, rest) = rest.split_at(rest.find_not_byteset(b"0123456789")?);
+        rest.get(..length.to_str().ok()?.parse().ok()?)
+    }
+
     pub fn spell(self) -> Vec<u8> {
         match self.path_hash {
             [] => self.name.to_vec(),

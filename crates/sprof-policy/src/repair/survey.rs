@@ -15,6 +15,9 @@ use super::{Moves, NameChange, Repair, Repairs, alignment};
 /// one, only the functions that the module could be calling are read.
 const SMALL_PROFILE_FUNCTIONS: u64 = 20_000;
 
+/// Of the functions that are not in the module, only this many of the hottest are looked at.
+const MAX_OUTSIDERS: usize = 2000;
+
 pub struct SourceFunction<'a> {
     /// Its canonical name.
     pub symbol: &'a [u8],
@@ -175,7 +178,7 @@ impl<'m, 'a> Survey<'m, 'a> {
         }
     }
 
-    pub fn hottest_unclaimed(&self, limit: usize) -> Vec<Name<'a>> {
+    pub fn hottest_unclaimed(&self) -> Vec<Name<'a>> {
         let mut headers: Vec<_> =
             self.profile.headers().filter(|header| !self.is_claimed(header.name)).collect();
         headers.sort_by_key(|header| Reverse(header.total));
@@ -184,8 +187,19 @@ impl<'m, 'a> Survey<'m, 'a> {
             .into_iter()
             .map(|header| header.name)
             .filter(|&name| seen.insert(name))
-            .take(limit)
+            .take(MAX_OUTSIDERS)
             .collect()
+    }
+
+    /// What the hottest functions that are not in this module call.
+    pub fn callees_of_outsiders(&mut self) -> FxHashSet<Name<'a>> {
+        let mut callees = FxHashSet::default();
+        for name in self.hottest_unclaimed() {
+            let Some(outsider) = self.profiled_shape(name) else { continue };
+            let called = outsider.shape.0.iter().flat_map(|slot| &slot.callees);
+            callees.extend(called.filter(|&&callee| callee != name));
+        }
+        callees
     }
 
     /// With the callees under the names that the profile has for them.

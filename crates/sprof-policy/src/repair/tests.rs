@@ -78,6 +78,11 @@ fn a_fresh_function_needs_no_repair_although_the_profile_lacks_lines() {
 }
 
 #[test]
+fn a_library_call_that_the_optimizer_rewrote_is_no_edit() {
+    assert_eq!(placement("x puts x - x x", "x printf x - puts x"), [1, 2, 3, 5, 6]);
+}
+
+#[test]
 fn a_stray_line_is_no_edit() {
     assert_eq!(placement("x g - - x", "x - g - x"), [1, 2, 5]);
     assert_eq!(placement("x x - - - - - - x", "x x x"), [1, 2, 9]);
@@ -146,11 +151,11 @@ fn static_functions_are_matched_as_a_file() {
 #[test]
 fn a_rename_is_found_through_its_caller_or_its_body() {
     let profiles =
-        [profile("main", "x old x"), profile("old", "x x - x"), profile("lone", "x a - b x")];
+        [profile("main", "x old x"), profile("old", "x x - x"), profile("lone", "x a - b c")];
     let functions = vec![
         function("main", "x new x"),
         function("new", "x x - x"),
-        function("alone", "x a - b x"),
+        function("alone", "x a - b c"),
     ];
     with_repairs(functions, &profiles, |repairs| {
         assert_eq!(certain_name(repairs, "new").as_deref(), Some("old"));
@@ -171,6 +176,28 @@ fn look_alikes_are_not_paired_on_a_guess() {
 
     let twins = vec![function("left", "x a b x"), function("right", "x a b x")];
     with_repairs(twins, &[profile("old", "x a b x")], |repairs| assert!(repairs.is_empty()));
+}
+
+#[test]
+fn a_common_pair_of_calls_proves_no_rename() {
+    let body = "lock x x unlock";
+    with_repairs(vec![function("pop", body)], &[profile("bump", body)], |repairs| {
+        assert_eq!(certain_name(repairs, "pop"), None);
+    });
+}
+
+#[test]
+fn a_short_function_that_other_files_call_is_not_taken_over() {
+    let check = |old, new, expected: Option<&str>, outsiders: &[String]| {
+        let profiles = [&[profile("run", "sum"), profile(old, "x x x")], outsiders].concat();
+        with_repairs(vec![function("run", "log"), function(new, "x x x")], &profiles, |repairs| {
+            assert_eq!(certain_name(repairs, new).as_deref(), expected);
+        });
+    };
+    for (old, new) in [("sum", "log"), ("init.__uniq.1", "init.__uniq.9")] {
+        check(old, new, Some(old), &[]);
+        check(old, new, None, &[profile("outsider", old)]);
+    }
 }
 
 #[test]
