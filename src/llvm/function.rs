@@ -105,7 +105,16 @@ impl<'ir> Function<'ir> {
     }
 
     pub fn is_always_inline(self) -> bool {
-        let kind = Attribute::get_named_enum_kind_id("alwaysinline");
+        self.has_enum_attribute("alwaysinline")
+    }
+
+    /// Whether it has `optnone`, as clang's functions do at `-O0`.
+    pub fn is_never_optimized(self) -> bool {
+        self.has_enum_attribute("optnone")
+    }
+
+    fn has_enum_attribute(self, name: &str) -> bool {
+        let kind = Attribute::get_named_enum_kind_id(name);
         self.0.get_enum_attribute(AttributeLoc::Function, kind).is_some()
     }
 

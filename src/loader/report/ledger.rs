@@ -170,7 +170,9 @@ impl<'r, 'a> Ledger<'r, 'a> {
         let run = self.run;
         let (drift, applied) =
             (run.drift.for_profile_name(name), run.naming.repairs.for_profile_name(name));
-        let uses = run.journal.uses(visit.id, name).ok_or_else(|| {
+        // The loader annotates such a function, but no pass will look at the counts.
+        let is_in_vain = self.present.get(&name).is_some_and(|it| it.is_never_optimized());
+        let uses = run.journal.uses(visit.id, name).filter(|_| !is_in_vain).ok_or_else(|| {
             let unrepaired_name =
                 drift.and_then(name_cause).filter(|_| applied.and_then(name_cause).is_none());
             visit
@@ -196,7 +198,7 @@ impl<'r, 'a> Ledger<'r, 'a> {
                     == canonical_symbol(function.name(), traits)
         });
         match () {
-            () if !is_eligible(function) => Cause::NotOptimized,
+            () if !is_eligible(function) || function.is_never_optimized() => Cause::NotOptimized,
             () if !is_findable => Cause::NoDebugInfo,
             () if drift.is_some_and(|repair| repair.checksum_changed) => Cause::ChecksumChanged,
             () if is_nested => Cause::NotInlined,

@@ -81,6 +81,13 @@ fn absolute(path: &Path) -> String {
     path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }
 
+/// The object file that the host was asked for by name. It tells apart the compiles of one source
+/// under several sets of macros. LLVM does not pass it to plugins.
+fn requested_object() -> Option<PathBuf> {
+    let object = env::args_os().skip_while(|argument| argument != "-o").nth(1)?;
+    env::args_os().any(|argument| argument == "-c").then(|| object.into())
+}
+
 /// Names the file after the source, so that a rebuild replaces it and nothing else does.
 fn file_name(module: Module, phase: Phase) -> String {
     let source = repair::source_path(module);
@@ -95,9 +102,14 @@ fn file_name(module: Module, phase: Phase) -> String {
             identity.sort();
             identity.dedup();
         }
-        _ => identity.push(PathBuf::from(module.identifier().to_str_lossy().as_ref())),
+        _ => {
+            identity.push(PathBuf::from(module.identifier().to_str_lossy().as_ref()));
+            identity.extend(requested_object());
+        }
     }
-    let hash = Guid::of(format!("{identity:?}{phase:?}").as_bytes()).0;
+    // A compile with LTO replaces one without, and the other way round.
+    let link = phase.is_post_link().then_some(phase);
+    let hash = Guid::of(format!("{identity:?}{link:?}").as_bytes()).0;
     let stem = source.file_name().unwrap_or_default().to_string_lossy();
     let stem: String =
         stem.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();

@@ -112,6 +112,12 @@ impl Build {
             let all = counted(self.reports(), "report");
             signs.push(format!("only {} of {all} are from exact mode", self.exact_reports));
         }
+        let has = |phase| self.phases.contains_key(&phase);
+        let has_link = has(Phase::ThinltoPostLink) || has(Phase::LtoPostLink);
+        if has_link && has(Phase::None) && !has(Phase::ThinltoPreLink) && !has(Phase::LtoPreLink) {
+            signs
+                .push("there are reports of a link with LTO, but every compile was without".into());
+        }
         let advice = "if the folder holds reports of an earlier build, empty it and rebuild";
         signs.iter().map(|sign| format!("{sign}; {advice}")).collect()
     }
