@@ -19,15 +19,16 @@ pub enum Error {
 
     #[error(
         "{0:?} has neither line tables nor pseudo probes\n\
-         Build it with `-gline-tables-only -fdebug-info-for-profiling` (rustc: `-Cdebuginfo=1`), \
-         and do not strip it.\n\
+         Build it with the flags that `sprofile flags` prints, such as -gline-tables-only \
+         (rustc: `-Cdebuginfo=1`), and do not strip it.\n\
          If it only starts the program to profile, name that with --binary."
     )]
     NoLineTables(PathBuf),
 
     #[error(
         "{0:?} has line tables, but they do not tell where functions start\n\
-         Build it with `-fdebug-info-for-profiling` too (rustc: `-Cdebuginfo=1`)."
+         Build it with all the flags that `sprofile flags` prints, such as \
+         -fdebug-info-for-profiling (rustc: `-Cdebuginfo=1`)."
     )]
     NoFirstLines(PathBuf),
 

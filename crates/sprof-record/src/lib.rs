@@ -94,6 +94,8 @@ pub struct Recording {
     /// From the program's start to its end.
     pub duration: Duration,
     pub statistics: Statistics,
+    /// The library that took most of the time, if one did. The profile has nothing of it.
+    pub busier_file: Option<PathBuf>,
     executions: Vec<(Site, f64)>,
     contexts: Contexts,
 }
@@ -141,7 +143,10 @@ impl<'a> Recorder<'a> {
         let outcome = tracer.finish();
         let outcome =
             outcome.map_err(|source| Error::Start { program: self.program.clone(), source })?;
+        let stops = sampler.statistics.stops;
+        let busier = sampler.stops_elsewhere.into_iter().find(|&(_, there)| 2 * there > stops);
         Ok(Recording {
+            busier_file: busier.map(|(path, _)| path),
             status: outcome.status,
             interrupted: outcome.interrupted,
             duration: began.elapsed(),

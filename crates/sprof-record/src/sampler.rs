@@ -2,6 +2,8 @@
 
 mod trial;
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use nix::libc::user_regs_struct as Regs;
@@ -11,7 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::Statistics;
 use crate::binary::Binary;
 use crate::clock::{self, Allowance};
-use crate::layout::Layouts;
+use crate::layout::{Layout, Layouts};
 use crate::pace::{Pace, Phase};
 use crate::procfs::Memory;
 use crate::replay::{Ending, Limit, Replayer, Step};
@@ -43,6 +45,8 @@ pub struct Sampler<'a> {
     pub pace: Pace,
     pub tally: Tally,
     pub statistics: Statistics,
+    /// The stops in the code of each file but the binary.
+    pub stops_elsewhere: BTreeMap<PathBuf, u64>,
 }
 
 /// A sample that can stand for any amount of its thread's time.
@@ -71,6 +75,7 @@ impl<'a> Sampler<'a> {
             pace: Pace::default(),
             tally: Tally::new(with_contexts),
             statistics: Statistics::default(),
+            stops_elsewhere: BTreeMap::new(),
         })
     }
 
@@ -117,6 +122,7 @@ impl<'a> Sampler<'a> {
             return tracer.resume(tid);
         };
         let Subject { layout, registers, .. } = &subject;
+        self.note_place(layout, regs);
         let unwind = |unwinder: &mut Unwinder| unwinder.callers(&Memory(tid), layout, registers);
         let callers = self.unwinder.as_mut().map(unwind).unwrap_or_default();
         let mut limit = sample_limit();
@@ -144,6 +150,15 @@ impl<'a> Sampler<'a> {
         let sample = Sample { trace: &self.trace, blocks, layout, callers: &callers };
         let visits = self.tally.count(self.binary, &sample);
         self.add(tid, visits, phase, time.unwrap_or(pause));
+    }
+
+    fn note_place(&mut self, layout: &Layout, regs: &Regs) {
+        if let Some(mapping) = layout.mapping(regs.rip)
+            && layout.in_binary(regs.rip).is_none()
+            && registers::system_call(regs).is_none()
+        {
+            *self.stops_elsewhere.entry(mapping.path.clone()).or_default() += 1;
+        }
     }
 
     fn note_phase(&mut self, subject: &Subject) -> Option<Phase> {

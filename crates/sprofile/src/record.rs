@@ -99,6 +99,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         save(&args, &recorder, &recording)?;
     }
+    if let Some(library) = &recording.busier_file {
+        warn(&format!(
+            "most of the time was spent in {library:?}, which is not profiled; \
+             if that is your code, record it with --binary"
+        ));
+    }
     Ok(sprof_record::end_like(recording.status))
 }
 

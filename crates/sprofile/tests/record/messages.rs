@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::studio::{PROFILE, Run, SPROFILE, Studio};
+use crate::studio::{LINES, PROFILE, Run, SPROFILE, Studio};
 
 /// Would print, if it were started.
 const PROGRAM: [&str; 2] = ["./conduct", "inherit"];
@@ -99,6 +99,14 @@ fn a_binary_that_changes_during_the_run() {
     let script = "./conduct work && echo >>conduct";
     let run = studio.record(&["--binary", "conduct", "sh", "-c", script]);
     assert_refused(&studio, run, &["was changed or removed", "Build it first"]);
+}
+
+#[test]
+fn a_library_that_does_the_work_is_named() {
+    let studio = Studio::new();
+    studio.build("library", &[LINES, &["-shared", "-fpic"]].concat());
+    studio.build("idler", &[LINES, &["./library"]].concat());
+    studio.record(&["./idler"]).succeeded().said(&["most of the time", "/library\""]);
 }
 
 #[test]

@@ -1,0 +1,4 @@
+// Leaves all the work to a library.
+void in_library(void);
+
+int main(void) { in_library(); }
