@@ -142,6 +142,8 @@ function(_sprof_flags result)
     if(NOT status EQUAL 0)
       _sprof_fail("cannot work out the flags." "${status}" "${error}")
     endif()
+    # CMake would drop a repeated word. The joined form is safe here, as only C and C++ get it.
+    string(REPLACE "-Xclang=-mllvm\n-Xclang=" "-mllvm=" flags "${flags}")
     string(REPLACE ">" "$<ANGLE-R>" flags "${flags}")
     string(REPLACE "," "$<COMMA>" flags "${flags}")
     string(REPLACE "\n" ";" flags "${flags}")

@@ -1,5 +1,7 @@
 """`sprofile doctor`, `flags`, `completions` and `man`."""
 
+import hashlib
+
 from harness import UserTest
 
 
@@ -44,7 +46,7 @@ class Doctor(UserTest):
 
 class Flags(UserTest):
     def test_refusals(self):
-        self.sh(r"cp app.prof $'a\nb'; cp app.prof $'\xff'; ln -s ../prefix/lib 'a b'")
+        self.sh(r"cp app.prof $'a\nb'; cp app.prof $'\xff'; ln -s ../prefix/lib 'a b'; mkdir a=b")
         for arguments, complaint in {
             "--profile .": "not a regular file",
             r"--profile $'a\nb'": "control characters",
@@ -52,12 +54,37 @@ class Flags(UserTest):
             "--profile probe.prof --kind line": "of the kind 'probe'",
             "--report reports": "--profile",
             "--source-root a=b": "contains '='",
+            "--source-root absent": "cannot use",
             "--for rustc --profile probe.prof": "no pseudo probes",
             "--for rustc --profile app.prof --mode improved": "cannot pass options",
             "--for rustc --profile app.prof --plugin 'a b/libsprof.so'": "would split",
         }.items():
             with self.subTest(arguments):
                 self.assertIn(complaint, self.sh(f"sprofile flags {arguments}", status=2))
+
+    def test_options_suit_assembly_and_a_strict_link(self):
+        self.sh(
+            "echo nop > extra.S\n"
+            "flags=$(sprofile flags --profile app.prof --mode improved --report reports)\n"
+            "clang-22 -O2 -Werror $flags -c main.c steps.c extra.S\n"
+            "clang-22 -O2 -Werror $flags main.o steps.o -o app"
+        )
+        self.assertEqual(len(list(self.folder.glob("reports/*.json"))), 2)
+
+    def test_source_root_is_stripped_however_it_is_reached(self):
+        names = self.sh(
+            "mkdir -p real/build; ln -s real link; cd link/build\n"
+            "echo 'static void f(void) {} void *p = f;' > ../a.c\n"
+            'for file in "$(realpath ../a.c)" "$(dirname "$PWD")/a.c"; do\n'
+            '  clang-22 $(sprofile flags --source-root ..) -S "$file" -o - | grep -m1 -o "uniq.*"\n'
+            "done"
+        )
+        expected = int(hashlib.md5(b"a.c").hexdigest(), 16)
+        self.assertEqual(names.count(f"uniq.{expected}"), 2)
+
+    def test_a_closed_pipe_is_no_error(self):
+        for command in ("flags", "man", "completions bash"):
+            self.assertEqual(self.sh(f"exec 3> >(true); wait $!; sprofile {command} >&3"), "")
 
 
 class Manuals(UserTest):

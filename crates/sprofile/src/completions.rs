@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::CommandFactory;
 use clap_complete::Shell;
+
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,6 +18,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The generator would panic on a failed write.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Cli::command(), "sprofile", &mut script);
-    io::stdout().write_all(&script).context("cannot write to standard output")?;
+    terminal::printed(io::stdout().write_all(&script))?;
     Ok(ExitCode::SUCCESS)
 }

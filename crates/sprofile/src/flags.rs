@@ -6,10 +6,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::{ValueEnum, ValueHint};
 
-use crate::plugin;
+use crate::{plugin, terminal};
 pub use request::{Kind, Mode, Optimization, Request};
 
 #[derive(clap::Args)]
@@ -81,8 +81,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Step::Link => request.link_flags(),
         Step::Rustc => request.rustc_flags()?,
     };
-    writeln!(io::stdout(), "{}", args.format.join(&flags))
-        .context("cannot write to standard output")?;
+    terminal::printed(writeln!(io::stdout(), "{}", args.format.join(&flags)))?;
     Ok(ExitCode::SUCCESS)
 }
 

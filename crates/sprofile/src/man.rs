@@ -7,6 +7,8 @@ use std::{fs, io};
 use anyhow::Context;
 use clap::{CommandFactory, ValueHint};
 
+use crate::terminal;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Write a page for each subcommand into this folder, instead of printing the main page
@@ -20,9 +22,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(folder) => fs::create_dir_all(&folder)
             .and_then(|()| clap_mangen::generate_to(command, &folder))
             .with_context(|| format!("cannot write to {}", folder.display()))?,
-        None => clap_mangen::Man::new(command)
-            .render(&mut io::stdout())
-            .context("cannot write to standard output")?,
+        None => terminal::printed(clap_mangen::Man::new(command).render(&mut io::stdout()))?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -59,7 +59,7 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     printed(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?))
 }
 
-fn printed(outcome: io::Result<()>) -> anyhow::Result<()> {
+pub fn printed(outcome: io::Result<()>) -> anyhow::Result<()> {
     match outcome {
         // A reader such as `head` has seen enough.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

@@ -1,9 +1,8 @@
 //! What a build is asked to do, and how to say so to each tool.
 
-use std::fmt;
 use std::fs::{self, File};
-use std::io;
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
+use std::{env, fmt, io};
 
 use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
@@ -91,11 +90,28 @@ pub fn spell(path: &Path) -> anyhow::Result<String> {
     }
 }
 
-/// Each flag is one word with its value, since build systems reorder and deduplicate words.
+/// How a build may spell a folder: as the shell does, or with its links resolved.
+fn spellings(folder: &Path) -> anyhow::Result<Vec<String>> {
+    let real = fs::canonicalize(folder.join("."))
+        .with_context(|| format!("cannot use {folder:?} as the source root"))?;
+    let typed = PathBuf::from(env::var_os("PWD").unwrap_or_default()).join(folder);
+    let mut logical = PathBuf::new();
+    for part in typed.components() {
+        if part != path::Component::ParentDir || !logical.pop() {
+            logical.push(part);
+        }
+    }
+    let is_alias = logical.is_absolute()
+        && logical != real
+        && fs::canonicalize(&logical).is_ok_and(|target| target == real);
+    [real].into_iter().chain(is_alias.then_some(logical)).map(|it| spell(&it.join(""))).collect()
+}
+
+/// Where clang allows it, a flag is one word with its value, since build systems reorder words.
 pub struct Request {
     kind: Kind,
-    /// Ends in a slash.
-    source_root: Option<String>,
+    /// The spellings of one folder, each ending in a slash.
+    source_root: Vec<String>,
     /// `None` for the build to be profiled.
     optimization: Option<Optimization>,
 }
@@ -106,8 +122,8 @@ impl Request {
         source_root: Option<&Path>,
         optimization: Option<Optimization>,
     ) -> anyhow::Result<Self> {
-        let source_root = source_root.map(|root| spell(&root.join(""))).transpose()?;
-        if let Some(root) = source_root.as_ref().filter(|root| root.contains('=')) {
+        let source_root = source_root.map(spellings).transpose()?.unwrap_or_default();
+        if let Some(root) = source_root.iter().find(|root| root.contains('=')) {
             bail!("clang cannot strip {root} from paths, because it contains '=': rename it");
         }
         Ok(Self { kind, source_root, optimization })
@@ -136,7 +152,9 @@ impl Request {
                 // clang accepts and ignores this. Caches would drop a -D after preprocessing.
                 format!("-frandom-seed={fingerprint}"),
             ]);
-            flags.extend(optimization.plugin_options().map(|option| format!("-mllvm={option}")));
+            // A plain -mllvm would also reach the assembler, which has no plugin to accept it.
+            let for_compiler = |option| ["-Xclang=-mllvm".to_owned(), format!("-Xclang={option}")];
+            flags.extend(optimization.plugin_options().flat_map(for_compiler));
         }
         flags
     }
@@ -163,7 +181,7 @@ impl Request {
 
     pub fn rustc_flags(&self) -> anyhow::Result<Vec<String>> {
         ensure!(self.kind == Kind::Line, "rustc has no pseudo probes: use a line-based profile");
-        ensure!(self.source_root.is_none(), "rustc needs no --source-root: leave it out");
+        ensure!(self.source_root.is_empty(), "rustc needs no --source-root: leave it out");
         // rustc's line tables alone lack the symbols and first lines of functions, without which
         // no sample matches. Cargo strips release builds by default.
         let debug = ["-Cdebuginfo=limited", "-Zdebug-info-for-profiling", "-Cstrip=none"];
