@@ -130,4 +130,7 @@ EDITS: dict[str, Edit] = {
 
 
 def applies(edit: Edit, program: Program) -> bool:
+    if edit is reformatted:
+        # clang-format runs out of memory on SQLite's single file.
+        return program.name != "sqlite"
     return edit is not other_version or program.name in OTHER_VERSIONS
