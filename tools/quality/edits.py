@@ -105,9 +105,12 @@ def renamed_functions(tree: Tree) -> None:
     texts = [read_source(tree.folder / source) for source in tree.sources]
     names = sorted({name for text in texts for name in _FUNCTION_HEAD.findall(text)} - {"main"})
     chosen = set(random.Random(1).sample(names, max(1, round(RENAMED_SHARE * len(names)))))
+    # A name that a macro pastes together would be left behind there.
+    pasted = tuple({end for text in texts for end in re.findall(r"name *## *(\w+)", text)})
+    chosen = {name for name in chosen if not name.endswith(pasted)}
 
     def rename(word: re.Match[str]) -> str:
-        return f"{word[0]}_v2" if word[0] in chosen else word[0]
+        return f"{word[0]}_new2" if word[0] in chosen else word[0]
 
     tree.rewrite(lambda text: re.sub(r"#\s*include.*|\w+", rename, text))
 
