@@ -4,6 +4,9 @@
 //! `pseudo-probe-update`. Both reach LLVM through [`llvm`] alone. `docs/architecture.md`
 //! follows a profile from its bytes to the IR.
 
+// `cargo test NAME` builds a test program even of this crate, which cannot link without a host.
+#![cfg(not(test))]
+
 mod llvm;
 mod loader;
 mod logging;

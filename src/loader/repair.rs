@@ -115,7 +115,8 @@ fn site<'a>(instruction: Instruction<'a>, traits: Traits) -> Option<Site<'a>> {
     });
     let location = match probe {
         Some(probe) => Location::new(probe.id, 0),
-        None => call_location(location?.position(), traits, false),
+        // Code that was merged from several lines has none.
+        None => call_location(Some(location?.position()).filter(|it| it.line > 0)?, traits, false),
     };
     Some(Site { location, callee })
 }

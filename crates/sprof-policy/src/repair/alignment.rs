@@ -63,12 +63,37 @@ fn agreement(old: &Slot, new: &Slot) -> Score {
     place + call
 }
 
-/// Whether the profile has code on a line that holds none now, or a call on the wrong line.
+/// Like [`align`], for a function that has no checksum to tell whether it was edited.
+pub(super) fn align_if_edited(old: &Shape, new: &Shape) -> Option<Moves> {
+    let old = &without_strays(old, new);
+    let moves_the_end = |moves: &Moves| moves.0.last().is_some_and(|(a, b)| a.offset != b.offset);
+    match count_misfits(old, new) {
+        0 => None,
+        // The back end puts the odd tail call on the line of its condition. An edit would have
+        // moved what follows, too.
+        1 => align(old, new).filter(moves_the_end),
+        _ => align(old, new),
+    }
+}
+
+/// Leaves out locations far beyond the end. Code without a line gets one: 0 less the function's
+/// first line, in 16 bits, which in a long file is not negative.
+fn without_strays<'a>(old: &Shape<'a>, new: &Shape) -> Shape<'a> {
+    const LONGEST_COMMENT: u32 = 100;
+    let reach = new.0.last().map_or(0, |slot| slot.location.offset) + LONGEST_COMMENT;
+    let mut previous = 0;
+    let is_near = |slot: &&Slot| {
+        slot.location.offset - std::mem::replace(&mut previous, slot.location.offset) <= reach
+    };
+    Shape(old.0.iter().take_while(is_near).cloned().collect())
+}
+
+/// How often the profile has code on a line that holds none now, or a call on the wrong line.
 ///
-/// Optimization removes lines and renumbers nothing, so a fresh profile does neither.
-pub(super) fn looks_edited(old: &Shape, new: &Shape) -> bool {
+/// Optimization removes lines and renumbers nothing, so a fresh profile hardly does either.
+fn count_misfits(old: &Shape, new: &Shape) -> usize {
     let called: FxHashSet<_> = new.0.iter().flat_map(|slot| &slot.callees).collect();
-    old.0.iter().any(|slot| {
+    let is_misfit = |slot: &&Slot| {
         let line = new.line(slot.location.offset);
         let is_displaced = !line.iter().any(|it| it.calls_indirectly || slot.shares_callee(it))
             && slot
@@ -76,7 +101,8 @@ pub(super) fn looks_edited(old: &Shape, new: &Shape) -> bool {
                 .iter()
                 .any(|callee| called.contains(callee) && !is_synthesized(*callee));
         line.is_empty() || is_displaced
-    })
+    };
+    old.0.iter().filter(is_misfit).count()
 }
 
 /// None if leaving everything in place is as good as any alignment.

@@ -236,11 +236,11 @@ impl<'m, 'a> Survey<'m, 'a> {
     }
 
     pub fn moves(&self, index: usize, old: &Profiled<'a>, new: &Shape<'a>) -> Option<Moves> {
-        let is_edited = match self.module.functions[index].checksum {
-            Some(checksum) => checksum != old.checksum,
-            None => alignment::looks_edited(&old.shape, new),
-        };
-        is_edited.then(|| alignment::align(&old.shape, new))?
+        match self.module.functions[index].checksum {
+            Some(checksum) if checksum == old.checksum => None,
+            Some(_) => alignment::align(&old.shape, new),
+            None => alignment::align_if_edited(&old.shape, new),
+        }
     }
 
     /// How the function's code agrees with that profiled under `name`.

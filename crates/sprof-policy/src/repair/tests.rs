@@ -89,6 +89,17 @@ fn a_stray_line_is_no_edit() {
 }
 
 #[test]
+fn code_without_a_line_is_no_edit() {
+    let profile = profile("f", "x - x") + " 6054: 10\n";
+    with_repairs(vec![function("f", "x x x")], &[profile], |repairs| assert!(repairs.is_empty()));
+}
+
+#[test]
+fn a_tail_call_on_the_line_of_its_condition_is_no_edit() {
+    assert_eq!(placement("x g x x - x", "x x g x x x"), [1, 2, 3, 4, 6]);
+}
+
+#[test]
 fn lines_are_placed_by_their_pattern_alone() {
     assert_eq!(placement("x x - x x x", "x - x - x x - - x"), [1, 3, 5, 6, 9]);
     assert_eq!(placement("x - - x x - x", "x x x - x"), [1, 2, 3, 5]);
