@@ -46,9 +46,11 @@ impl Target {
     pub fn rounded_curve(&self) -> [Segment; 6] {
         let Self { count, above, below } = *self;
         let error = count.isqrt() + count / 8;
-        let lowest_likely = count - error.min(count);
+        // A block that was hit at all has run. Without flow, its branches would get no weights.
+        let certain = count.min(1);
+        let lowest_likely = count.saturating_sub(error).max(certain);
         [
-            segment(lowest_likely.min(count / 2), -2 * below),
+            segment(lowest_likely.min(count / 2).max(certain), -2 * below),
             segment(lowest_likely, -below),
             segment(count, -below / 4),
             segment(count.saturating_add(error), above / 4),

@@ -55,6 +55,13 @@ fn noisy_samples_meet_in_between() {
 }
 
 #[test]
+fn a_single_hit_is_not_taken_for_noise() {
+    let sampled = [None, Some(1), Some(0), None];
+    let evidence = Evidence { is_noisy: true, ..plain(&sampled) };
+    assert_eq!(counts(&[&[1], &[2], &[3], &[]], evidence), [1; 4]);
+}
+
+#[test]
 fn islands_on_one_route_are_joined_by_one_unit() {
     let loops: &[&[u32]] = &[&[1], &[1, 2], &[3], &[3, 4], &[]];
     let sampled = [None, Some(100), Some(0), Some(50), Some(0)];
