@@ -66,6 +66,7 @@ fn survey<'a>(
             SourceFunction {
                 symbol,
                 sites: sites(function, traits),
+                first_line: function.subprogram().map_or(0, |subprogram| subprogram.line()),
                 checksum: descriptors.checksum(Guid::of(symbol)),
             }
         });
@@ -115,8 +116,7 @@ fn site<'a>(instruction: Instruction<'a>, traits: Traits) -> Option<Site<'a>> {
     });
     let location = match probe {
         Some(probe) => Location::new(probe.id, 0),
-        // Code that was merged from several lines has none.
-        None => call_location(Some(location?.position()).filter(|it| it.line > 0)?, traits, false),
+        None => call_location(location?.position(), traits, false),
     };
     Some(Site { location, callee })
 }

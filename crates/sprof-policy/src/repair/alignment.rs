@@ -64,34 +64,28 @@ fn agreement(old: &Slot, new: &Slot) -> Score {
 }
 
 /// Like [`align`], for a function that has no checksum to tell whether it was edited.
-pub(super) fn align_if_edited(old: &Shape, new: &Shape) -> Option<Moves> {
-    let old = &without_strays(old, new);
-    let moves_the_end = |moves: &Moves| moves.0.last().is_some_and(|(a, b)| a.offset != b.offset);
-    match count_misfits(old, new) {
-        0 => None,
+pub(super) fn align_if_edited(old: &Shape, new: &Shape, first_line: u32) -> Option<Moves> {
+    const LONGEST_COMMENT: u32 = 100;
+    // Code that was merged from several lines is on line 0. Its offset has 16 bits, so in a long
+    // file it need not be negative. That of an earlier source shows by the gap before it.
+    let lineless = (first_line > 0).then(|| first_line.wrapping_neg() & 0xffff);
+    let new = &new.without_strays(lineless, u32::MAX);
+    let old = &old.without_strays(lineless, new.0.last()?.location.offset + LONGEST_COMMENT);
+    match misfits(old, new)[..] {
+        [] => None,
         // The back end puts the odd tail call on the line of its condition. An edit would have
         // moved what follows, too.
-        1 => align(old, new).filter(moves_the_end),
+        [call] if !new.line(call.offset).is_empty() => align(old, new).filter(|moves| {
+            moves.0.last().is_some_and(|&(from, to)| from != call && from.offset != to.offset)
+        }),
         _ => align(old, new),
     }
 }
 
-/// Leaves out locations far beyond the end. Code without a line gets one: 0 less the function's
-/// first line, in 16 bits, which in a long file is not negative.
-fn without_strays<'a>(old: &Shape<'a>, new: &Shape) -> Shape<'a> {
-    const LONGEST_COMMENT: u32 = 100;
-    let reach = new.0.last().map_or(0, |slot| slot.location.offset) + LONGEST_COMMENT;
-    let mut previous = 0;
-    let is_near = |slot: &&Slot| {
-        slot.location.offset - std::mem::replace(&mut previous, slot.location.offset) <= reach
-    };
-    Shape(old.0.iter().take_while(is_near).cloned().collect())
-}
-
-/// How often the profile has code on a line that holds none now, or a call on the wrong line.
+/// Where the profile has code on a line that holds none now, or a call on the wrong line.
 ///
 /// Optimization removes lines and renumbers nothing, so a fresh profile hardly does either.
-fn count_misfits(old: &Shape, new: &Shape) -> usize {
+fn misfits(old: &Shape, new: &Shape) -> Vec<Location> {
     let called: FxHashSet<_> = new.0.iter().flat_map(|slot| &slot.callees).collect();
     let is_misfit = |slot: &&Slot| {
         let line = new.line(slot.location.offset);
@@ -102,7 +96,7 @@ fn count_misfits(old: &Shape, new: &Shape) -> usize {
                 .any(|callee| called.contains(callee) && !is_synthesized(*callee));
         line.is_empty() || is_displaced
     };
-    old.0.iter().filter(is_misfit).count()
+    old.0.iter().filter(is_misfit).map(|slot| slot.location).collect()
 }
 
 /// None if leaving everything in place is as good as any alignment.

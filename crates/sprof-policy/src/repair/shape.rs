@@ -66,6 +66,17 @@ impl<'a> Shape<'a> {
         Self(slots.into_values().collect())
     }
 
+    /// Leaves out one line, and all that follows a gap of more than `longest_gap` lines.
+    pub fn without_strays(&self, line: Option<u32>, longest_gap: u32) -> Self {
+        let mut previous = 0;
+        let is_near = |slot: &&Slot| {
+            let offset = slot.location.offset;
+            offset - std::mem::replace(&mut previous, offset) <= longest_gap
+        };
+        let others = self.0.iter().filter(|slot| Some(slot.location.offset) != line);
+        Self(others.take_while(is_near).cloned().collect())
+    }
+
     pub fn at(&self, location: Location) -> Option<&Slot<'a>> {
         self.0
             .binary_search_by_key(&location, |slot| slot.location)

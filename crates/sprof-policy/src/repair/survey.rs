@@ -23,6 +23,8 @@ pub struct SourceFunction<'a> {
     pub symbol: &'a [u8],
     /// Empty if the module has no code for it.
     pub sites: Vec<Site<'a>>,
+    /// 0 if unknown.
+    pub first_line: u32,
     pub checksum: Option<u64>,
 }
 
@@ -236,10 +238,11 @@ impl<'m, 'a> Survey<'m, 'a> {
     }
 
     pub fn moves(&self, index: usize, old: &Profiled<'a>, new: &Shape<'a>) -> Option<Moves> {
-        match self.module.functions[index].checksum {
+        let function = &self.module.functions[index];
+        match function.checksum {
             Some(checksum) if checksum == old.checksum => None,
             Some(_) => alignment::align(&old.shape, new),
-            None => alignment::align_if_edited(&old.shape, new),
+            None => alignment::align_if_edited(&old.shape, new, function.first_line),
         }
     }
 

@@ -17,7 +17,12 @@ fn function(symbol: &'static str, lines: &'static str) -> SourceFunction<'static
             },
         },
     );
-    SourceFunction { symbol: symbol.as_bytes(), sites: sites.collect(), checksum: None }
+    SourceFunction {
+        symbol: symbol.as_bytes(),
+        sites: sites.collect(),
+        first_line: 0,
+        checksum: None,
+    }
 }
 
 /// The profile of a function, from the same kind of picture.
@@ -92,11 +97,16 @@ fn a_stray_line_is_no_edit() {
 fn code_without_a_line_is_no_edit() {
     let profile = profile("f", "x - x") + " 6054: 10\n";
     with_repairs(vec![function("f", "x x x")], &[profile], |repairs| assert!(repairs.is_empty()));
+
+    let late = SourceFunction { first_line: (1 << 16) - 9, ..function("f", "x x x x") };
+    let profile = self::profile("f", "x x - x - - - - x");
+    with_repairs(vec![late], &[profile], |repairs| assert!(repairs.is_empty()));
 }
 
 #[test]
 fn a_tail_call_on_the_line_of_its_condition_is_no_edit() {
     assert_eq!(placement("x g x x - x", "x x g x x x"), [1, 2, 3, 4, 6]);
+    assert_eq!(placement("x x g", "x x x - g x"), [1, 2, 3]);
 }
 
 #[test]
