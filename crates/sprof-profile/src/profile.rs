@@ -167,7 +167,7 @@ impl<'p> Profile<'p> {
         })
     }
 
-    /// Each context, in the order of the file. Context-free profiles come without callers.
+    /// Each context, in the order in which it was read. Context-free profiles come without callers.
     pub fn contexts(&mut self) -> Vec<Context<'p>> {
         let names = self.name_table();
         let frame = |site: &Site| Frame { name: names.get(site.name), location: site.location };
@@ -180,7 +180,7 @@ impl<'p> Profile<'p> {
         contexts.collect()
     }
 
-    /// Each top-level profile or context, in the order of the file.
+    /// Each top-level profile or context, in the order in which it was read.
     pub fn headers(&self) -> impl Iterator<Item = Header<'p>> {
         let (table, names) = (self.table(), self.name_table());
         table.roots().map(move |root| {

@@ -100,24 +100,24 @@ impl<'a> Load<'a> {
             wanted.contains(id)
                 || equivalent.is_some_and(|test| names.get(id).text().is_some_and(test))
         };
-        let mut entries = if self.index.traits.context_sensitive {
-            contexts_under_wanted(offsets, is_wanted)?
-        } else {
-            let entries = offsets.entries.iter().copied().filter(|(key, _)| is_wanted(key.leaf));
-            if equivalent.is_some() { entries.collect() } else { last_of_each(entries, names) }
-        };
-
+        if self.index.traits.context_sensitive {
+            // In the table's order, neighbours share callers, which later steps find in the cache.
+            return self.profiles_at(profiles, contexts_under_wanted(offsets, is_wanted)?);
+        }
+        let entries = offsets.entries.iter().copied().filter(|(key, _)| is_wanted(key.leaf));
+        let mut entries =
+            if equivalent.is_some() { entries.collect() } else { last_of_each(entries, names) };
         entries.sort_by_key(|&(_, offset)| offset);
         self.profiles_at(profiles, entries)
     }
 
-    /// `entries` are in the order of the file.
+    /// Gives back the memory of the file up to the furthest entry so far.
     fn profiles_at(&mut self, profiles: &Profiles, entries: Vec<(Key, u64)>) -> Result<(), Error> {
         let (mut bytes_read, mut released) = (0, 0);
         for (key, offset) in entries {
             let cursor = &mut profiles.section.cursor_at(offset)?;
             let start = cursor.position();
-            if start - released >= Mapping::RELEASE_SIZE {
+            if start >= released + Mapping::RELEASE_SIZE {
                 profiles.section.release(released..start);
                 released = start;
             }
