@@ -86,14 +86,33 @@ impl NameTable {
 
     #[inline]
     pub fn intern(&mut self, name: Name<'_>) -> NameId {
-        let Self { spellings, index } = self;
-        let Some(name) = spellings.respell(name) else {
-            return NameId::NAMELESS;
+        let name = self.spellings.respell(name);
+        name.map_or(NameId::NAMELESS, |name| self.intern_spelled(name, hash(name)))
+    }
+
+    /// Interns the names in order.
+    ///
+    /// In a large table, each step of a lookup waits for memory. Taking one step for all names
+    /// before the next lets those waits overlap.
+    pub fn intern_all(&mut self, names: &[Name<'_>]) -> Vec<NameId> {
+        let spelled: Vec<_> = names.iter().map(|&name| self.spellings.respell(name)).collect();
+        let hashes: Vec<_> = spelled.iter().map(|name| name.map_or(0, hash)).collect();
+        let guesses: Vec<_> = hashes.iter().map(|&hash| self.index.find(hash, |_| true)).collect();
+        let stored: Vec<_> = guesses.iter().map(|id| id.map(|id| self.get(id))).collect();
+        let is_right: Vec<_> = stored.iter().zip(&spelled).map(|(a, b)| a == b).collect();
+        let id = |at: usize| match (spelled[at], guesses[at]) {
+            (None, _) => NameId::NAMELESS,
+            (_, Some(guess)) if is_right[at] => guess,
+            (Some(name), _) => self.intern_spelled(name, hashes[at]),
         };
-        let hash = hash(name);
-        index.find(hash, |id| spellings.get(id) == name).unwrap_or_else(|| {
-            let id = spellings.push(name);
-            index.insert(hash, id);
+        (0..names.len()).map(id).collect()
+    }
+
+    #[inline]
+    fn intern_spelled(&mut self, name: Name<'_>, hash: u64) -> NameId {
+        self.index.find(hash, |id| self.spellings.get(id) == name).unwrap_or_else(|| {
+            let id = self.spellings.push(name);
+            self.index.insert(hash, id);
             id
         })
     }

@@ -66,16 +66,15 @@ impl<'a, F: Fn(NodeId, NodeId) -> Ordering> Sorter<'a, F> {
         let mut links: Vec<Link> = Vec::new();
         let mut latest_into = vec![usize::MAX; members.len()];
         for (node, caller) in members.iter().zip(0..) {
+            let own_start = links.len();
             for call in &self.graph.calls[node.index()] {
                 let Some(callee) = self.member_of[call.callee.index()] else { continue };
-                match links.get_mut(latest_into[callee as usize]) {
-                    Some(link) if link.caller == caller => {
-                        link.weight = link.weight.wrapping_add(call.weight);
-                    }
-                    _ => {
-                        latest_into[callee as usize] = links.len();
-                        links.push(Link { caller, callee, weight: call.weight });
-                    }
+                let latest = &mut latest_into[callee as usize];
+                if (own_start..links.len()).contains(latest) {
+                    links[*latest].weight = links[*latest].weight.wrapping_add(call.weight);
+                } else {
+                    *latest = links.len();
+                    links.push(Link { caller, callee, weight: call.weight });
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! The text format, read in one pass.
 
+mod batch;
 mod fault;
 mod lines;
 mod nesting;
@@ -7,16 +8,18 @@ mod syntax;
 mod truncation;
 
 use std::io::Read;
+use std::vec::IntoIter;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 
+use self::batch::{Batch, Kind, Statement};
 use self::fault::{Cause, Fault};
 use self::nesting::Nesting;
-use self::syntax::{Entry, Metadata};
+use self::syntax::Metadata;
 use super::{base_location, detect};
 use crate::error::{Error, Reason};
-use crate::name_table::NameTable;
+use crate::name_table::{NameId, NameTable};
 use crate::summary::Sums;
 use crate::table::{Builder, Call, NodeIndex, Site, Table};
 use crate::{Attributes, Format, Location, Name, ProfileFile, ReadOptions, Summary, Traits, tally};
@@ -29,16 +32,18 @@ pub(super) fn read(
 ) -> Result<ProfileFile, Error> {
     let mut reader = Reader::new(options);
     let mut lines = lines::Blocks::new(input);
-    let mut number = 0u32;
+    let (mut first_number, mut started) = (1u32, false);
     while let Some(block) = lines.next()? {
-        let is_suspect = block.is_suspect();
-        for line in block.lines() {
-            number = number.saturating_add(1);
-            let result = if is_suspect { reader.suspect_line(line) } else { reader.line(line) };
-            result.map_err(|fault| fault.into_error(number, line, reader.started, head))?;
-        }
+        let batch = Batch::parse(&block, started);
+        let length = batch.lines;
+        started = batch.started;
+        reader.batch(batch).map_err(|(position, fault)| {
+            let line = block.lines().nth(position as usize).unwrap_or_default();
+            fault.into_error(first_number.saturating_add(position), line, started, head)
+        })?;
+        first_number = first_number.saturating_add(length);
     }
-    if !reader.started {
+    if !started {
         return Err(detect::unrecognized(
             head,
             "the file has only blank lines and comments".into(),
@@ -52,8 +57,6 @@ struct Reader {
     names: NameTable,
     traits: Traits,
     nesting: Nesting,
-    /// Whether a header has been seen, which is what makes the file a text profile.
-    started: bool,
     /// The indentation of the latest metadata line, until a header or an instance follows it.
     metadata_indent: Option<usize>,
     /// The count that the latest line ended in, if it was a record without targets.
@@ -68,6 +71,13 @@ struct Reader {
     items: Vec<Call>,
 }
 
+/// The parts of a batch that its remaining statements own.
+struct Operands {
+    names: IntoIter<NameId>,
+    frames: IntoIter<Location>,
+    counts: IntoIter<u64>,
+}
+
 impl Reader {
     fn new(options: &ReadOptions) -> Self {
         Self {
@@ -75,7 +85,6 @@ impl Reader {
             names: NameTable::of_strings(Bytes::new()),
             traits: Traits { flow_sensitive: options.flow_sensitive, ..Traits::default() },
             nesting: Nesting::default(),
-            started: false,
             metadata_indent: None,
             last_count: None,
             root: Default::default(),
@@ -86,40 +95,76 @@ impl Reader {
         }
     }
 
-    #[inline(never)]
-    fn suspect_line(&mut self, line: &[u8]) -> Result<(), Fault> {
-        syntax::check_strays(line)?;
-        self.line(line)
+    /// Fails with the position of the first bad line.
+    fn batch(&mut self, batch: Batch<'_>) -> Result<(), (u32, Fault)> {
+        let mut operands = Operands {
+            names: self.names.intern_all(&batch.names).into_iter(),
+            frames: batch.frames.into_iter(),
+            counts: batch.counts.into_iter(),
+        };
+        for Statement { line, indent, kind } in batch.statements {
+            self.statement(indent as usize, kind, &mut operands).map_err(|fault| (line, fault))?;
+        }
+        batch.fault.map_or(Ok(()), |cause| Err((batch.lines, cause.into())))
     }
 
     #[inline]
-    fn line(&mut self, line: &[u8]) -> Result<(), Fault> {
-        let Some((indent, text)) = syntax::indented(line)? else { return Ok(()) };
+    fn statement(&mut self, indent: usize, kind: Kind, rest: &mut Operands) -> Result<(), Fault> {
         self.last_count = None;
-        if indent == 0 {
-            return self.header(text);
-        }
-        if !self.started {
-            return Err(Cause::IndentedHeader.into());
-        }
-        if text[0] == b'!' {
-            return self.metadata(indent, syntax::metadata(text)?);
-        }
-        let (location, entry) = syntax::entry(text)?;
-        let location = base_location(location, self.traits.flow_sensitive);
-        self.enter_level(indent)?;
         let follows_metadata = self.metadata_indent == Some(indent);
-        match entry {
-            Entry::Record { count, targets } => self.record(location, count, targets)?,
-            Entry::Vtables(items) => self.vtables(location, items)?,
-            Entry::Instance { name, total } => {
-                self.builder.open_instance(location, self.names.intern(Name::Text(name)))?;
+        match kind {
+            Kind::Header { total, head, is_context, length } => {
+                self.take_context(length, rest);
+                return self.header(total, head, is_context);
+            }
+            Kind::Metadata(metadata) => return self.metadata(indent, metadata),
+            Kind::Record { location, count, length } => {
+                let location = self.locate(indent, location)?;
+                self.builder.add_record(location, count);
+                if length == 0 {
+                    self.last_count = Some(count);
+                } else {
+                    self.take_items(location, length, rest);
+                    self.targets();
+                }
+            }
+            Kind::Vtables { location, length } => {
+                let location = self.locate(indent, location)?;
+                self.take_items(location, length, rest);
+                self.vtables()?;
+            }
+            Kind::Instance { location, total } => {
+                let location = self.locate(indent, location)?;
+                let name = rest.names.next().expect("an instance has a name");
+                self.builder.open_instance(location, name)?;
                 self.builder.current().total = total;
                 self.nesting.open(indent);
                 self.metadata_indent = None;
             }
         }
         if follows_metadata { Err(Cause::AfterMetadata.into()) } else { Ok(()) }
+    }
+
+    fn take_context(&mut self, length: u32, rest: &mut Operands) {
+        let frames = rest.frames.by_ref().take(length as usize).zip(&mut rest.names);
+        self.context.clear();
+        self.context.extend(frames.map(|(location, name)| Site { name, location }));
+    }
+
+    /// Fills `self.items`, with equal names side by side.
+    #[inline]
+    fn take_items(&mut self, location: Location, length: u32, rest: &mut Operands) {
+        let items = rest.counts.by_ref().take(length as usize).zip(&mut rest.names);
+        self.items.clear();
+        self.items.extend(items.map(|(count, name)| Call { location, name, count }));
+        self.items.sort_by_key(|item| item.name);
+    }
+
+    /// Enters the level of a line, and returns its location as the profile keeps it.
+    #[inline]
+    fn locate(&mut self, indent: usize, location: Location) -> Result<Location, Fault> {
+        self.enter_level(indent)?;
+        Ok(base_location(location, self.traits.flow_sensitive))
     }
 
     /// Closes the instances that a line with this indentation is not part of.
@@ -137,19 +182,8 @@ impl Reader {
         Ok(())
     }
 
-    fn header(&mut self, text: &[u8]) -> Result<(), Fault> {
-        let (name, total, head) = syntax::header(text)?;
-        let is_context = name.starts_with(b"[");
-        let was_started = std::mem::replace(&mut self.started, true);
-        self.context.clear();
-        if is_context {
-            syntax::context(name, |name, location| {
-                self.context.push(Site { name: self.names.intern(Name::Text(name)), location });
-            })?;
-        } else {
-            self.context.push(Site::leaf(self.names.intern(Name::Text(name))));
-        }
-        if was_started && is_context != self.traits.context_sensitive {
+    fn header(&mut self, total: u64, head: u64, is_context: bool) -> Result<(), Fault> {
+        if self.builder.depth() > 0 && is_context != self.traits.context_sensitive {
             return Err(Cause::MixedContexts.into());
         }
         self.traits.context_sensitive = is_context;
@@ -164,45 +198,19 @@ impl Reader {
         Ok(())
     }
 
-    #[inline]
-    fn record(&mut self, location: Location, count: u64, targets: &[u8]) -> Result<(), Fault> {
-        self.builder.add_record(location, count);
-        if targets.is_empty() {
-            self.last_count = Some(count);
-            return Ok(());
-        }
-        self.read_items(location, targets, syntax::target)?;
-        // A target that one line names twice keeps its last count.
+    /// A target that one line names twice keeps its last count.
+    fn targets(&mut self) {
         for run in self.items.chunk_by(|a, b| a.name == b.name) {
             self.builder.add_call(run[run.len() - 1]);
         }
-        Ok(())
     }
 
-    fn vtables(&mut self, location: Location, items: &[u8]) -> Result<(), Fault> {
-        self.read_items(location, items, syntax::vtable)?;
+    fn vtables(&mut self) -> Result<(), Fault> {
         if self.items.windows(2).any(|pair| pair[0].name == pair[1].name) {
             return Err(Cause::RepeatedVtable.into());
         }
         let node = self.builder.current_index();
         self.vtables.extend(self.items.iter().map(|&item| (node, item)));
-        Ok(())
-    }
-
-    /// Parses a list of `NAME:COUNT` into `self.items`, with equal names side by side.
-    fn read_items(
-        &mut self,
-        location: Location,
-        mut text: &[u8],
-        parse: impl Fn(&[u8]) -> Result<syntax::Item<'_>, Cause>,
-    ) -> Result<(), Cause> {
-        self.items.clear();
-        while !text.is_empty() {
-            let syntax::Item { name, count, rest } = parse(text)?;
-            self.items.push(Call { location, name: self.names.intern(Name::Text(name)), count });
-            text = rest;
-        }
-        self.items.sort_by_key(|item| item.name);
         Ok(())
     }
 

@@ -75,7 +75,10 @@ pub(super) fn header(text: &[u8]) -> Result<(&[u8], u64, u64), Cause> {
 }
 
 /// `[NAME:LOCATION @ ... @ NAME]`. Passes on each frame, outermost first.
-pub(super) fn context(text: &[u8], mut frame: impl FnMut(&[u8], Location)) -> Result<(), Cause> {
+pub(super) fn context<'a>(
+    text: &'a [u8],
+    mut frame: impl FnMut(&'a [u8], Location),
+) -> Result<(), Cause> {
     let inner = text.strip_prefix(b"[").and_then(|it| it.strip_suffix(b"]"));
     let mut rest = Some(inner.ok_or(Cause::UnclosedContext)?);
     while let Some(text) = rest {
