@@ -125,3 +125,13 @@ fn an_endless_line_is_refused() {
     let line = vec![b'x'; limits::LINE_LENGTH + 1];
     assert_fails(line, 0, "profile reading failed: Too much profile data", "in one line");
 }
+
+#[test]
+fn the_first_bad_line_of_a_long_file_is_the_one_reported() {
+    let good = "f:2:1\n\n 1: 2 g:2\n".repeat(30_000);
+    let (misplaced, malformed) = (" !Flat\n 2: 5\n", " 3: 5 g\n");
+    let found = "Found non-metadata after metadata:  2: 5";
+    assert_fails([&good, misplaced, malformed].concat(), 90_002, found, "comes last");
+    let found = "Expected 'NUM[.NUM]: NUM[ mangled_name:NUM]*', found  3: 5 g";
+    assert_fails([&good, malformed, misplaced].concat(), 90_001, found, "call targets");
+}
