@@ -188,11 +188,13 @@ fn switch(name: &str, default: bool) -> bool {
 }
 
 /// Sets the defaults that passes after ours read, for the rest of the process, as LLVM does.
-pub fn steer_later_passes(traits: Traits) {
+pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
     if is_precise(traits) {
         flag("use-iterative-bfi-inference").switch_on_by_default();
-        flag("enable-ext-tsp-block-placement").switch_on_by_default();
         flag("sample-profile-use-profi").switch_on_by_default();
+    }
+    if is_precise(traits) || improvements.ext_tsp_layout {
+        flag("enable-ext-tsp-block-placement").switch_on_by_default();
     }
 }
 

@@ -131,7 +131,7 @@ impl<'a> Loader<'a> {
         replay: Option<Replay>,
     ) -> Result<Self, Failure> {
         let traits = file.traits();
-        settings::steer_later_passes(traits);
+        settings::steer_later_passes(traits, settings.improvements);
         let descriptors = match traits.probe_based {
             true => Descriptors::read(module).ok_or_else(|| diagnostics::missing_probes(module))?,
             false => Descriptors::default(),

@@ -40,6 +40,8 @@ pub struct Improvements {
     pub weigh_evidence: bool,
     /// A branch that has samples gets their weights, also if the source says what to expect.
     pub overrule_hints: bool,
+    /// A line-based profile gets the block layout that LLVM keeps for the more precise kinds.
+    pub ext_tsp_layout: bool,
     pub repairs: repair::Scope,
 }
 
@@ -57,6 +59,7 @@ impl Improvements {
             ("static-prior", &mut self.static_prior),
             ("weigh-evidence", &mut self.weigh_evidence),
             ("overrule-hints", &mut self.overrule_hints),
+            ("ext-tsp-layout", &mut self.ext_tsp_layout),
         ]
     }
 
