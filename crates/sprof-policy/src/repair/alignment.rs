@@ -7,9 +7,10 @@
 
 use std::iter;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
-use sprof_profile::{Location, Name};
+use sprof_profile::{Guid, Location, Name};
 
 use super::Moves;
 use super::shape::{Shape, Slot};
@@ -39,8 +40,9 @@ const SYNTHESIZED_CALLEES: [&str; 25] = [
 ];
 
 fn is_synthesized(callee: Name) -> bool {
-    let guid = callee.guid();
-    SYNTHESIZED_CALLEES.iter().any(|name| Name::Text(name.as_bytes()).guid() == guid)
+    static GUIDS: LazyLock<[Guid; SYNTHESIZED_CALLEES.len()]> =
+        LazyLock::new(|| SYNTHESIZED_CALLEES.map(|name| Guid::of(name.as_bytes())));
+    GUIDS.contains(&callee.guid())
 }
 
 fn agreement(old: &Slot, new: &Slot) -> Score {
