@@ -83,7 +83,5 @@ fn check_size(size: u64) -> Result<(), Error> {
 /// Flow-sensitive discriminators gain bits in each back-end pass. Only the base bits exist yet
 /// when the IR is annotated.
 fn base_location(location: Location, flow_sensitive: bool) -> Location {
-    const BASE_BITS: u32 = 0xff;
-    let mask = if flow_sensitive { BASE_BITS } else { u32::MAX };
-    Location::new(location.offset, location.discriminator & mask)
+    if flow_sensitive { location.without_pass_bits() } else { location }
 }

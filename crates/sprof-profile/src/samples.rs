@@ -15,6 +15,11 @@ impl Location {
     pub const fn new(offset: u32, discriminator: u32) -> Self {
         Self { offset, discriminator }
     }
+
+    /// Drops the bits that back-end passes add to a flow-sensitive discriminator.
+    pub const fn without_pass_bits(self) -> Self {
+        Self::new(self.offset, self.discriminator & 0xff)
+    }
 }
 
 /// Prints `3` or `3.1`, as text profiles do.

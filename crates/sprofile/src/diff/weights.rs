@@ -45,7 +45,9 @@ impl Weights {
             function.checksum = function.checksum.max(samples.checksum);
             for record in samples.records() {
                 let weight = weigh(record, samples, traits);
-                let sum = function.counts.entry(record.location).or_default();
+                // Pass bits differ from build to build. They are dropped from every profile, since
+                // text and raw binary files cannot say whether they are flow-sensitive.
+                let sum = function.counts.entry(record.location.without_pass_bits()).or_default();
                 *sum = sum.saturating_add(weight);
                 function.weight = function.weight.saturating_add(weight);
             }

@@ -54,6 +54,17 @@ fn length_inlining_and_contexts_make_no_difference() {
 }
 
 #[test]
+fn the_pass_bits_of_flow_sensitive_discriminators_make_no_difference() {
+    let plain = "f:100:0\n 1: 60\n 1.2: 40\n";
+    let one_build = "f:100:0\n 1.256: 50\n 1.67108864: 10\n 1.11266: 40\n";
+    let another = "f:100:0\n 1.3221225472: 60\n 1.2: 15\n 1.16386: 25\n";
+    assert_eq!(compare(one_build, another)["overlap_percent"], 100.0);
+    assert_eq!(compare(plain, one_build)["overlap_percent"], 100.0);
+    let other_base = "f:100:0\n 1.256: 60\n 1.11267: 40\n";
+    assert_eq!(compare(one_build, other_base)["overlap_percent"], 60.0);
+}
+
+#[test]
 fn probes_are_compared_only_with_probes_of_the_same_checksum() {
     let probes = "f:9:0\n 1: 9\n !CFGChecksum: 1\n";
     let json = compare("f:9:0\n 5: 9\n", probes);
