@@ -4,132 +4,79 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::name_table::{NameSet, NameTable};
-use crate::profile::Loaded;
-use crate::read::{self, SectionIndex, SymbolList};
+use crate::flatten::Decoded;
+use crate::name_table::NameSet;
+use crate::read::FileInfo;
+use crate::read::extensible::index::SectionIndex;
+use crate::read::open::{self, Contents};
 use crate::table::Table;
-use crate::{Error, Guid, Name, Profile, Summary, Traits};
-
-/// Says whether a name in the profile is equivalent to a wanted one under a remapping file.
-pub type Equivalence<'a> = &'a dyn Fn(&[u8]) -> bool;
-
-/// The settings that change what is read from a file.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ReadOptions {
-    /// Takes a text or raw binary file as flow-sensitive, which those formats cannot say.
-    pub flow_sensitive: bool,
-    /// Leaves out the profiles marked flat, as ThinLTO back ends do.
-    pub skip_flat: bool,
-    /// `Some(false)` computes the summary without merging the contexts of each function first.
-    pub contextless_summary: Option<bool>,
-    /// How many names of the symbol list count.
-    pub symbol_list_cutoff: u64,
-}
-
-impl Default for ReadOptions {
-    fn default() -> Self {
-        Self {
-            flow_sensitive: false,
-            skip_flat: false,
-            contextless_summary: None,
-            symbol_list_cutoff: u64::MAX,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Text,
-    RawBinary,
-    ExtensibleBinary,
-    Gcc,
-}
+use crate::{Equivalence, Error, Format, Guid, Name, Profile, ReadOptions, Summary, Traits};
 
 /// A checked and indexed profile file. It never changes, so threads can share it.
 pub struct ProfileFile {
-    pub(crate) format: Format,
-    pub(crate) traits: Traits,
-    pub(crate) summary: Summary,
-    pub(crate) names: NameTable,
-    pub(crate) symbols: SymbolList,
-    pub(crate) contents: Contents,
-    pub(crate) warnings: Vec<String>,
-}
-
-pub(crate) enum Contents {
-    /// Every profile was decoded when the file was opened.
-    Decoded(Arc<Loaded>),
-    /// Each module decodes what it needs.
-    Indexed(SectionIndex),
+    info: FileInfo,
+    contents: Contents,
 }
 
 impl ProfileFile {
     /// Opens a file in any format. It may be a pipe, and `-` means standard input.
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self, Error> {
-        read::path(path, options)
+        open::path(path, options).map(|(info, contents)| Self { info, contents })
     }
 
     pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
-        read::bytes(bytes, options)
-    }
-
-    pub(crate) fn decoded(
-        format: Format,
-        traits: Traits,
-        summary: Summary,
-        names: NameTable,
-        table: Table,
-    ) -> Self {
-        let (symbols, contents) = (SymbolList::default(), Contents::Decoded(Loaded::new(table)));
-        Self { format, traits, summary, names, symbols, contents, warnings: Vec::new() }
+        open::bytes(bytes.into(), options).map(|(info, contents)| Self { info, contents })
     }
 
     pub fn format(&self) -> Format {
-        self.format
+        match self.contents {
+            Contents::Decoded(format, _) => format,
+            Contents::Indexed(_) => Format::ExtensibleBinary,
+        }
     }
 
     pub fn traits(&self) -> Traits {
-        self.traits
+        self.info.traits
     }
 
     pub fn summary(&self) -> &Summary {
-        &self.summary
+        &self.info.summary
     }
 
     /// Whether the file lists the symbols of the profiled binary.
     pub fn has_symbol_list(&self) -> bool {
-        self.symbols.is_present()
+        matches!(&self.contents, Contents::Indexed(index) if index.symbols.is_present())
     }
 
     pub fn lists_symbol(&self, symbol: &[u8]) -> bool {
-        self.symbols.contains(symbol)
+        matches!(&self.contents, Contents::Indexed(index) if index.symbols.contains(symbol))
     }
 
     /// Whether `name` is in the file's name table. Only LLVM's binary formats have one.
     pub fn in_name_table(&self, name: Name<'_>) -> bool {
-        matches!(self.format, Format::RawBinary | Format::ExtensibleBinary)
-            && self.names.contains(name)
+        matches!(self.format(), Format::RawBinary | Format::ExtensibleBinary)
+            && self.info.names.contains(name)
     }
 
     /// Every name in the file, whether or not a module would load it.
     pub fn names(&self) -> impl Iterator<Item = Name<'_>> {
-        self.names.iter()
+        self.info.names.iter()
     }
 
     /// Whether `name` is among [`names`](Self::names).
     pub fn mentions(&self, name: Name<'_>) -> bool {
-        self.names.contains(name)
+        self.info.names.contains(name)
     }
 
     /// The file's own spelling of `name`, if it has it.
     pub fn find(&self, name: Name<'_>) -> Option<Name<'_>> {
-        self.names.find(name).map(|id| self.names.get(id))
+        self.info.names.find(name).map(|id| self.info.names.get(id))
     }
 
     /// Equal for copies of one profile, and different once it has been recorded anew.
     pub fn fingerprint(&self) -> u64 {
-        let Summary { total_count, max_count, num_counts, num_functions, .. } = self.summary;
-        let entries = self.summary.entries.iter().flat_map(|it| [it.min_count, it.num_counts]);
+        let Summary { total_count, max_count, num_counts, num_functions, .. } = self.info.summary;
+        let entries = self.info.summary.entries.iter().flat_map(|it| [it.min_count, it.num_counts]);
         let words = [total_count, max_count, num_counts, num_functions].into_iter().chain(entries);
         Guid::of(&Vec::from_iter(words.flat_map(u64::to_le_bytes))).0
     }
@@ -152,35 +99,43 @@ impl ProfileFile {
         equivalent: Option<Equivalence<'_>>,
     ) -> Result<Profile<'p>, Error> {
         self.view(|index, warnings| {
-            let mut ids = NameSet::new(&self.names);
-            for id in wanted.into_iter().filter_map(|name| self.names.find(name)) {
+            let mut ids = NameSet::new(&self.info.names);
+            for id in wanted.into_iter().filter_map(|name| self.info.names.find(name)) {
                 ids.insert(id);
             }
-            index.load(&self.names, &ids, equivalent.filter(|_| !self.traits.md5), warnings)
+            index.load(
+                &self.info.names,
+                &ids,
+                equivalent.filter(|_| !self.info.traits.md5),
+                warnings,
+            )
         })
     }
 
     /// A view of every profile.
     pub fn load_all(&self) -> Result<Profile<'_>, Error> {
-        self.view(|index, warnings| index.load_all(&self.names, warnings))
+        self.view(|index, warnings| index.load_all(&self.info.names, warnings))
     }
 
     fn view(
         &self,
         decode: impl FnOnce(&SectionIndex, &mut Vec<String>) -> Result<Table, Error>,
     ) -> Result<Profile<'_>, Error> {
-        let mut warnings = self.warnings.clone();
-        let loaded = match &self.contents {
-            Contents::Decoded(loaded) => Arc::clone(loaded),
-            Contents::Indexed(index) => Loaded::new(decode(index, &mut warnings)?),
+        let mut warnings = self.info.warnings.clone();
+        let (decoded, index) = match &self.contents {
+            Contents::Decoded(_, decoded) => (Arc::clone(decoded), None),
+            Contents::Indexed(index) => (Decoded::new(decode(index, &mut warnings)?), Some(index)),
         };
-        Ok(Profile::new(self, loaded, warnings))
+        Ok(Profile::new(&self.info, index, decoded, warnings))
     }
 }
 
 impl fmt::Debug for ProfileFile {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = formatter.debug_struct("ProfileFile");
-        fields.field("format", &self.format).field("traits", &self.traits).finish_non_exhaustive()
+        fields
+            .field("format", &self.format())
+            .field("traits", &self.info.traits)
+            .finish_non_exhaustive()
     }
 }

@@ -1,8 +1,28 @@
 //! Sums everything that a profile says about one function, wherever that was inlined or called.
 
+use std::sync::Arc;
+
+use once_cell::sync::OnceCell;
+
 use crate::name_table::{NameId, NameTable};
 use crate::table::{Node, NodeIndex, Table};
 use crate::{Attributes, Record, Samples, SamplesId, Store, Target, tally};
+
+/// A table, with the index that flattening builds on first use.
+pub(crate) struct Decoded {
+    pub table: Table,
+    occurrences: OnceCell<Occurrences>,
+}
+
+impl Decoded {
+    pub fn new(table: Table) -> Arc<Self> {
+        Arc::new(Self { table, occurrences: OnceCell::new() })
+    }
+
+    pub fn occurrences(&self, context_sensitive: bool) -> &Occurrences {
+        self.occurrences.get_or_init(|| Occurrences::new(&self.table, context_sensitive))
+    }
+}
 
 /// Where in a table each name occurs.
 pub(crate) struct Occurrences {

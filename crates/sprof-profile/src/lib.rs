@@ -34,9 +34,11 @@ mod traits;
 
 pub use call_graph::CallGraph;
 pub use error::{Diagnostic, Error};
-pub use file::{Equivalence, Format, ProfileFile, ReadOptions};
+pub use file::ProfileFile;
 pub use name::{Guid, Name};
 pub use profile::{Context, Frame, Header, Profile};
+pub use read::detect::Format;
+pub use read::{Equivalence, ReadOptions};
 pub use samples::{Attributes, Instance, Location, Record, Samples, SamplesId, Target};
 pub use store::{Merge, Store};
 pub use summary::{Summary, SummaryEntry};

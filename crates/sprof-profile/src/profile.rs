@@ -1,15 +1,16 @@
 //! One module's view of a profile file.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::file::Contents;
-use crate::flatten::Occurrences;
+use crate::flatten::Decoded;
 use crate::name_table::{NameId, NameSet, NameTable};
+use crate::read::FileInfo;
+use crate::read::extensible::index::SectionIndex;
 use crate::summary::{Summary, Sums};
 use crate::table::{RootIndex, Site, Table};
-use crate::{CallGraph, Equivalence, Error, Location, Name, ProfileFile, SamplesId, Store, Traits};
+use crate::{CallGraph, Equivalence, Error, Location, Name, SamplesId, Store, Traits};
 
 /// The profiles that a module can see: those selected for it from an extensible binary file, or
 /// all of a file in any other format.
@@ -17,25 +18,15 @@ use crate::{CallGraph, Equivalence, Error, Location, Name, ProfileFile, SamplesI
 /// Only [`store`](Self::store) reflects edits and merges. The methods describe what was read.
 pub struct Profile<'p> {
     pub store: Store<'p>,
-    file: &'p ProfileFile,
-    loaded: Arc<Loaded>,
-    /// A copy of the loaded table, with what `load_more` has added.
+    file: &'p FileInfo,
+    /// Present for an extensible binary file, from which more can be read.
+    index: Option<&'p SectionIndex>,
+    decoded: Arc<Decoded>,
+    /// A copy of the decoded table, with what `load_more` has added.
     extended: Option<Table>,
     imported: FxHashMap<RootIndex, SamplesId>,
     flattened: FxHashMap<NameId, Option<SamplesId>>,
     warnings: Vec<String>,
-}
-
-/// A table, with the index that flattening builds on first use.
-pub(crate) struct Loaded {
-    table: Table,
-    occurrences: OnceLock<Occurrences>,
-}
-
-impl Loaded {
-    pub fn new(table: Table) -> Arc<Self> {
-        Arc::new(Self { table, occurrences: OnceLock::new() })
-    }
 }
 
 /// A caller, and the place of its call.
@@ -62,11 +53,17 @@ pub struct Header<'p> {
 }
 
 impl<'p> Profile<'p> {
-    pub(crate) fn new(file: &'p ProfileFile, loaded: Arc<Loaded>, warnings: Vec<String>) -> Self {
+    pub(crate) fn new(
+        file: &'p FileInfo,
+        index: Option<&'p SectionIndex>,
+        decoded: Arc<Decoded>,
+        warnings: Vec<String>,
+    ) -> Self {
         Self {
-            store: Store::new(file.traits().context_sensitive),
+            store: Store::new(file.traits.context_sensitive),
             file,
-            loaded,
+            index,
+            decoded,
             extended: None,
             imported: FxHashMap::default(),
             flattened: FxHashMap::default(),
@@ -75,7 +72,7 @@ impl<'p> Profile<'p> {
     }
 
     pub fn traits(&self) -> Traits {
-        self.file.traits()
+        self.file.traits
     }
 
     /// The warnings about the file that have not been taken yet.
@@ -89,11 +86,11 @@ impl<'p> Profile<'p> {
             true => Summary::contextless(self.table(), self.name_table(), Sums::Widen),
             false => Summary::of(self.table(), Sums::Widen),
         };
-        Summary { partial: self.file.summary().partial, ..summary }
+        Summary { partial: self.file.summary.partial, ..summary }
     }
 
     fn table(&self) -> &Table {
-        self.extended.as_ref().unwrap_or(&self.loaded.table)
+        self.extended.as_ref().unwrap_or(&self.decoded.table)
     }
 
     fn name_table(&self) -> &'p NameTable {
@@ -102,7 +99,7 @@ impl<'p> Profile<'p> {
 
     fn import(&mut self, root: RootIndex) -> SamplesId {
         let names = self.name_table();
-        let table = self.extended.as_ref().unwrap_or(&self.loaded.table);
+        let table = self.extended.as_ref().unwrap_or(&self.decoded.table);
         let import = || self.store.import(table, names, table.root_node(root));
         *self.imported.entry(root).or_insert_with(import)
     }
@@ -128,7 +125,7 @@ impl<'p> Profile<'p> {
         names: &[&[u8]],
         equivalent: Option<Equivalence<'_>>,
     ) -> Result<(), Error> {
-        let Contents::Indexed(index) = &self.file.contents else { return Ok(()) };
+        let Some(index) = self.index else { return Ok(()) };
         let name_table = self.name_table();
         let is_loaded = |id| {
             !self.traits().context_sensitive && self.table().find_root(&[Site::leaf(id)]).is_some()
@@ -142,7 +139,7 @@ impl<'p> Profile<'p> {
         for id in missing.into_iter().flatten() {
             wanted.insert(id);
         }
-        let table = self.extended.take().unwrap_or_else(|| self.loaded.table.clone());
+        let table = self.extended.take().unwrap_or_else(|| self.decoded.table.clone());
         let (table, read) =
             index.load_more(table, name_table, &wanted, equivalent, &mut self.warnings)?;
         for root in read {
@@ -159,12 +156,9 @@ impl<'p> Profile<'p> {
     pub fn flattened(&mut self, name: Name<'_>) -> Option<SamplesId> {
         let (names, context_sensitive) = (self.name_table(), self.traits().context_sensitive);
         let name = names.find(name)?;
-        let Loaded { table, occurrences } = &*self.loaded;
-        *self.flattened.entry(name).or_insert_with(|| {
-            let occurrences =
-                occurrences.get_or_init(|| Occurrences::new(table, context_sensitive));
-            occurrences.flatten(name, table, names, &mut self.store)
-        })
+        let occurrences = self.decoded.occurrences(context_sensitive);
+        let flatten = || occurrences.flatten(name, &self.decoded.table, names, &mut self.store);
+        *self.flattened.entry(name).or_insert_with(flatten)
     }
 
     /// Each context, in the order in which it was read. Context-free profiles come without callers.

@@ -3,7 +3,7 @@
 //! A table is compact enough to hold a whole file, and is not edited once built. Each node's
 //! entries are free of repeats, and sorted by location and then by name id.
 
-mod builder;
+pub mod builder;
 mod repeats;
 
 use std::hash::BuildHasher;
@@ -11,7 +11,6 @@ use std::ops::{Index, Range};
 
 use rustc_hash::FxBuildHasher;
 
-pub(crate) use self::builder::Builder;
 use crate::id_set::IdSet;
 use crate::name_table::{NameId, NameTable};
 use crate::samples::{estimate_head, leading_instances};

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::Node;
+use super::network::Node;
 
 const BATCH: usize = 64;
 

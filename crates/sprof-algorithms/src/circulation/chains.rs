@@ -1,6 +1,6 @@
 //! Replaces each chain of arcs by a single arc. This more than halves a typical network.
 
-use super::{Cost, Network, Node, Segment};
+use super::network::{Cost, Network, Node, Segment, without_empty};
 
 /// Returns the smaller network, and the arc in it that each of the given one's arcs is part of.
 pub(super) fn contract(network: &Network) -> (Network, Vec<usize>) {
@@ -63,6 +63,6 @@ impl CurveSum {
             unit_cost = rise.map(|rise| segment.unit_cost + rise);
             Some(segment)
         });
-        super::without_empty(segments)
+        without_empty(segments)
     }
 }

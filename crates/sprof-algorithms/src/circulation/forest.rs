@@ -3,7 +3,7 @@
 //! Each tree is divided into paths, and each path is a splay tree of its nodes and arcs in order.
 //! All operations take amortized logarithmic time.
 
-use super::{Cost, Node};
+use super::network::{Cost, Node};
 
 /// An arc or a path, seen in one direction.
 #[derive(Clone, Copy)]

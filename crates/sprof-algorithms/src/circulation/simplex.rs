@@ -7,9 +7,9 @@
 //! Control-flow graphs are long and thin, so that these cycles can be as long as the function. The
 //! tree is therefore a link-cut tree, in which a step takes logarithmic time.
 
-use super::Network;
 use super::agenda::Agenda;
 use super::forest::{Forest, Stretch};
+use super::network::Network;
 use crate::lists::Lists;
 
 /// The parts that a unit of flow is divided into.

@@ -83,6 +83,23 @@ impl FlowFunction {
     }
 }
 
+/// Has `solve` set the counts, unless the samples leave nothing to decide.
+pub(super) fn weigh_passable_part(
+    cfg: &Cfg,
+    sampled: &[Option<u64>],
+    solve: impl FnOnce(&mut FlowFunction),
+) -> Weights {
+    if sampled.iter().all(|sample| sample.unwrap_or(0) == 0) {
+        return Weights::zero(cfg);
+    }
+    let edges = Edges::new(cfg);
+    let mut function = FlowFunction::new(cfg, &edges, sampled);
+    if function.blocks.len() > 1 && function.blocks.iter().any(|block| block.count > 0) {
+        solve(&mut function);
+    }
+    function.weights(cfg, &edges)
+}
+
 pub(super) fn total_count<'a>(jumps: impl IntoIterator<Item = &'a Jump>) -> u64 {
     jumps.into_iter().fold(0, |sum, jump| sum.wrapping_add(jump.count))
 }

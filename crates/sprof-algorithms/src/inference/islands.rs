@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::UNLIKELY_COST;
 use super::function::{ENTRY, FlowFunction, Jump};
+use super::options::UNLIKELY_COST;
 use crate::lists::{extend_reachable, reachable};
 
 /// Sends one more unit from the entry through each island to an exit.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{CallGraph, NodeId};
+use super::graph::{CallGraph, NodeId};
 
 /// The number of a node that the search has not found yet. Others count from 1.
 const UNSEEN: u32 = 0;

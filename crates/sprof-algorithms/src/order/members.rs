@@ -2,7 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::{CallGraph, NodeId};
+use super::graph::{CallGraph, NodeId};
 use crate::lists::Lists;
 
 /// All calls from one member to another. Members are numbered in order of discovery.

@@ -4,30 +4,15 @@
 //! long names is slow. So names are never sorted as a whole, only where a choice depends on them.
 
 mod components;
+mod graph;
 mod members;
 
 use std::cmp::Ordering;
 
 use crate::lists::{Lists, reachable};
 use components::Components;
-
-/// A function in the profiled call graph.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(pub u32);
-
-impl NodeId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// Sampled calls from one function to another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Edge {
-    pub caller: NodeId,
-    pub callee: NodeId,
-    pub weight: u64,
-}
+use graph::{Call, CallGraph};
+pub use graph::{Edge, NodeId};
 
 /// Returns each of the `wanted` nodes once, in processing order.
 ///
@@ -70,18 +55,6 @@ pub fn top_down(
     }
     bottom_up.reverse();
     bottom_up
-}
-
-#[derive(Clone, Copy, Default)]
-struct Call {
-    callee: NodeId,
-    weight: u64,
-}
-
-struct CallGraph<F> {
-    /// Each node's calls, in no particular order and with repeats.
-    calls: Lists<Call>,
-    name_order: F,
 }
 
 /// Marks the nodes from which one of `targets` can be reached.

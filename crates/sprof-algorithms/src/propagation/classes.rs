@@ -1,7 +1,17 @@
 //! Classes of blocks that must run equally often.
 
-use super::Structure;
 use crate::cfg::{BlockId, Cfg};
+
+/// Dominators, post-dominators and loops, with one entry per block.
+#[derive(Clone, Debug, Default)]
+pub struct Structure {
+    /// `None` for the entry and for unreachable blocks.
+    pub immediate_dominator: Vec<Option<BlockId>>,
+    /// `None` for the children of the virtual exit.
+    pub immediate_post_dominator: Vec<Option<BlockId>>,
+    /// The header of the innermost loop.
+    pub loop_header: Vec<Option<BlockId>>,
+}
 
 /// Returns the leader of each block's class.
 ///

@@ -4,17 +4,7 @@
 mod classes;
 
 use crate::cfg::{BlockId, Cfg, Edges, Weights};
-
-/// Dominators, post-dominators and loops, with one entry per block.
-#[derive(Clone, Debug, Default)]
-pub struct Structure {
-    /// `None` for the entry and for unreachable blocks.
-    pub immediate_dominator: Vec<Option<BlockId>>,
-    /// `None` for the children of the virtual exit.
-    pub immediate_post_dominator: Vec<Option<BlockId>>,
-    /// The header of the innermost loop.
-    pub loop_header: Vec<Option<BlockId>>,
-}
+pub use classes::Structure;
 
 /// Spreads the `sampled` weights, one per block, over the rest of the function.
 ///

@@ -6,7 +6,8 @@ use super::cursor::Cursor;
 use super::{MAX_OFFSET, base_location};
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameTable};
-use crate::table::{Builder, Call, RootIndex, Site};
+use crate::table::builder::Builder;
+use crate::table::{Call, RootIndex, Site};
 use crate::{Attributes, Location, Name, Summary, SummaryEntry};
 
 const VERSION: u64 = 103;

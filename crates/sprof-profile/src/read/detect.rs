@@ -1,6 +1,5 @@
 //! Tells what a file is from its first bytes.
 
-use crate::Format;
 use crate::error::{Error, Reason};
 
 /// `0x5350524F463432FF` and `0x5350524F46343204`, as ULEB128.
@@ -10,6 +9,14 @@ const GCC_MAGIC: &[u8] = b"adcg*704\0";
 
 const ACCEPTED: &str = "a sample profile is UTF-8 text, LLVM's extensible or raw binary format, \
                         or GCC's AutoFDO format";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    RawBinary,
+    ExtensibleBinary,
+    Gcc,
+}
 
 /// Text has no signature, so it is whatever is nothing else.
 pub(super) fn format(head: &[u8]) -> Format {

@@ -3,8 +3,8 @@
 //! Opening a file checks and indexes every section but the profiles themselves. Those are decoded,
 //! and checked, for each module that wants them.
 
+pub mod index;
 mod keys;
-mod load;
 mod metadata;
 mod sections;
 mod symbols;
@@ -13,48 +13,22 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use self::keys::{Key, Keys};
+use self::index::{Offsets, Profiles, SectionIndex};
+use self::keys::Keys;
 use self::metadata::Metadata;
 use self::sections::{Kind, Section, flag};
-pub(crate) use self::symbols::SymbolList;
-use super::binary;
 use super::cursor::Cursor;
 use super::mapping::Mapping;
+use super::{FileInfo, binary};
 use crate::error::{Error, Reason};
-use crate::file::Contents;
 use crate::name_table::NameTable;
-use crate::{Format, Guid, Name, ProfileFile, ReadOptions, Summary, Traits};
-
-/// The sections from which profiles are decoded.
-#[derive(Default)]
-pub(crate) struct SectionIndex {
-    traits: Traits,
-    has_vtables: bool,
-    profiles: Vec<Profiles>,
-    metadata: Vec<Metadata>,
-    /// The offset table that LLVM is left with for a second read lists nothing.
-    last_offsets_are_empty: bool,
-}
-
-/// A section of profiles, with the tables that were in force for it.
-struct Profiles {
-    section: Section,
-    keys: Keys,
-    offsets: Option<Offsets>,
-}
-
-/// An offset table, with the tables that were in force for it.
-#[derive(Clone)]
-struct Offsets {
-    keys: Keys,
-    entries: Arc<Vec<(Key, u64)>>,
-}
+use crate::{Guid, Name, ReadOptions, Summary, Traits};
 
 pub(super) fn read(
     file: &Bytes,
     mapping: Option<&Mapping>,
     options: &ReadOptions,
-) -> Result<ProfileFile, Error> {
+) -> Result<(FileInfo, SectionIndex), Error> {
     let sections = sections::read(file, mapping, options.skip_flat)?;
     let mut reader = Reader::new(&sections);
     for section in sections {
@@ -67,7 +41,6 @@ struct Reader {
     index: SectionIndex,
     summary: Option<Summary>,
     names: NameTable,
-    symbols: SymbolList,
     keys: Keys,
     offsets: Option<Offsets>,
 }
@@ -85,7 +58,6 @@ impl Reader {
             index: SectionIndex { traits, ..SectionIndex::default() },
             summary: None,
             names,
-            symbols: SymbolList::default(),
             keys: Keys::default(),
             offsets: None,
         }
@@ -98,7 +70,7 @@ impl Reader {
             Kind::Names => self.names(&section, cursor)?,
             Kind::Contexts => self.keys.read_contexts(&section, cursor)?,
             Kind::Offsets => self.offsets(cursor)?,
-            Kind::Symbols => return self.symbols.add(&section, options.symbol_list_cutoff),
+            Kind::Symbols => return self.index.symbols.add(&section, options.symbol_list_cutoff),
             Kind::Metadata => {
                 self.index.traits.probe_based = section.has(flag::PROBE_BASED);
                 self.index.metadata.push(Metadata::index(section, self.keys.clone())?);
@@ -147,8 +119,8 @@ impl Reader {
         Ok(())
     }
 
-    fn finish(self) -> Result<ProfileFile, Error> {
-        let Self { index, summary, names, symbols, offsets, .. } = self;
+    fn finish(self) -> Result<(FileInfo, SectionIndex), Error> {
+        let Self { index, summary, names, offsets, .. } = self;
         let missing = |what: &str| {
             Error::new(Reason::Malformed)
                 .note(format!("the file has no {what}"))
@@ -158,14 +130,6 @@ impl Reader {
         if index.profiles.is_empty() && offsets.is_some_and(|table| !table.entries.is_empty()) {
             return Err(missing("section for the profiles that its offset table lists"));
         }
-        Ok(ProfileFile {
-            format: Format::ExtensibleBinary,
-            traits: index.traits,
-            summary,
-            names,
-            symbols,
-            contents: Contents::Indexed(index),
-            warnings: Vec::new(),
-        })
+        Ok((FileInfo { traits: index.traits, summary, names, warnings: Vec::new() }, index))
     }
 }

@@ -3,12 +3,14 @@
 use bytes::Bytes;
 use memchr::memchr;
 
+use super::FileInfo;
 use super::cursor::Cursor;
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameSet, NameTable};
 use crate::summary::Sums;
-use crate::table::{Builder, Call, Site};
-use crate::{Format, Location, Name, ProfileFile, Summary, Traits};
+use crate::table::builder::Builder;
+use crate::table::{Call, Site, Table};
+use crate::{Location, Name, Summary, Traits};
 
 const HEADER_SIZE: u64 = 12;
 const NAMES_TAG: u32 = 0xaa00_0000;
@@ -16,7 +18,7 @@ const FUNCTIONS_TAG: u32 = 0xac00_0000;
 /// The one kind of value histogram that the format holds.
 const INDIRECT_CALL_TAG: u32 = 7;
 
-pub(super) fn read(file: &Bytes) -> Result<ProfileFile, Error> {
+pub(super) fn read(file: &Bytes) -> Result<(FileInfo, Table), Error> {
     let mut reader =
         Reader { cursor: Cursor::over_file(file), ids: Vec::new(), builder: Builder::default() };
     reader.cursor.bytes(HEADER_SIZE).map_err(Error::while_opening)?;
@@ -31,13 +33,8 @@ pub(super) fn read(file: &Bytes) -> Result<ProfileFile, Error> {
         reader.function(&mut counted)?;
     }
     let (table, _) = reader.builder.finish();
-    Ok(ProfileFile::decoded(
-        Format::Gcc,
-        Traits::default(),
-        Summary::of(&table, Sums::Wrap),
-        names,
-        table,
-    ))
+    let summary = Summary::of(&table, Sums::Wrap);
+    Ok((FileInfo { traits: Traits::default(), summary, names, warnings: Vec::new() }, table))
 }
 
 struct Reader<'a> {

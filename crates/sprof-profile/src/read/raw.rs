@@ -2,21 +2,28 @@
 
 use bytes::Bytes;
 
+use super::FileInfo;
 use super::binary::{self, Bodies};
 use super::cursor::Cursor;
 use crate::name_table::{NameId, NameTable};
-use crate::table::{Builder, Site};
-use crate::{Error, Format, Name, ProfileFile, ReadOptions, Summary, Traits};
+use crate::table::builder::Builder;
+use crate::table::{Site, Table};
+use crate::{Error, Name, ReadOptions, Summary, Traits};
 
-pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<ProfileFile, Error> {
+pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<(FileInfo, Table), Error> {
     let cursor = &mut Cursor::over_file(file);
     let mut names = NameTable::of_strings(file.clone());
     let (summary, ids) = header(cursor, &mut names).map_err(Error::while_opening)?;
 
     let flow_sensitive = options.flow_sensitive;
-    let warnings = &mut Vec::new();
-    let mut bodies =
-        Bodies { names: &names, ids: &ids, flow_sensitive, has_vtables: false, warnings };
+    let mut warnings = Vec::new();
+    let mut bodies = Bodies {
+        names: &names,
+        ids: &ids,
+        flow_sensitive,
+        has_vtables: false,
+        warnings: &mut warnings,
+    };
     let mut builder = Builder::default();
     while !cursor.is_at_end() {
         let head = cursor.number()?;
@@ -28,14 +35,13 @@ pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<ProfileFile, E
     // The format has no end mark, so only the summary can show a cut between two functions.
     let (found, promised) = (table.roots().len() as u64, summary.num_functions);
     let traits = Traits { flow_sensitive, ..Traits::default() };
-    let mut file = ProfileFile::decoded(Format::RawBinary, traits, summary, names, table);
     if found < promised {
-        file.warnings.push(format!(
+        warnings.push(format!(
             "the profile looks truncated: its summary counts {promised} functions, but it holds \
              {found}; copy or generate it again"
         ));
     }
-    Ok(file)
+    Ok((FileInfo { traits, summary, names, warnings }, table))
 }
 
 fn header(cursor: &mut Cursor<'_>, names: &mut NameTable) -> Result<(Summary, Vec<NameId>), Error> {

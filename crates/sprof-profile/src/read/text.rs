@@ -17,19 +17,20 @@ use self::batch::{Batch, Kind, Statement};
 use self::fault::{Cause, Fault};
 use self::nesting::Nesting;
 use self::syntax::Metadata;
-use super::{base_location, detect};
+use super::{FileInfo, base_location, detect};
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameTable};
 use crate::summary::Sums;
-use crate::table::{Builder, Call, NodeIndex, Site, Table};
-use crate::{Attributes, Format, Location, Name, ProfileFile, ReadOptions, Summary, Traits, tally};
+use crate::table::builder::Builder;
+use crate::table::{Call, NodeIndex, Site, Table};
+use crate::{Attributes, Location, Name, ReadOptions, Summary, Traits, tally};
 
 /// `head` is the start of `input`, for telling what else the file might be.
 pub(super) fn read(
     input: impl Read,
     head: &[u8],
     options: &ReadOptions,
-) -> Result<ProfileFile, Error> {
+) -> Result<(FileInfo, Table), Error> {
     let mut reader = Reader::new(options);
     let mut lines = lines::Blocks::new(input);
     let (mut first_number, mut started) = (1u32, false);
@@ -241,7 +242,7 @@ impl Reader {
         mut self,
         ended_in_newline: bool,
         options: &ReadOptions,
-    ) -> Result<ProfileFile, Error> {
+    ) -> Result<(FileInfo, Table), Error> {
         let end = truncation::End {
             root: self.root.0,
             node: self.builder.current_index(),
@@ -262,9 +263,8 @@ impl Reader {
             table.drop_roots(&flat);
         }
         let summary = summarize(&table, &names, traits, options);
-        let mut file = ProfileFile::decoded(Format::Text, traits, summary, names, table);
-        file.warnings.extend(looks_cut.then(|| truncation::WARNING.to_owned()));
-        Ok(file)
+        let warnings = Vec::from_iter(looks_cut.then(|| truncation::WARNING.to_owned()));
+        Ok((FileInfo { traits, summary, names, warnings }, table))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::circulation::{Cost, Segment};
 use crate::inference::function::Jump;
-use crate::inference::{Options, UNLIKELY_COST};
+use crate::inference::options::{Options, UNLIKELY_COST};
 
 /// The largest count. It leaves room for the units that join islands.
 const LIMIT: u64 = u64::MAX - (1 << 34);

@@ -7,8 +7,8 @@ mod bridges;
 mod curves;
 mod forecast;
 
-use super::function::{ENTRY, FlowFunction};
-use super::{Options, weigh_passable_part};
+use super::function::{ENTRY, FlowFunction, weigh_passable_part};
+use super::options::Options;
 use crate::cfg::{Cfg, Weights};
 use crate::circulation::{Network, Node};
 

@@ -3,8 +3,9 @@ use fastrand::Rng;
 use super::{Evidence, fit};
 use crate::cfg::{BlockId, Cfg, Edges, Weights};
 use crate::inference::function::{ENTRY, FlowFunction};
+use crate::inference::options::UNLIKELY_COST;
 use crate::inference::tests::{DIAMOND, assert_connected, assert_conserved, random_options};
-use crate::inference::{Options, UNLIKELY_COST, infer};
+use crate::inference::{Options, infer};
 use crate::testing::{
     block_weights, cfg_of, extreme_samples, for_seeds, random_cfg, random_samples,
 };

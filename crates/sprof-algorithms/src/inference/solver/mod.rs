@@ -11,8 +11,8 @@ mod network;
 mod search;
 mod spread;
 
-use super::Options;
 use super::function::FlowFunction;
+use super::options::Options;
 use corridor::Corridor;
 use explore::Explorer;
 use model::Model;

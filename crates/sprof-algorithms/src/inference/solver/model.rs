@@ -6,7 +6,7 @@
 
 use super::network::{Network, Node, Pipe, SINK, SOURCE, UNBOUNDED};
 use crate::inference::function::{ENTRY, FlowFunction};
-use crate::inference::{Options, UNLIKELY_COST};
+use crate::inference::options::{Options, UNLIKELY_COST};
 
 /// Flow that leaves the function returns to its entry through these two.
 const START: Node = 2;

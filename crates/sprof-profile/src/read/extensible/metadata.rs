@@ -5,7 +5,8 @@ use super::sections::{Section, flag};
 use crate::name_table::{NameId, NameSet};
 use crate::read::binary;
 use crate::read::cursor::Cursor;
-use crate::table::{Builder, Node};
+use crate::table::Node;
+use crate::table::builder::Builder;
 use crate::{Attributes, Error};
 
 pub(super) struct Metadata {

@@ -1,9 +1,8 @@
 //! The list of all functions in the profiled binary, sampled or not.
 
-use std::sync::OnceLock;
-
 use bytes::Bytes;
 use memchr::memchr_iter;
+use once_cell::sync::OnceCell;
 
 use super::sections::Section;
 use crate::Name;
@@ -14,7 +13,7 @@ use crate::name_table::NameTable;
 pub(crate) struct SymbolList {
     /// NUL-terminated names, one run for each section.
     runs: Vec<Bytes>,
-    index: OnceLock<NameTable>,
+    index: OnceCell<NameTable>,
 }
 
 impl SymbolList {

@@ -1,12 +1,11 @@
 //! The grammar of a single line. Blanks are allowed after any colon and at the end.
 
 use memchr::{memchr, memchr_iter, memchr3_iter, memrchr};
+use sprof_files::strip_byte_order_mark;
 
 use super::fault::Cause;
 use crate::read::MAX_OFFSET;
 use crate::{Attributes, Location};
-
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// What follows a location.
 pub(super) enum Entry<'a> {
@@ -30,7 +29,7 @@ pub(super) struct Item<'a> {
 
 /// Finds what would otherwise pass for part of a name, or hide the lines after it.
 pub(super) fn check_strays(line: &[u8]) -> Result<(), Cause> {
-    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii_end();
+    let line = strip_byte_order_mark(line).trim_ascii_end();
     let is_comment = skip_blanks(line).starts_with(b"#");
     // A symbol may start with `#`, and a demangled one may hold it, but not between blanks.
     let stands_alone = |at: usize| matches!(line[at - 1..], [b' ' | b'\t', _, b' ' | b'\t', ..]);
@@ -46,7 +45,7 @@ pub(super) fn check_strays(line: &[u8]) -> Result<(), Cause> {
 #[inline]
 pub(super) fn indented(line: &[u8]) -> Result<Option<(usize, &[u8])>, Cause> {
     // Files that were joined with `cat` have their marks in the middle.
-    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii_end();
+    let line = strip_byte_order_mark(line).trim_ascii_end();
     let indent = leading_spaces(line);
     let text = &line[indent..];
     match skip_blanks(text) {

@@ -1,17 +1,48 @@
 //! Selects and decodes the profiles that a module needs.
 
-use super::keys::Key;
-use super::{Offsets, Profiles, SectionIndex};
-use crate::Equivalence;
+use std::sync::Arc;
+
+use super::keys::{Key, Keys};
+use super::metadata::Metadata;
+use super::sections::Section;
+use super::symbols::SymbolList;
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameSet, NameTable};
 use crate::read::binary::Bodies;
 use crate::read::cursor::Cursor;
 use crate::read::mapping::Mapping;
-use crate::table::{Builder, RootIndex, Site, Table};
+use crate::table::builder::Builder;
+use crate::table::{RootIndex, Site, Table};
+use crate::{Equivalence, Traits};
 
 const NO_OFFSETS: &str = "the profile has no function offset table, so its samples are not used; \
                           rewrite it with `llvm-profdata merge --sample --extbinary`";
+
+/// The sections from which profiles are decoded.
+#[derive(Default)]
+pub(crate) struct SectionIndex {
+    pub symbols: SymbolList,
+    pub(super) traits: Traits,
+    pub(super) has_vtables: bool,
+    pub(super) profiles: Vec<Profiles>,
+    pub(super) metadata: Vec<Metadata>,
+    /// The offset table that LLVM is left with for a second read lists nothing.
+    pub(super) last_offsets_are_empty: bool,
+}
+
+/// A section of profiles, with the tables that were in force for it.
+pub(super) struct Profiles {
+    pub(super) section: Section,
+    pub(super) keys: Keys,
+    pub(super) offsets: Option<Offsets>,
+}
+
+/// An offset table, with the tables that were in force for it.
+#[derive(Clone)]
+pub(super) struct Offsets {
+    pub(super) keys: Keys,
+    pub(super) entries: Arc<Vec<(Key, u64)>>,
+}
 
 impl SectionIndex {
     pub fn load(
