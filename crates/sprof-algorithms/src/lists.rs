@@ -23,7 +23,7 @@ impl<T> Lists<T> {
         Self { bounds, items: Vec::with_capacity(items) }
     }
 
-    /// Deals `(list, item)` pairs into `count` lists, keeping their order within each.
+    /// Distributes `(list, item)` pairs over `count` lists, keeping their order within each.
     pub fn grouped(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self
     where
         T: Copy + Default,

@@ -6,7 +6,7 @@ use once_cell::sync::OnceCell;
 
 use crate::name_table::{NameId, NameTable};
 use crate::table::{Node, NodeIndex, Table};
-use crate::{Attributes, Record, Samples, SamplesId, Store, Target, tally};
+use crate::{Attributes, Record, Samples, SamplesId, Store, Target, counts};
 
 /// A table, with the index that flattening builds on first use.
 pub(crate) struct Decoded {
@@ -66,8 +66,8 @@ impl Occurrences {
             sum.checksum = first.checksum;
             sum.attributes = first.attributes();
             nodes.for_each(|node| add_outlined(sum, &table[node], table, names, estimates));
-            tally::settle(&mut sum.records, 0);
-            tally::settle(&mut sum.targets, 0);
+            counts::sort_and_merge(&mut sum.records, 0);
+            counts::sort_and_merge(&mut sum.targets, 0);
             store[id].head = store.head_estimate(id);
         } else {
             for node in nodes {
@@ -81,7 +81,7 @@ impl Occurrences {
     }
 }
 
-/// Adds `node` as if its instances had been calls. Leaves the lists of `sum` unsettled.
+/// Adds `node` as if its instances had been calls. Leaves the lists of `sum` unsorted.
 fn add_outlined<'p>(
     sum: &mut Samples<'p>,
     node: &Node,
@@ -92,7 +92,7 @@ fn add_outlined<'p>(
     sum.records.extend_from_slice(table.records(node));
     sum.targets.extend(table.calls(node).iter().map(|call| call.target(names)));
 
-    // The total stops at 0, so the order of the instances matters.
+    // The subtraction saturates at 0, so the order of the instances matters.
     let mut children = table.children(node).to_vec();
     children.sort_unstable_by_key(|child| (child.location, names.get(child.name)));
     let mut total = node.total;

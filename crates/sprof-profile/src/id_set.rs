@@ -2,8 +2,8 @@
 
 use hashbrown::HashTable;
 
-/// Each id is kept with its key's hash. Keys are far apart in memory, and this way neither
-/// growing the set nor a near miss has to fetch one.
+/// Each id is stored with its key's hash. The keys are scattered in memory, and the hash saves
+/// fetching them when the set grows or a probe misses.
 #[derive(Clone)]
 pub(crate) struct IdSet<Id>(HashTable<(u32, Id)>);
 

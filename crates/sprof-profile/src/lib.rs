@@ -16,6 +16,7 @@
 //! ```
 
 mod call_graph;
+mod counts;
 mod error;
 mod file;
 mod flatten;
@@ -29,7 +30,6 @@ mod samples;
 mod store;
 mod summary;
 mod table;
-mod tally;
 mod traits;
 
 pub use call_graph::CallGraph;

@@ -8,8 +8,8 @@ use crate::flatten::Decoded;
 use crate::name_table::{NameId, NameSet, NameTable};
 use crate::read::FileInfo;
 use crate::read::extensible::index::SectionIndex;
-use crate::summary::{Summary, Sums};
-use crate::table::{RootIndex, Site, Table};
+use crate::summary::{Overflow, Summary};
+use crate::table::{ContextFrame, RootIndex, Table};
 use crate::{CallGraph, Equivalence, Error, Location, Name, SamplesId, Store, Traits};
 
 /// The profiles that a module can see: those selected for it from an extensible binary file, or
@@ -83,8 +83,8 @@ impl<'p> Profile<'p> {
     /// Summarizes what was read without letting any sum wrap round, as LLVM's do.
     pub fn wide_summary(&self) -> Summary {
         let summary = match self.traits().context_sensitive {
-            true => Summary::contextless(self.table(), self.name_table(), Sums::Widen),
-            false => Summary::of(self.table(), Sums::Widen),
+            true => Summary::contextless(self.table(), self.name_table(), Overflow::Widen),
+            false => Summary::of(self.table(), Overflow::Widen),
         };
         Summary { partial: self.file.summary.partial, ..summary }
     }
@@ -110,7 +110,7 @@ impl<'p> Profile<'p> {
         if self.traits().context_sensitive {
             return None;
         }
-        let root = self.table().find_root(&[Site::leaf(self.name_table().find(name)?)])?;
+        let root = self.table().find_root(&[ContextFrame::leaf(self.name_table().find(name)?)])?;
         Some(self.import(root))
     }
 
@@ -128,7 +128,8 @@ impl<'p> Profile<'p> {
         let Some(index) = self.index else { return Ok(()) };
         let name_table = self.name_table();
         let is_loaded = |id| {
-            !self.traits().context_sensitive && self.table().find_root(&[Site::leaf(id)]).is_some()
+            !self.traits().context_sensitive
+                && self.table().find_root(&[ContextFrame::leaf(id)]).is_some()
         };
         let ids = names.iter().map(|name| name_table.find(Name::Text(name)));
         let missing: Vec<_> = ids.filter(|id| !id.is_some_and(is_loaded)).collect();
@@ -164,11 +165,12 @@ impl<'p> Profile<'p> {
     /// Each context, in the order in which it was read. Context-free profiles come without callers.
     pub fn contexts(&mut self) -> Vec<Context<'p>> {
         let names = self.name_table();
-        let frame = |site: &Site| Frame { name: names.get(site.name), location: site.location };
+        let frame =
+            |frame: &ContextFrame| Frame { name: names.get(frame.name), location: frame.location };
         let roots = self.table().roots();
         let contexts = roots.map(|root| {
-            let sites = self.table().context(root);
-            let callers = sites[..sites.len() - 1].iter().map(frame).collect();
+            let frames = self.table().context(root);
+            let callers = frames[..frames.len() - 1].iter().map(frame).collect();
             Context { callers, samples: self.import(root) }
         });
         contexts.collect()

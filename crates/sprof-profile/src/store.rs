@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 use crate::name_table::{NameId, NameTable};
 use crate::samples::{estimate_head, leading_instances};
 use crate::table::{NodeIndex, Table};
-use crate::{Instance, Location, Name, Samples, SamplesId, Target, tally};
+use crate::{Instance, Location, Name, Samples, SamplesId, Target, counts};
 
 /// An arena of [`Samples`], in which instances refer to each other by id.
 #[derive(Clone, Debug)]
@@ -28,10 +28,10 @@ pub struct Merge {
 struct Slot<'p> {
     samples: Samples<'p>,
     parent: Option<SamplesId>,
-    /// Whether the next merge into this slot hands over its source's name and attributes.
+    /// Whether the next merge into this slot also copies the source's name and attributes.
     blank: bool,
-    /// Remembered, or a query at each level of a deep nest would take quadratic time. It is set
-    /// only while the estimates that it was computed from are.
+    /// The head estimate, cached because a query at each level of deep inlining would otherwise
+    /// take quadratic time. It is cleared whenever an estimate that it depends on is.
     estimate: Cell<Option<u64>>,
 }
 
@@ -89,7 +89,7 @@ impl<'p> Store<'p> {
                 ..Samples::empty(names.get(node.name))
             };
             samples.targets.extend(table.calls(node).iter().map(|call| call.target(names)));
-            samples.targets.sort_unstable_by_key(<Target<'p> as tally::Tally>::key);
+            samples.targets.sort_unstable_by_key(<Target<'p> as counts::Counted>::key);
             samples.instances.extend(table.children(node).iter().map(|child| {
                 let name = names.get(child.name);
                 let samples = self.push(Samples::empty(name), Some(id));
@@ -157,7 +157,7 @@ impl<'p> Store<'p> {
         instances.sort_by_key(|instance| instance.location);
     }
 
-    /// The merges, at every level, since the last call. They are noted only after the first.
+    /// The merges, at every level, since the last call. Recording starts with the first call.
     pub fn take_merges(&mut self) -> Vec<Merge> {
         self.merges.replace(Vec::new()).unwrap_or_default()
     }
@@ -215,8 +215,8 @@ impl<'p> Store<'p> {
         sum.checksum = checksum;
         sum.total = sum.total.saturating_add(total);
         sum.head = sum.head.saturating_add(head);
-        tally::add_all(&mut sum.records, records);
-        tally::add_all(&mut sum.targets, targets);
+        counts::add_all(&mut sum.records, records);
+        counts::add_all(&mut sum.targets, targets);
         true
     }
 

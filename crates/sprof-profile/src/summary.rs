@@ -37,41 +37,41 @@ pub struct SummaryEntry {
 
 impl Summary {
     /// Summarizes the profiles as they stand.
-    pub(crate) fn of(table: &Table, sums: Sums) -> Self {
-        let mut census = Census::new(table);
+    pub(crate) fn of(table: &Table, overflow: Overflow) -> Self {
+        let mut builder = SummaryBuilder::new(table);
         let mut pending = Vec::new();
         for root in table.roots() {
             let root = &table[table.root_node(root)];
-            census.add_function(root.head);
+            builder.add_function(root.head);
             pending.push(root);
             while let Some(node) = pending.pop() {
-                census.add_records(table.records(node));
+                builder.add_records(table.records(node));
                 let children = table.children(node).iter().map(|child| &table[child.node]);
                 pending.extend(children.filter(|child| is_counted(child.attributes())));
             }
         }
-        census.finish(sums)
+        builder.finish(overflow)
     }
 
     /// Summarizes a context-sensitive table, with the contexts of each function merged.
-    pub(crate) fn contextless(table: &Table, names: &NameTable, sums: Sums) -> Self {
+    pub(crate) fn contextless(table: &Table, names: &NameTable, overflow: Overflow) -> Self {
         let occurrences = Occurrences::new(table, true);
-        let mut census = Census::new(table);
+        let mut builder = SummaryBuilder::new(table);
         let mut store = Store::new(true);
         let mut pending = Vec::new();
         for name in occurrences.names() {
             store.clear();
             if let Some(root) = occurrences.flatten(name, table, names, &mut store) {
-                census.add_function(store[root].head);
+                builder.add_function(store[root].head);
                 pending.push(root);
             }
             while let Some(id) = pending.pop() {
-                census.add_records(store[id].records());
+                builder.add_records(store[id].records());
                 let children = store[id].instances().iter().map(|instance| instance.samples);
                 pending.extend(children.filter(|&child| is_counted(store[child].attributes)));
             }
         }
-        census.finish(sums)
+        builder.finish(overflow)
     }
 
     /// Whether the counts are large enough for their sum to have passed 64 bits.
@@ -80,16 +80,16 @@ impl Summary {
     }
 }
 
-/// What becomes of a sum that passes 64 bits.
+/// What happens to a sum that overflows 64 bits.
 #[derive(Clone, Copy)]
-pub(crate) enum Sums {
+pub(crate) enum Overflow {
     /// As in LLVM.
     Wrap,
     /// The cutoffs go by the true sum, and the total is the largest that fits.
     Widen,
 }
 
-impl Sums {
+impl Overflow {
     fn add(self, sum: u128, count: u64, frequency: u64) -> u128 {
         let sum = sum + u128::from(count) * u128::from(frequency);
         match self {
@@ -104,14 +104,14 @@ fn is_counted(instance: Attributes) -> bool {
     !instance.contains(Attributes::DUPLICATED_INTO_BASE)
 }
 
-struct Census {
+struct SummaryBuilder {
     summary: Summary,
     /// How often each count occurs. Most are small, and index a list directly.
     small: Vec<u32>,
     large: FxHashMap<u64, u32>,
 }
 
-impl Census {
+impl SummaryBuilder {
     fn new(table: &Table) -> Self {
         let small = vec![0; table.roots().len().min(1 << 16)];
         Self { summary: Summary::default(), small, large: FxHashMap::default() }
@@ -131,14 +131,14 @@ impl Census {
         }
     }
 
-    fn finish(self, sums: Sums) -> Summary {
+    fn finish(self, overflow: Overflow) -> Summary {
         let Self { mut summary, small, large } = self;
         let seen = (0..).zip(small).filter(|&(_, frequency)| frequency > 0).chain(large);
         let mut frequencies: Vec<_> = seen.map(|(count, it)| (count, u64::from(it))).collect();
         frequencies.sort_unstable_by_key(|&(count, _)| count);
         let mut total = 0;
         for &(count, frequency) in &frequencies {
-            total = sums.add(total, count, frequency);
+            total = overflow.add(total, count, frequency);
             summary.max_count = count;
             summary.num_counts += frequency;
         }
@@ -150,7 +150,7 @@ impl Census {
             while sum < goal
                 && let Some((count, frequency)) = frequencies.pop()
             {
-                sum = sums.add(sum, count, frequency);
+                sum = overflow.add(sum, count, frequency);
                 min_count = count;
                 num_counts += frequency;
             }

@@ -4,17 +4,17 @@
 //! entries are free of repeats, and sorted by location and then by name id.
 
 pub mod builder;
-mod repeats;
+mod duplicates;
 
 use std::hash::BuildHasher;
 use std::ops::{Index, Range};
 
 use rustc_hash::FxBuildHasher;
 
+use crate::counts::Counted;
 use crate::id_set::IdSet;
 use crate::name_table::{NameId, NameTable};
 use crate::samples::{estimate_head, leading_instances};
-use crate::tally::Tally;
 use crate::{Attributes, Location, Record, Target};
 
 #[derive(Clone, Default)]
@@ -22,9 +22,9 @@ pub(crate) struct Table {
     /// A node comes before its children.
     nodes: Vec<Node>,
     records: Vec<Record>,
-    calls: Vec<Call>,
+    calls: Vec<CallTarget>,
     children: Vec<Child>,
-    frames: Vec<Site>,
+    frames: Vec<ContextFrame>,
     roots: Vec<Root>,
     roots_by_context: IdSet<RootIndex>,
 }
@@ -50,7 +50,7 @@ pub(crate) struct Node {
     pub checksum: u64,
     /// `None` until assigned, so that the last assignment wins among repeats.
     pub assigned_attributes: Option<Attributes>,
-    /// False once it has been dropped, or added to an earlier node that it repeats.
+    /// False once the node has been dropped, or merged into an earlier copy of itself.
     live: bool,
     records: Span,
     calls: Span,
@@ -65,19 +65,19 @@ impl Node {
 
 /// A call target.
 #[derive(Clone, Copy)]
-pub(crate) struct Call {
+pub(crate) struct CallTarget {
     pub location: Location,
     pub name: NameId,
     pub count: u64,
 }
 
-impl Call {
+impl CallTarget {
     pub fn target(self, names: &NameTable) -> Target<'_> {
         Target { location: self.location, name: names.get(self.name), count: self.count }
     }
 }
 
-impl Tally for Call {
+impl Counted for CallTarget {
     type Key = (Location, NameId);
 
     fn key(&self) -> Self::Key {
@@ -105,12 +105,12 @@ impl Child {
 
 /// A frame of a calling context. A context-free profile has one, its leaf.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Site {
+pub(crate) struct ContextFrame {
     pub name: NameId,
     pub location: Location,
 }
 
-impl Site {
+impl ContextFrame {
     pub fn leaf(name: NameId) -> Self {
         Self { name, location: Location::default() }
     }
@@ -157,11 +157,11 @@ impl Table {
     }
 
     /// The frames of a top-level profile, outermost first, ending in its leaf.
-    pub fn context(&self, root: RootIndex) -> &[Site] {
+    pub fn context(&self, root: RootIndex) -> &[ContextFrame] {
         &self.frames[self.roots[root.0 as usize].context.range()]
     }
 
-    pub fn find_root(&self, context: &[Site]) -> Option<RootIndex> {
+    pub fn find_root(&self, context: &[ContextFrame]) -> Option<RootIndex> {
         let hash = FxBuildHasher.hash_one(context);
         self.roots_by_context.find(hash, |root| self.context(root) == context)
     }
@@ -192,7 +192,7 @@ impl Table {
         &self.records[node.records.range()]
     }
 
-    pub fn calls(&self, node: &Node) -> &[Call] {
+    pub fn calls(&self, node: &Node) -> &[CallTarget] {
         &self.calls[node.calls.range()]
     }
 

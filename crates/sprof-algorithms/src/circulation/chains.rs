@@ -43,22 +43,22 @@ fn onward_arcs(network: &Network) -> Vec<Option<usize>> {
 struct CurveSum {
     first_cost: Cost,
     /// Where the unit cost rises and by how much, or with None where a curve ends.
-    corners: Vec<(u64, Option<Cost>)>,
+    breakpoints: Vec<(u64, Option<Cost>)>,
 }
 
 impl CurveSum {
     fn add(&mut self, curve: &[Segment]) {
         self.first_cost += curve[0].unit_cost;
-        self.corners.extend(curve.iter().enumerate().map(|(index, segment)| {
+        self.breakpoints.extend(curve.iter().enumerate().map(|(index, segment)| {
             (segment.end, curve.get(index + 1).map(|next| next.unit_cost - segment.unit_cost))
         }));
     }
 
     /// Yields the sum, and starts a new one.
     fn take(&mut self) -> impl Iterator<Item = Segment> {
-        self.corners.sort_unstable();
+        self.breakpoints.sort_unstable();
         let mut unit_cost = Some(std::mem::take(&mut self.first_cost));
-        let segments = self.corners.drain(..).map_while(move |(end, rise)| {
+        let segments = self.breakpoints.drain(..).map_while(move |(end, rise)| {
             let segment = Segment { end, unit_cost: unit_cost? };
             unit_cost = rise.map(|rise| segment.unit_cost + rise);
             Some(segment)

@@ -1,9 +1,9 @@
 //! Minimum-cost circulations with convex costs.
 
-mod agenda;
 mod chains;
-mod forest;
+mod link_cut;
 mod network;
+mod pricing;
 mod simplex;
 
 pub(crate) use network::{Cost, Network, Node, Segment};

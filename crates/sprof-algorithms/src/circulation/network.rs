@@ -12,7 +12,7 @@ pub(crate) struct Segment {
     pub unit_cost: Cost,
 }
 
-/// A network in which node 0 leads to all others.
+/// A network in which every node is reachable from node 0.
 #[derive(Default)]
 pub(crate) struct Network {
     pub(super) ends: Vec<[Node; 2]>,

@@ -4,8 +4,8 @@
 //! keeps one bit per step, which says where the step came from. When those bits outgrow a budget,
 //! it drops them and keeps a checkpoint from which to compute them again.
 
-/// How much of the trail is always kept: 4 MB, or about 8,000 edits.
-const MIN_TRAIL_WORDS: usize = 1 << 19;
+/// How much of the trace is always kept: 4 MB, or about 8,000 edits.
+const MIN_TRACE_WORDS: usize = 1 << 19;
 
 /// Returns the matched `(x, y)` positions of two lists, ascending.
 ///
@@ -18,7 +18,7 @@ pub fn common_subsequence(
     right_len: usize,
     equal: impl FnMut(usize, usize) -> bool,
 ) -> Vec<(usize, usize)> {
-    Grid { left_len, right_len, equal }.common_subsequence(MIN_TRAIL_WORDS)
+    EditGraph { left_len, right_len, equal }.common_subsequence(MIN_TRACE_WORDS)
 }
 
 /// Which list an edit skips an item of.
@@ -41,20 +41,20 @@ struct Frontier {
 
 /// The last edit of each path of consecutive frontiers: one bit each, set for a left skip.
 #[derive(Default)]
-struct Trail {
+struct Trace {
     /// For each frontier, the left skips of its first path and where its words start.
     rows: Vec<(usize, usize)>,
     words: Vec<u64>,
 }
 
-impl Trail {
+impl Trace {
     fn start_row(&mut self, first: usize) {
         self.rows.push((first, self.words.len()));
     }
 
-    /// Follows the path that ends with `left_skips` backwards and empties the trail. Returns the
-    /// left skips that the path had where the trail began.
-    fn unwind(&mut self, mut left_skips: usize, edits: &mut Vec<Skip>) -> usize {
+    /// Follows the path that ends with `left_skips` backwards and empties the trace. Returns the
+    /// left skips that the path had where the trace began.
+    fn backtrack(&mut self, mut left_skips: usize, edits: &mut Vec<Skip>) -> usize {
         for &(first, start) in self.rows.iter().rev() {
             let path = left_skips - first;
             let skipped_left = self.words[start + path / 64] >> (path % 64) & 1 == 1;
@@ -72,19 +72,19 @@ impl Trail {
 }
 
 /// The edit graph of two lists.
-struct Grid<F> {
+struct EditGraph<F> {
     left_len: usize,
     right_len: usize,
     equal: F,
 }
 
-impl<F: FnMut(usize, usize) -> bool> Grid<F> {
-    fn common_subsequence(&mut self, min_trail_words: usize) -> Vec<(usize, usize)> {
-        let edits = self.shortest_edits(min_trail_words);
+impl<F: FnMut(usize, usize) -> bool> EditGraph<F> {
+    fn common_subsequence(&mut self, min_trace_words: usize) -> Vec<(usize, usize)> {
+        let edits = self.shortest_edits(min_trace_words);
         let mut pairs = Vec::new();
         let (mut x, mut y) = (0, 0);
         for skip in edits.into_iter().map(Some).chain([None]) {
-            let end = self.slide(x, y);
+            let end = self.follow_snake(x, y);
             pairs.extend((x..end).zip(y..));
             y += end - x + usize::from(skip == Some(Skip::Right));
             x = end + usize::from(skip == Some(Skip::Left));
@@ -92,43 +92,43 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
         pairs
     }
 
-    fn shortest_edits(&mut self, min_trail_words: usize) -> Vec<Skip> {
-        let mut frontier = Frontier { edits: 0, first: 0, xs: vec![self.slide(0, 0)] };
+    fn shortest_edits(&mut self, min_trace_words: usize) -> Vec<Skip> {
+        let mut frontier = Frontier { edits: 0, first: 0, xs: vec![self.follow_snake(0, 0)] };
         if (frontier.xs[0], frontier.xs[0]) == (self.left_len, self.right_len) {
             return Vec::new();
         }
-        let mut trail = Trail::default();
-        let mut trail_start = frontier.clone();
+        let mut trace = Trace::default();
+        let mut trace_start = frontier.clone();
         let mut checkpoints = Vec::new();
         let mut checkpoint_words = 0;
         let mut left_skips = loop {
-            if let Some(left_skips) = self.advance(&mut frontier, &mut trail) {
+            if let Some(left_skips) = self.advance(&mut frontier, &mut trace) {
                 break left_skips;
             }
-            // Letting the trail grow as large as the checkpoints keeps their sum near its least.
-            if trail.words.len() >= min_trail_words.max(checkpoint_words) {
+            // Memory is least when the trace may grow as large as all the checkpoints together.
+            if trace.words.len() >= min_trace_words.max(checkpoint_words) {
                 checkpoint_words += frontier.xs.len();
-                let start = std::mem::replace(&mut trail_start, frontier.clone());
+                let start = std::mem::replace(&mut trace_start, frontier.clone());
                 checkpoints.push((start, frontier.edits));
-                trail.clear();
+                trace.clear();
             }
         };
 
         let mut edits = Vec::with_capacity(frontier.edits);
-        left_skips = trail.unwind(left_skips, &mut edits);
+        left_skips = trace.backtrack(left_skips, &mut edits);
         while let Some((mut frontier, end)) = checkpoints.pop() {
             while frontier.edits < end {
-                self.advance(&mut frontier, &mut trail);
+                self.advance(&mut frontier, &mut trace);
             }
-            left_skips = trail.unwind(left_skips, &mut edits);
+            left_skips = trace.backtrack(left_skips, &mut edits);
         }
         edits.reverse();
         edits
     }
 
     /// Allows one more edit. Returns the left skips of the path that reaches both ends, if any.
-    fn advance(&mut self, frontier: &mut Frontier, trail: &mut Trail) -> Option<usize> {
-        let (at_right_end, at_left_end) = self.drop_spent_paths(frontier);
+    fn advance(&mut self, frontier: &mut Frontier, trace: &mut Trace) -> Option<usize> {
+        let (at_right_end, at_left_end) = self.drop_exhausted_paths(frontier);
         frontier.edits += 1;
         // Each new path extends the old one before it by a left skip, or the old one in its own
         // place by a right skip. A left skip wins only if it leads further.
@@ -140,7 +140,7 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
         if !at_left_end {
             frontier.xs.push(0);
         }
-        trail.start_row(frontier.first);
+        trace.start_row(frontier.first);
         let mut left_skips = frontier.first;
         for xs in frontier.xs.chunks_mut(64) {
             let mut word = 0;
@@ -149,14 +149,14 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
                 let start = after_left_skip.max(*x);
                 after_left_skip = *x + 1;
                 let y = start + frontier.edits - 2 * left_skips;
-                *x = self.slide(start, y);
+                *x = self.follow_snake(start, y);
                 if *x == self.left_len && y + (*x - start) == self.right_len {
-                    trail.words.push(word);
+                    trace.words.push(word);
                     return Some(left_skips);
                 }
                 left_skips += 1;
             }
-            trail.words.push(word);
+            trace.words.push(word);
         }
         None
     }
@@ -165,20 +165,20 @@ impl<F: FnMut(usize, usize) -> bool> Grid<F> {
     /// neither compare anything nor finish first. This keeps a short list cheap against a long one.
     ///
     /// Returns whether the first path has used up the right list, and the last the left one.
-    fn drop_spent_paths(&self, frontier: &mut Frontier) -> (bool, bool) {
-        let left_spent = frontier.xs.iter().rev().take_while(|&&x| x >= self.left_len).count();
-        frontier.xs.truncate(frontier.xs.len() - left_spent.saturating_sub(1));
+    fn drop_exhausted_paths(&self, frontier: &mut Frontier) -> (bool, bool) {
+        let left_exhausted = frontier.xs.iter().rev().take_while(|&&x| x >= self.left_len).count();
+        frontier.xs.truncate(frontier.xs.len() - left_exhausted.saturating_sub(1));
 
         let ys =
             (frontier.first..).zip(&frontier.xs).map(|(skips, x)| x + frontier.edits - 2 * skips);
-        let right_spent = ys.take_while(|&y| y >= self.right_len).count();
-        frontier.xs.drain(..right_spent.saturating_sub(1));
-        frontier.first += right_spent.saturating_sub(1);
-        (right_spent > 0, left_spent > 0)
+        let right_exhausted = ys.take_while(|&y| y >= self.right_len).count();
+        frontier.xs.drain(..right_exhausted.saturating_sub(1));
+        frontier.first += right_exhausted.saturating_sub(1);
+        (right_exhausted > 0, left_exhausted > 0)
     }
 
     /// Consumes equal pairs from `(x, y)` on, and returns the `x` after them.
-    fn slide(&mut self, mut x: usize, mut y: usize) -> usize {
+    fn follow_snake(&mut self, mut x: usize, mut y: usize) -> usize {
         while x < self.left_len && y < self.right_len && (self.equal)(x, y) {
             x += 1;
             y += 1;

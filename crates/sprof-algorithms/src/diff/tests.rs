@@ -1,6 +1,6 @@
 use std::collections::{HashMap, HashSet};
 
-use super::{Grid, common_subsequence};
+use super::{EditGraph, common_subsequence};
 use crate::testing::for_seeds;
 
 type Pairs = Vec<(usize, usize)>;
@@ -57,14 +57,14 @@ fn pairs_and_first_comparisons_match_the_textbook_whatever_the_memory() {
             expected_log.push((x, y));
             left[x] == right[y]
         });
-        for trail_words in [0, 10, usize::MAX] {
+        for trace_words in [0, 10, usize::MAX] {
             let mut log = Pairs::new();
             let equal = |x, y| {
                 log.push((x, y));
                 left[x] == right[y]
             };
-            let mut grid = Grid { left_len: left.len(), right_len: right.len(), equal };
-            assert_eq!(grid.common_subsequence(trail_words), expected);
+            let mut graph = EditGraph { left_len: left.len(), right_len: right.len(), equal };
+            assert_eq!(graph.common_subsequence(trace_words), expected);
             assert_eq!(first_occurrences(&log), first_occurrences(&expected_log));
         }
     });

@@ -22,7 +22,7 @@ impl<T: Ord> Heap<T> {
 
     pub fn push(&mut self, item: T) {
         self.items.push(item);
-        self.raise(self.items.len() - 1);
+        self.sift_up(self.items.len() - 1);
     }
 
     /// Removes a greatest item.
@@ -37,7 +37,7 @@ impl<T: Ord> Heap<T> {
             self.items.swap(position, child);
             position = child;
         }
-        self.raise(position);
+        self.sift_up(position);
         Some(top)
     }
 
@@ -48,7 +48,7 @@ impl<T: Ord> Heap<T> {
         Some(if self.items.get(right).is_some_and(|item| item >= left_item) { right } else { left })
     }
 
-    fn raise(&mut self, mut position: usize) {
+    fn sift_up(&mut self, mut position: usize) {
         while position > 0 {
             let parent = (position - 1) / 2;
             if self.items[parent] >= self.items[position] {

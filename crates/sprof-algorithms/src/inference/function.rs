@@ -33,7 +33,7 @@ pub(super) struct FlowFunction {
 
 impl FlowFunction {
     pub fn new(cfg: &Cfg, edges: &Edges, sampled: &[Option<u64>]) -> Self {
-        let numbers = number_passable_blocks(cfg, edges);
+        let numbers = number_reachable_blocks(cfg, edges);
         let mut blocks = Vec::with_capacity(cfg.len());
         let mut jumps = Vec::with_capacity(edges.ends.len());
         for (original, &sample) in cfg.blocks().zip(sampled) {
@@ -83,8 +83,8 @@ impl FlowFunction {
     }
 }
 
-/// Has `solve` set the counts, unless the samples leave nothing to decide.
-pub(super) fn weigh_passable_part(
+/// Calls `solve` on the blocks that lie between the entry and an exit, if any of them has samples.
+pub(super) fn solve_reachable_part(
     cfg: &Cfg,
     sampled: &[Option<u64>],
     solve: impl FnOnce(&mut FlowFunction),
@@ -105,7 +105,7 @@ pub(super) fn total_count<'a>(jumps: impl IntoIterator<Item = &'a Jump>) -> u64 
 }
 
 /// Numbers the blocks that the entry leads to and that lead to an exit.
-fn number_passable_blocks(cfg: &Cfg, edges: &Edges) -> Vec<Option<usize>> {
+fn number_reachable_blocks(cfg: &Cfg, edges: &Edges) -> Vec<Option<usize>> {
     let entered = reachable(cfg.len(), [ENTRY], |block| {
         edges.outgoing[block].iter().map(|&edge| edges.ends[edge as usize].target.index())
     });

@@ -15,16 +15,16 @@ pub(super) fn join(function: &mut FlowFunction) {
         if joined[island] || function.blocks[island].count == 0 {
             continue;
         }
-        let mut route = shortest_route(function, ENTRY, |block| block == island);
-        route.extend(shortest_route(function, island, |block| function.is_exit(block)));
+        let mut path = shortest_path(function, ENTRY, |block| block == island);
+        path.extend(shortest_path(function, island, |block| function.is_exit(block)));
 
         let add_one = |count: &mut u64| *count = count.wrapping_add(1);
         add_one(&mut function.blocks[ENTRY].count);
-        for &jump in &route {
+        for &jump in &path {
             add_one(&mut function.jumps[jump].count);
             add_one(&mut function.blocks[function.jumps[jump].target].count);
         }
-        let visited = route.iter().map(|&jump| function.jumps[jump].target);
+        let visited = path.iter().map(|&jump| function.jumps[jump].target);
         extend_reachable(&mut joined, visited, |block| taken_targets(function, block));
     }
 }
@@ -34,20 +34,20 @@ pub(super) fn taken_targets(function: &FlowFunction, block: usize) -> impl Itera
 }
 
 /// The jumps from `start` to the nearest goal, last first, by Dijkstra's algorithm.
-fn shortest_route(
+fn shortest_path(
     function: &FlowFunction,
     start: usize,
     is_goal: impl Fn(usize) -> bool,
 ) -> Vec<usize> {
-    let lengths = Lengths::new(function);
+    let lengths = JumpLengths::new(function);
     let mut distances = vec![u64::MAX; function.blocks.len()];
-    let mut arrivals: Vec<Option<usize>> = vec![None; function.blocks.len()];
+    let mut parents: Vec<Option<usize>> = vec![None; function.blocks.len()];
     let mut queue = BinaryHeap::from([Reverse((0, start))]);
     distances[start] = 0;
     while let Some(Reverse((distance, block))) = queue.pop() {
         if is_goal(block) {
-            let previous = |&jump: &usize| arrivals[function.jumps[jump].source];
-            return std::iter::successors(arrivals[block], previous).collect();
+            let previous = |&jump: &usize| parents[function.jumps[jump].source];
+            return std::iter::successors(parents[block], previous).collect();
         }
         if distance > distances[block] {
             continue;
@@ -56,7 +56,7 @@ fn shortest_route(
             let distance = distance.saturating_add(lengths.of(jump));
             if distance < distances[jump.target] {
                 distances[jump.target] = distance;
-                arrivals[jump.target] = Some(index);
+                parents[jump.target] = Some(index);
                 queue.push(Reverse((distance, jump.target)));
             }
         }
@@ -64,14 +64,14 @@ fn shortest_route(
     Vec::new()
 }
 
-/// Jump lengths that favour routes on which one more unit changes the odds least.
-pub(super) struct Lengths {
+/// Jump lengths that favour paths on which one more unit changes the branch probabilities least.
+pub(super) struct JumpLengths {
     base: u64,
     /// Longer than any route over jumps that are taken.
     untaken: u64,
 }
 
-impl Lengths {
+impl JumpLengths {
     const MIN_BASE: u64 = 10_000;
 
     pub fn new(function: &FlowFunction) -> Self {

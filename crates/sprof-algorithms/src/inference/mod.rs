@@ -14,7 +14,7 @@ mod solver;
 
 use crate::cfg::{Cfg, Weights};
 pub use fit::{Evidence, fit};
-use function::weigh_passable_part;
+use function::solve_reachable_part;
 pub use options::Options;
 
 /// Infers all weights from the `sampled` ones, of which there is one per block.
@@ -22,13 +22,13 @@ pub use options::Options;
 /// Blocks that lie on no path from the entry to an exit weigh 0, even if they were sampled. The
 /// time is roughly quadratic in the number of sampled blocks.
 pub fn infer(cfg: &Cfg, sampled: &[Option<u64>], options: &Options) -> Weights {
-    weigh_passable_part(cfg, sampled, |function| {
+    solve_reachable_part(cfg, sampled, |function| {
         solver::solve(function, options);
         if options.join_islands {
             islands::join(function);
         }
         if options.rebalance_unknown {
-            rebalance::even_out_unknown_regions(function);
+            rebalance::rebalance_unknown_subgraphs(function);
         }
     })
 }

@@ -38,7 +38,7 @@ impl Default for Options {
 
 impl Options {
     /// The count that a block should have, and the unit costs of being above and below it.
-    pub(super) fn terms(&self, is_entry: bool, sample: Option<u64>) -> (u64, u32, u32) {
+    pub(super) fn block_costs(&self, is_entry: bool, sample: Option<u64>) -> (u64, u32, u32) {
         match sample {
             None => (0, self.cost_unknown_inc, 0),
             // A function with samples was entered at least once.

@@ -1,17 +1,17 @@
-//! Evens out the flow through unsampled regions, where the solver's split is arbitrary.
+//! Evens out the flow through unsampled subgraphs, where the solver's split is arbitrary.
 
 use super::function::{FlowFunction, Jump, total_count};
 
-/// Splits flow evenly at each branch of each acyclic unsampled region that starts at a sampled
+/// Splits flow evenly at each branch of each acyclic unsampled subgraph that starts at a sampled
 /// block and ends at one other, or at exits.
-pub(super) fn even_out_unknown_regions(function: &mut FlowFunction) {
-    let mut region = Region::default();
+pub(super) fn rebalance_unknown_subgraphs(function: &mut FlowFunction) {
+    let mut subgraph = Subgraph::default();
     for root in 0..function.blocks.len() {
         let is_root = function.blocks[root].sample.is_some()
             && function.blocks[root].count > 0
             && function.jumps_from(root).iter().any(|jump| !has_known_target(function, jump));
-        if is_root && region.explore(function, root) && region.sort(function) {
-            region.spread(function);
+        if is_root && subgraph.explore(function, root) && subgraph.sort(function) {
+            subgraph.spread(function);
         }
     }
 }
@@ -20,7 +20,7 @@ fn has_known_target(function: &FlowFunction, jump: &Jump) -> bool {
     function.blocks[jump.target].sample.is_some()
 }
 
-/// The sampled blocks at the two ends of a region.
+/// The sampled blocks at the two ends of a subgraph.
 #[derive(Clone, Copy, Default)]
 struct Bounds {
     root: usize,
@@ -43,23 +43,23 @@ impl Bounds {
     }
 }
 
-/// One region at a time. Its buffers are kept, so that each costs no more than its own size.
+/// One subgraph at a time. Its buffers are kept, so that each costs no more than its own size.
 #[derive(Default)]
-struct Region {
+struct Subgraph {
     bounds: Bounds,
     /// The root and the unsampled blocks, as they were found.
     members: Vec<usize>,
     /// The same in topological order.
     sorted: Vec<usize>,
     /// For each block of the function, its live jumps from members that are not sorted yet.
-    waiting_for: Vec<u32>,
+    in_degrees: Vec<u32>,
 }
 
-impl Region {
-    /// Collects the region below `root`. Returns whether all its flow can go to the same end.
+impl Subgraph {
+    /// Collects the subgraph below `root`. Returns whether all its flow can go to the same end.
     fn explore(&mut self, function: &FlowFunction, root: usize) -> bool {
-        self.waiting_for.resize(function.blocks.len(), 0);
-        self.members.drain(..).for_each(|member| self.waiting_for[member] = 0);
+        self.in_degrees.resize(function.blocks.len(), 0);
+        self.members.drain(..).for_each(|member| self.in_degrees[member] = 0);
         self.members.push(root);
         let open_ended = Bounds { root, destination: None };
         self.bounds = open_ended;
@@ -74,10 +74,10 @@ impl Region {
             for jump in open_ended.live_jumps(function, block) {
                 let target = jump.target;
                 if !has_known_target(function, jump) {
-                    if self.waiting_for[target] == 0 {
+                    if self.in_degrees[target] == 0 {
                         self.members.push(target);
                     }
-                    self.waiting_for[target] += 1;
+                    self.in_degrees[target] += 1;
                 } else if target == root || *self.bounds.destination.get_or_insert(target) != target
                 {
                     return false;
@@ -96,8 +96,8 @@ impl Region {
             released += 1;
             for jump in self.bounds.live_jumps(function, block) {
                 if !has_known_target(function, jump) {
-                    self.waiting_for[jump.target] -= 1;
-                    if self.waiting_for[jump.target] == 0 {
+                    self.in_degrees[jump.target] -= 1;
+                    if self.in_degrees[jump.target] == 0 {
                         self.sorted.push(jump.target);
                     }
                 }

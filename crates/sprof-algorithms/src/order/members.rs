@@ -34,8 +34,8 @@ impl<'a, F: Fn(NodeId, NodeId) -> Ordering> Sorter<'a, F> {
             rank(a).cmp(&rank(b)).then_with(|| by_name(a.callee, b.callee))
         });
 
-        let mut parts = Partition::new(members.len());
-        let tree: Vec<_> = links.iter().filter(|l| parts.join(l.caller, l.callee)).collect();
+        let mut sets = UnionFind::new(members.len());
+        let tree: Vec<_> = links.iter().filter(|l| sets.union(l.caller, l.callee)).collect();
         let callees =
             Lists::grouped(members.len(), tree.iter().map(|l| (l.caller as usize, l.callee)));
         let mut callers_left = vec![0u32; members.len()];
@@ -84,23 +84,23 @@ impl<'a, F: Fn(NodeId, NodeId) -> Ordering> Sorter<'a, F> {
 }
 
 /// Disjoint sets, with path halving.
-struct Partition {
+struct UnionFind {
     parents: Vec<u32>,
 }
 
-impl Partition {
+impl UnionFind {
     fn new(count: usize) -> Self {
         Self { parents: (0..count as u32).collect() }
     }
 
     /// Unites the sets of `a` and `b`, and returns whether they were apart.
-    fn join(&mut self, a: u32, b: u32) -> bool {
-        let (a, b) = (self.root(a), self.root(b));
+    fn union(&mut self, a: u32, b: u32) -> bool {
+        let (a, b) = (self.find(a), self.find(b));
         self.parents[a.max(b) as usize] = a.min(b);
         a != b
     }
 
-    fn root(&mut self, mut item: u32) -> u32 {
+    fn find(&mut self, mut item: u32) -> u32 {
         while self.parents[item as usize] != item {
             let grandparent = self.parents[self.parents[item as usize] as usize];
             self.parents[item as usize] = grandparent;

@@ -26,11 +26,11 @@ pub fn propagate(
         leaders,
         sweeps_left: max_sweeps,
     };
-    state.settle(Stage::Edges);
+    state.run_to_fixpoint(Stage::Edges);
     // The first stage may have fixed edges from block weights that it raised later.
     state.edges.iter_mut().for_each(|edge| edge.known = false);
-    state.settle(Stage::Edges);
-    state.settle(Stage::EdgesAndBlocks);
+    state.run_to_fixpoint(Stage::Edges);
+    state.run_to_fixpoint(Stage::EdgesAndBlocks);
 
     let blocks = state.blocks.iter().map(|block| block.weight).collect();
     Weights::new(&edges, blocks, |edge| state.edges[edge].weight)
@@ -95,7 +95,7 @@ struct Propagation<'a> {
 
 impl Propagation<'_> {
     /// Sweeps until there is no more progress, or the budget is spent.
-    fn settle(&mut self, stage: Stage) {
+    fn run_to_fixpoint(&mut self, stage: Stage) {
         let mut progress = true;
         while progress && self.sweeps_left > 0 {
             self.sweeps_left -= 1;

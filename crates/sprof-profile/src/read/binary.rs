@@ -7,7 +7,7 @@ use super::{MAX_OFFSET, base_location};
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameTable};
 use crate::table::builder::Builder;
-use crate::table::{Call, RootIndex, Site};
+use crate::table::{CallTarget, ContextFrame, RootIndex};
 use crate::{Attributes, Location, Name, Summary, SummaryEntry};
 
 const VERSION: u64 = 103;
@@ -92,7 +92,7 @@ pub(super) fn checked_location(cursor: &mut Cursor<'_>) -> Result<Location, Erro
 }
 
 /// Decodes function bodies.
-pub(super) struct Bodies<'a> {
+pub(super) struct BodyReader<'a> {
     pub names: &'a NameTable,
     /// The id for each position of the file's name table.
     pub ids: &'a [NameId],
@@ -101,13 +101,13 @@ pub(super) struct Bodies<'a> {
     pub warnings: &'a mut Vec<String>,
 }
 
-impl Bodies<'_> {
+impl BodyReader<'_> {
     /// Reads the body of a top-level profile, with all its instances.
     pub fn read(
         &mut self,
         cursor: &mut Cursor<'_>,
         builder: &mut Builder,
-        context: &[Site],
+        context: &[ContextFrame],
         head: u64,
     ) -> Result<RootIndex, Error> {
         let root = builder.open_root(context);
@@ -137,7 +137,7 @@ impl Bodies<'_> {
             builder.add_record(location, cursor.number()?);
             for _ in 0..cursor.number32()? {
                 let name = lookup(cursor, self.ids)?;
-                builder.add_call(Call { location, name, count: cursor.number()? });
+                builder.add_call(CallTarget { location, name, count: cursor.number()? });
             }
         }
         cursor.number32()

@@ -18,12 +18,12 @@ pub enum Format {
     Gcc,
 }
 
-/// Text has no signature, so it is whatever is nothing else.
+/// Text has no signature, so a file without a known signature is read as text.
 pub(super) fn format(head: &[u8]) -> Format {
     match head {
         _ if head.starts_with(RAW_MAGIC) => Format::RawBinary,
         _ if head.starts_with(EXTENSIBLE_MAGIC) => Format::ExtensibleBinary,
-        // The end of the file does for GCC's NUL.
+        // LLVM's buffer ends in a NUL, so the file may end just before GCC's.
         _ if head.starts_with(GCC_MAGIC) || head == &GCC_MAGIC[..8] => Format::Gcc,
         _ => Format::Text,
     }

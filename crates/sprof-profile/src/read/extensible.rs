@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use self::index::{Offsets, Profiles, SectionIndex};
-use self::keys::Keys;
+use self::index::{OffsetTable, ProfileSection, SectionIndex};
+use self::keys::KeyTables;
 use self::metadata::Metadata;
 use self::sections::{Kind, Section, flag};
 use super::cursor::Cursor;
@@ -41,8 +41,8 @@ struct Reader {
     index: SectionIndex,
     summary: Option<Summary>,
     names: NameTable,
-    keys: Keys,
-    offsets: Option<Offsets>,
+    keys: KeyTables,
+    offsets: Option<OffsetTable>,
 }
 
 impl Reader {
@@ -58,7 +58,7 @@ impl Reader {
             index: SectionIndex { traits, ..SectionIndex::default() },
             summary: None,
             names,
-            keys: Keys::default(),
+            keys: KeyTables::default(),
             offsets: None,
         }
     }
@@ -78,7 +78,7 @@ impl Reader {
             }
             Kind::Profiles => {
                 let (keys, offsets) = (self.keys.clone(), self.offsets.clone());
-                self.index.profiles.push(Profiles { section, keys, offsets });
+                self.index.profiles.push(ProfileSection { section, keys, offsets });
                 return Ok(());
             }
         }
@@ -115,7 +115,7 @@ impl Reader {
     fn offsets(&mut self, cursor: &mut Cursor<'_>) -> Result<(), Error> {
         let entries = self.keys.read_list(cursor)?;
         self.index.last_offsets_are_empty = entries.is_empty();
-        self.offsets = Some(Offsets { keys: self.keys.clone(), entries: Arc::new(entries) });
+        self.offsets = Some(OffsetTable { keys: self.keys.clone(), entries: Arc::new(entries) });
         Ok(())
     }
 

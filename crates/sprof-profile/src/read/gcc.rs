@@ -7,9 +7,9 @@ use super::FileInfo;
 use super::cursor::Cursor;
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameSet, NameTable};
-use crate::summary::Sums;
+use crate::summary::Overflow;
 use crate::table::builder::Builder;
-use crate::table::{Call, Site, Table};
+use crate::table::{CallTarget, ContextFrame, Table};
 use crate::{Location, Name, Summary, Traits};
 
 const HEADER_SIZE: u64 = 12;
@@ -33,7 +33,7 @@ pub(super) fn read(file: &Bytes) -> Result<(FileInfo, Table), Error> {
         reader.function(&mut counted)?;
     }
     let (table, _) = reader.builder.finish();
-    let summary = Summary::of(&table, Sums::Wrap);
+    let summary = Summary::of(&table, Overflow::Wrap);
     Ok((FileInfo { traits: Traits::default(), summary, names, warnings: Vec::new() }, table))
 }
 
@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
         let head = self.cursor.u64_le()?;
         let name = self.name()?;
         let is_first = !counted.contains(name);
-        self.builder.open_root(&[Site::leaf(name)]);
+        self.builder.open_root(&[ContextFrame::leaf(name)]);
         self.builder.current().head = head;
 
         let mut instances_left = vec![self.own_counts(is_first)?];
@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
                 let (index, count) = (self.cursor.u64_le()?, self.cursor.u64_le()?);
                 let name = super::binary::entry(&self.cursor, &self.ids, index)?;
                 if keep {
-                    self.builder.add_call(Call { location, name, count });
+                    self.builder.add_call(CallTarget { location, name, count });
                 }
             }
         }

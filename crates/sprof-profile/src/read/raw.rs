@@ -3,11 +3,11 @@
 use bytes::Bytes;
 
 use super::FileInfo;
-use super::binary::{self, Bodies};
+use super::binary::{self, BodyReader};
 use super::cursor::Cursor;
 use crate::name_table::{NameId, NameTable};
 use crate::table::builder::Builder;
-use crate::table::{Site, Table};
+use crate::table::{ContextFrame, Table};
 use crate::{Error, Name, ReadOptions, Summary, Traits};
 
 pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<(FileInfo, Table), Error> {
@@ -17,7 +17,7 @@ pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<(FileInfo, Tab
 
     let flow_sensitive = options.flow_sensitive;
     let mut warnings = Vec::new();
-    let mut bodies = Bodies {
+    let mut reader = BodyReader {
         names: &names,
         ids: &ids,
         flow_sensitive,
@@ -27,8 +27,8 @@ pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<(FileInfo, Tab
     let mut builder = Builder::default();
     while !cursor.is_at_end() {
         let head = cursor.number()?;
-        let context = [Site::leaf(binary::lookup(cursor, &ids)?)];
-        bodies.read(cursor, &mut builder, &context, head)?;
+        let context = [ContextFrame::leaf(binary::lookup(cursor, &ids)?)];
+        reader.read(cursor, &mut builder, &context, head)?;
     }
     let (table, _) = builder.finish();
 

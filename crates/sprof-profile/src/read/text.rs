@@ -1,9 +1,9 @@
 //! The text format, read in one pass.
 
 mod batch;
-mod fault;
 mod lines;
 mod nesting;
+mod parse_error;
 mod syntax;
 mod truncation;
 
@@ -14,16 +14,16 @@ use bytes::Bytes;
 use rustc_hash::FxHashMap;
 
 use self::batch::{Batch, Kind, Statement};
-use self::fault::{Cause, Fault};
 use self::nesting::Nesting;
+use self::parse_error::{Cause, ParseError};
 use self::syntax::Metadata;
 use super::{FileInfo, base_location, detect};
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameTable};
-use crate::summary::Sums;
+use crate::summary::Overflow;
 use crate::table::builder::Builder;
-use crate::table::{Call, NodeIndex, Site, Table};
-use crate::{Attributes, Location, Name, ReadOptions, Summary, Traits, tally};
+use crate::table::{CallTarget, ContextFrame, NodeIndex, Table};
+use crate::{Attributes, Location, Name, ReadOptions, Summary, Traits, counts};
 
 /// `head` is the start of `input`, for telling what else the file might be.
 pub(super) fn read(
@@ -38,9 +38,9 @@ pub(super) fn read(
         let batch = Batch::parse(&block, started);
         let length = batch.lines;
         started = batch.started;
-        reader.batch(batch).map_err(|(position, fault)| {
+        reader.batch(batch).map_err(|(position, parse_error)| {
             let line = block.lines().nth(position as usize).unwrap_or_default();
-            fault.into_error(first_number.saturating_add(position), line, started, head)
+            parse_error.into_error(first_number.saturating_add(position), line, started, head)
         })?;
         first_number = first_number.saturating_add(length);
     }
@@ -66,10 +66,10 @@ struct Reader {
     root: (NodeIndex, NodeIndex),
     flat: Vec<NodeIndex>,
     /// Kept only to find sums that overflow.
-    vtables: Vec<(NodeIndex, Call)>,
+    vtables: Vec<(NodeIndex, CallTarget)>,
     // Reused from line to line.
-    context: Vec<Site>,
-    items: Vec<Call>,
+    context: Vec<ContextFrame>,
+    items: Vec<CallTarget>,
 }
 
 /// The parts of a batch that its remaining statements own.
@@ -97,20 +97,26 @@ impl Reader {
     }
 
     /// Fails with the position of the first bad line.
-    fn batch(&mut self, batch: Batch<'_>) -> Result<(), (u32, Fault)> {
+    fn batch(&mut self, batch: Batch<'_>) -> Result<(), (u32, ParseError)> {
         let mut operands = Operands {
             names: self.names.intern_all(&batch.names).into_iter(),
             frames: batch.frames.into_iter(),
             counts: batch.counts.into_iter(),
         };
         for Statement { line, indent, kind } in batch.statements {
-            self.statement(indent as usize, kind, &mut operands).map_err(|fault| (line, fault))?;
+            self.statement(indent as usize, kind, &mut operands)
+                .map_err(|parse_error| (line, parse_error))?;
         }
-        batch.fault.map_or(Ok(()), |cause| Err((batch.lines, cause.into())))
+        batch.parse_error.map_or(Ok(()), |cause| Err((batch.lines, cause.into())))
     }
 
     #[inline]
-    fn statement(&mut self, indent: usize, kind: Kind, rest: &mut Operands) -> Result<(), Fault> {
+    fn statement(
+        &mut self,
+        indent: usize,
+        kind: Kind,
+        rest: &mut Operands,
+    ) -> Result<(), ParseError> {
         self.last_count = None;
         let follows_metadata = self.metadata_indent == Some(indent);
         match kind {
@@ -149,7 +155,7 @@ impl Reader {
     fn take_context(&mut self, length: u32, rest: &mut Operands) {
         let frames = rest.frames.by_ref().take(length as usize).zip(&mut rest.names);
         self.context.clear();
-        self.context.extend(frames.map(|(location, name)| Site { name, location }));
+        self.context.extend(frames.map(|(location, name)| ContextFrame { name, location }));
     }
 
     /// Fills `self.items`, with equal names side by side.
@@ -157,20 +163,20 @@ impl Reader {
     fn take_items(&mut self, location: Location, length: u32, rest: &mut Operands) {
         let items = rest.counts.by_ref().take(length as usize).zip(&mut rest.names);
         self.items.clear();
-        self.items.extend(items.map(|(count, name)| Call { location, name, count }));
+        self.items.extend(items.map(|(count, name)| CallTarget { location, name, count }));
         self.items.sort_by_key(|item| item.name);
     }
 
     /// Enters the level of a line, and returns its location as the profile keeps it.
     #[inline]
-    fn locate(&mut self, indent: usize, location: Location) -> Result<Location, Fault> {
+    fn locate(&mut self, indent: usize, location: Location) -> Result<Location, ParseError> {
         self.enter_level(indent)?;
         Ok(base_location(location, self.traits.flow_sensitive))
     }
 
     /// Closes the instances that a line with this indentation is not part of.
     #[inline]
-    fn enter_level(&mut self, indent: usize) -> Result<(), Fault> {
+    fn enter_level(&mut self, indent: usize) -> Result<(), ParseError> {
         let depth = self.nesting.place(indent)?;
         Ok(self.close_to(depth)?)
     }
@@ -183,7 +189,7 @@ impl Reader {
         Ok(())
     }
 
-    fn header(&mut self, total: u64, head: u64, is_context: bool) -> Result<(), Fault> {
+    fn header(&mut self, total: u64, head: u64, is_context: bool) -> Result<(), ParseError> {
         if self.builder.depth() > 0 && is_context != self.traits.context_sensitive {
             return Err(Cause::MixedContexts.into());
         }
@@ -206,7 +212,7 @@ impl Reader {
         }
     }
 
-    fn vtables(&mut self) -> Result<(), Fault> {
+    fn vtables(&mut self) -> Result<(), ParseError> {
         if self.items.windows(2).any(|pair| pair[0].name == pair[1].name) {
             return Err(Cause::RepeatedVtable.into());
         }
@@ -215,7 +221,7 @@ impl Reader {
         Ok(())
     }
 
-    fn metadata(&mut self, indent: usize, metadata: Metadata) -> Result<(), Fault> {
+    fn metadata(&mut self, indent: usize, metadata: Metadata) -> Result<(), ParseError> {
         self.enter_level(indent)?;
         self.metadata_indent = Some(indent);
         let is_top_level = self.builder.depth() == 1;
@@ -252,10 +258,10 @@ impl Reader {
         let looks_cut = !ended_in_newline && end.looks_cut(self.builder.table());
 
         let Self { builder, names, traits, mut flat, vtables, .. } = self;
-        let (mut table, repeats) = builder.finish();
-        let vtables = vtables.into_iter().map(|(node, item)| (repeats.first_mention(node), item));
-        if let Some(node) = repeats.saturated.or_else(|| saturated_vtable(vtables)) {
-            return Err(overflow(names.get(table[node].name)));
+        let (mut table, duplicates) = builder.finish();
+        let vtables = vtables.into_iter().map(|(node, item)| (duplicates.merged_into(node), item));
+        if let Some(node) = duplicates.saturated.or_else(|| saturated_vtable(vtables)) {
+            return Err(overflow_error(names.get(table[node].name)));
         }
         if options.skip_flat && !flat.is_empty() {
             flat.sort_unstable();
@@ -268,24 +274,24 @@ impl Reader {
     }
 }
 
-fn saturated_vtable(mut items: impl Iterator<Item = (NodeIndex, Call)>) -> Option<NodeIndex> {
+fn saturated_vtable(mut items: impl Iterator<Item = (NodeIndex, CallTarget)>) -> Option<NodeIndex> {
     let mut sums = FxHashMap::default();
-    let saturates = |&(node, item): &(NodeIndex, Call)| {
-        tally::add(sums.entry((node, item.location, item.name)).or_default(), item.count)
+    let saturates = |&(node, item): &(NodeIndex, CallTarget)| {
+        counts::add(sums.entry((node, item.location, item.name)).or_default(), item.count)
     };
     items.find(saturates).map(|(node, _)| node)
 }
 
-fn overflow(function: Name<'_>) -> Error {
+fn overflow_error(function: Name<'_>) -> Error {
     Error::new(Reason::CounterOverflow)
         .note(format!("repeated entries of {function} add up to more than {}", u64::MAX))
-        .note("remove the repeats, or scale the counts down")
+        .note("remove the duplicates, or scale the counts down")
 }
 
 fn summarize(table: &Table, names: &NameTable, traits: Traits, options: &ReadOptions) -> Summary {
     if traits.context_sensitive && options.contextless_summary != Some(false) {
-        Summary::contextless(table, names, Sums::Wrap)
+        Summary::contextless(table, names, Overflow::Wrap)
     } else {
-        Summary::of(table, Sums::Wrap)
+        Summary::of(table, Overflow::Wrap)
     }
 }

@@ -1,10 +1,10 @@
 //! Collects profiles in the order in which a file lists them.
 
-use super::repeats::Repeats;
-use super::{Call, Child, Node, NodeIndex, Root, RootIndex, Site, Span, Table};
+use super::duplicates::Duplicates;
+use super::{CallTarget, Child, ContextFrame, Node, NodeIndex, Root, RootIndex, Span, Table};
 use crate::error::Error;
 use crate::name_table::NameId;
-use crate::{Location, Record, limits, tally};
+use crate::{Location, Record, counts, limits};
 
 /// Readers open a profile or an instance, add entries to the innermost open one, and close it.
 /// Entries may come in any order, and anything may be repeated.
@@ -14,9 +14,9 @@ pub(crate) struct Builder {
     open: Vec<OpenNode>,
     // The entries of the open nodes, innermost last.
     records: Vec<Record>,
-    calls: Vec<Call>,
+    calls: Vec<CallTarget>,
     children: Vec<Child>,
-    repeats: Repeats,
+    duplicates: Duplicates,
 }
 
 /// A node, and where its entries start in the builder's lists.
@@ -33,7 +33,7 @@ impl Builder {
         Self { table, ..Self::default() }
     }
 
-    /// What has been closed so far. Repeats have not been added up.
+    /// What has been closed so far. Duplicates have not been merged.
     pub fn table(&self) -> &Table {
         &self.table
     }
@@ -44,20 +44,20 @@ impl Builder {
     }
 
     /// Opens a top-level profile. `context` is not empty, and nothing else is open.
-    pub fn open_root(&mut self, context: &[Site]) -> RootIndex {
+    pub fn open_root(&mut self, context: &[ContextFrame]) -> RootIndex {
         let node = self.open_node(context[context.len() - 1].name);
         if let Some(root) = self.table.find_root(context) {
-            self.repeats.roots.push((self.table.root_node(root), node));
+            self.duplicates.roots.push((self.table.root_node(root), node));
             return root;
         }
         let context = Span::append(&mut self.table.frames, context);
         self.table.add_root(Root { node, context })
     }
 
-    /// The node of a top-level profile, unless a repeat might yet be added to it.
-    pub fn sole_node(&mut self, root: RootIndex) -> Option<&mut Node> {
+    /// The node of a top-level profile, unless a duplicate might still be merged into it.
+    pub fn unique_node(&mut self, root: RootIndex) -> Option<&mut Node> {
         let index = self.table.root_node(root);
-        self.repeats.roots.is_empty().then(|| &mut self.table.nodes[index.index()])
+        self.duplicates.roots.is_empty().then(|| &mut self.table.nodes[index.index()])
     }
 
     pub fn open_instance(&mut self, location: Location, name: NameId) -> Result<(), Error> {
@@ -108,22 +108,22 @@ impl Builder {
     }
 
     #[inline]
-    pub fn add_call(&mut self, call: Call) {
+    pub fn add_call(&mut self, call: CallTarget) {
         self.calls.push(call);
     }
 
     /// Closes the innermost open node.
     pub fn close(&mut self) -> Result<(), Error> {
         let Some(open) = self.open.pop() else { return Ok(()) };
-        if tally::settle(&mut self.records, open.records)
-            | tally::settle(&mut self.calls, open.calls)
+        if counts::sort_and_merge(&mut self.records, open.records)
+            | counts::sort_and_merge(&mut self.calls, open.calls)
         {
-            self.repeats.saturated.get_or_insert(open.index);
+            self.duplicates.saturated.get_or_insert(open.index);
         }
         let children = &mut self.children[open.children..];
         if !children.is_sorted_by(|a, b| a.key() < b.key()) {
             children.sort_by_key(Child::key);
-            self.repeats.suspects.push(open.index);
+            self.duplicates.unsorted.push(open.index);
         }
 
         let Table { nodes, records, calls, children, frames, .. } = &mut self.table;
@@ -137,10 +137,10 @@ impl Builder {
         Ok(())
     }
 
-    /// Adds up the repeats. Nothing may be open.
-    pub fn finish(mut self) -> (Table, Repeats) {
-        self.repeats.add_up(&mut self.table);
-        (self.table, self.repeats)
+    /// Merges the duplicates. No node may be open.
+    pub fn finish(mut self) -> (Table, Duplicates) {
+        self.duplicates.merge_all(&mut self.table);
+        (self.table, self.duplicates)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 use std::{env, fs};
 
+use once_cell::sync::Lazy;
 use sprof_profile::{Error, Name, Profile, ProfileFile, ReadOptions, SamplesId, Store};
 
 pub fn try_open(bytes: impl AsRef<[u8]>) -> Result<ProfileFile, Error> {
@@ -88,7 +88,7 @@ fn body(store: &Store<'_>, id: SamplesId, indent: &str) -> String {
     text
 }
 
-static LLVM_PROFDATA: LazyLock<PathBuf> = LazyLock::new(|| {
+static LLVM_PROFDATA: Lazy<PathBuf> = Lazy::new(|| {
     let config = env::var_os("LLVM_CONFIG").unwrap_or("llvm-config-22".into());
     let output = Command::new(config).arg("--bindir").output();
     let output = output.expect("install LLVM 22, or set LLVM_CONFIG to its llvm-config");

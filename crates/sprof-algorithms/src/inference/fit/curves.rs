@@ -7,8 +7,8 @@ use crate::inference::options::{Options, UNLIKELY_COST};
 /// The largest count. It leaves room for the units that join islands.
 const LIMIT: u64 = u64::MAX - (1 << 34);
 
-/// One unit of the costs in [`Options`]. Missing the forecast costs 1 a jump, so that even a
-/// fraction of this outweighs it on any cycle, and the forecast only breaks ties.
+/// One unit of the costs in [`Options`]. Missing the prior costs only 1 for each jump, which on any
+/// cycle is far less than this, so the prior only breaks ties.
 const UNIT: Cost = 1 << 40;
 
 pub(super) const FREE: [Segment; 1] = [segment(LIMIT, 0)];
@@ -17,9 +17,9 @@ const fn segment(end: u64, unit_cost: Cost) -> Segment {
     Segment { end: if end < LIMIT { end } else { LIMIT }, unit_cost }
 }
 
-pub(super) fn of_jump(jump: &Jump, forecast: u64) -> [Segment; 2] {
-    let toll = if jump.unlikely { UNIT * Cost::from(UNLIKELY_COST) } else { 0 };
-    [segment(forecast, toll - 1), segment(LIMIT, toll + 1)]
+pub(super) fn of_jump(jump: &Jump, prior: u64) -> [Segment; 2] {
+    let penalty = if jump.unlikely { UNIT * Cost::from(UNLIKELY_COST) } else { 0 };
+    [segment(prior, penalty - 1), segment(LIMIT, penalty + 1)]
 }
 
 /// The count that a block should have, and the unit costs of missing it.
@@ -31,19 +31,19 @@ pub(super) struct Target {
 
 impl Target {
     pub fn new(is_entry: bool, sample: Option<u64>, options: &Options) -> Self {
-        let (count, above, below) = options.terms(is_entry, sample);
+        let (count, above, below) = options.block_costs(is_entry, sample);
         Self { count, above: UNIT * Cost::from(above), below: UNIT * Cost::from(below) }
     }
 
     /// Every unit of difference costs the same.
-    pub fn pointed_curve(&self) -> [Segment; 2] {
+    pub fn linear_curve(&self) -> [Segment; 2] {
         [segment(self.count, -self.below), segment(LIMIT, self.above)]
     }
 
     /// A difference is cheap within the error of the sample, and dear beyond a factor of two.
     ///
     /// The error is that of counting random events, plus an eighth for the bias of sampling.
-    pub fn rounded_curve(&self) -> [Segment; 6] {
+    pub fn noisy_curve(&self) -> [Segment; 6] {
         let Self { count, above, below } = *self;
         let error = count.isqrt() + count / 8;
         // A block that was hit at all has run. Without flow, its branches would get no weights.

@@ -1,13 +1,13 @@
-//! Flow inference in near-linear time, with ties broken by a forecast of each jump's count.
+//! Flow inference in near-linear time, with ties broken by a prior estimate of each jump's count.
 //!
-//! The counts are a circulation: each block is an arc whose cost is least at its sample, each jump
-//! is an arc between two such, and the exits lead back to the entry.
+//! The counts are a circulation. Each block is an arc whose cost is least at its sample, each jump
+//! is an arc between two blocks, and the exits lead back to the entry.
 
-mod bridges;
+mod connect;
 mod curves;
-mod forecast;
+mod prior;
 
-use super::function::{ENTRY, FlowFunction, weigh_passable_part};
+use super::function::{ENTRY, FlowFunction, solve_reachable_part};
 use super::options::Options;
 use crate::cfg::{Cfg, Weights};
 use crate::circulation::{Network, Node};
@@ -30,35 +30,35 @@ pub struct Evidence<'e> {
 /// Unless the evidence is noisy, this solves the same problem as [`infer`](super::infer), at the
 /// same least cost. The two options that even out that solver's flow have no part here.
 pub fn fit(cfg: &Cfg, evidence: Evidence, options: &Options) -> Weights {
-    weigh_passable_part(cfg, evidence.sampled, |function| {
-        let forecast = forecast::jump_counts(function, cfg, evidence.expected);
-        let flows = network(function, &forecast, evidence.is_noisy, options).solve();
+    solve_reachable_part(cfg, evidence.sampled, |function| {
+        let prior = prior::jump_counts(function, cfg, evidence.expected);
+        let flows = network(function, &prior, evidence.is_noisy, options).solve();
         let blocks = function.blocks.iter_mut().map(|block| &mut block.count);
         let jumps = function.jumps.iter_mut().map(|jump| &mut jump.count);
         blocks.chain(jumps).zip(flows).for_each(|(count, flow)| *count = flow);
         if options.join_islands {
-            bridges::join_islands(function);
+            connect::join_islands(function);
         }
     })
 }
 
 /// The arcs of the blocks come first, then those of the jumps.
-fn network(function: &FlowFunction, forecast: &[u64], noisy: bool, options: &Options) -> Network {
-    let inlet = |block: usize| 2 * block as Node;
-    let outlet = |block: usize| inlet(block) + 1;
+fn network(function: &FlowFunction, prior: &[u64], noisy: bool, options: &Options) -> Network {
+    let node_in = |block: usize| 2 * block as Node;
+    let node_out = |block: usize| node_in(block) + 1;
     let mut network = Network::default();
     for (index, block) in function.blocks.iter().enumerate() {
         let target = curves::Target::new(index == ENTRY, block.sample, options);
         match noisy {
-            true => network.add(inlet(index), outlet(index), target.rounded_curve()),
-            false => network.add(inlet(index), outlet(index), target.pointed_curve()),
+            true => network.add(node_in(index), node_out(index), target.noisy_curve()),
+            false => network.add(node_in(index), node_out(index), target.linear_curve()),
         }
     }
-    for (jump, &count) in function.jumps.iter().zip(forecast) {
-        network.add(outlet(jump.source), inlet(jump.target), curves::of_jump(jump, count));
+    for (jump, &count) in function.jumps.iter().zip(prior) {
+        network.add(node_out(jump.source), node_in(jump.target), curves::of_jump(jump, count));
     }
     for exit in (0..function.blocks.len()).filter(|&block| function.is_exit(block)) {
-        network.add(outlet(exit), inlet(ENTRY), curves::FREE);
+        network.add(node_out(exit), node_in(ENTRY), curves::FREE);
     }
     network
 }

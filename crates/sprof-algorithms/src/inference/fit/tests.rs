@@ -72,7 +72,7 @@ fn islands_on_one_route_are_joined_by_one_unit() {
 fn cost(cfg: &Cfg, function: &FlowFunction, weights: &Weights, options: &Options) -> u128 {
     let mut cost = 0;
     for (index, block) in function.blocks.iter().enumerate() {
-        let (target, above, below) = options.terms(index == ENTRY, block.sample);
+        let (target, above, below) = options.block_costs(index == ENTRY, block.sample);
         let count = weights.block(block.original);
         cost += u128::from(count.abs_diff(target))
             * u128::from(if count > target { above } else { below });

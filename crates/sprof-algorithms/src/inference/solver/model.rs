@@ -4,7 +4,7 @@
 //! *out* and the sink takes off *in*, as if they had passed through the block. Further flow from
 //! *in* to *out* raises the block's count, and flow the other way lowers it.
 
-use super::network::{Network, Node, Pipe, SINK, SOURCE, UNBOUNDED};
+use super::network::{Edge, Network, Node, SINK, SOURCE, UNBOUNDED};
 use crate::inference::function::{ENTRY, FlowFunction};
 use crate::inference::options::{Options, UNLIKELY_COST};
 
@@ -21,27 +21,27 @@ fn node_out(block: usize) -> Node {
     node_in(block) + 1
 }
 
-/// The pipes that move a block's count away from its sample.
-struct Adjusters {
+/// The edges that move a block's count away from its sample.
+struct AuxiliaryEdges {
     raise: usize,
     lower: Option<usize>,
 }
 
 pub(super) struct Model {
     pub network: Network,
-    adjusters: Vec<Adjusters>,
-    first_jump_pipe: usize,
+    auxiliary: Vec<AuxiliaryEdges>,
+    first_jump_edge: usize,
 }
 
 impl Model {
-    /// The order in which pipes are added here breaks the solver's ties.
+    /// The order in which edges are added here breaks the solver's ties.
     pub fn new(function: &FlowFunction, options: &Options) -> Self {
-        let mut pipes = Vec::with_capacity(5 * function.blocks.len() + function.jumps.len() + 1);
+        let mut edges = Vec::with_capacity(5 * function.blocks.len() + function.jumps.len() + 1);
         let mut add = |tail, head, capacity, cost| {
-            pipes.push(Pipe { tail, head, capacity, cost });
-            pipes.len() - 1
+            edges.push(Edge { tail, head, capacity, cost });
+            edges.len() - 1
         };
-        let mut adjusters = Vec::with_capacity(function.blocks.len());
+        let mut auxiliary = Vec::with_capacity(function.blocks.len());
         for (index, block) in function.blocks.iter().enumerate() {
             let (inlet, outlet) = (node_in(index), node_out(index));
             if index == ENTRY {
@@ -49,7 +49,8 @@ impl Model {
             } else if function.is_exit(index) {
                 add(outlet, END, UNBOUNDED, 0);
             }
-            let (weight, raise_cost, lower_cost) = options.terms(index == ENTRY, block.sample);
+            let (weight, raise_cost, lower_cost) =
+                options.block_costs(index == ENTRY, block.sample);
             // LLVM's capacities are signed, and a negative one carries nothing.
             let supply = if weight.cast_signed() < 0 { 0 } else { weight };
             let raise = add(inlet, outlet, UNBOUNDED, raise_cost);
@@ -59,25 +60,25 @@ impl Model {
                 add(inlet, SINK, supply, 0);
                 lower
             });
-            adjusters.push(Adjusters { raise, lower });
+            auxiliary.push(AuxiliaryEdges { raise, lower });
         }
         for jump in &function.jumps {
             let cost = if jump.unlikely { UNLIKELY_COST } else { 0 };
             add(node_out(jump.source), node_in(jump.target), UNBOUNDED, cost);
         }
-        let first_jump_pipe = add(END, START, UNBOUNDED, 0) - function.jumps.len();
-        let network = Network::new(node_in(function.blocks.len()) as usize, &pipes);
-        Self { network, adjusters, first_jump_pipe }
+        let first_jump_edge = add(END, START, UNBOUNDED, 0) - function.jumps.len();
+        let network = Network::new(node_in(function.blocks.len()) as usize, &edges);
+        Self { network, auxiliary, first_jump_edge }
     }
 
     pub fn write_counts(&self, function: &mut FlowFunction) {
-        let flow = |pipe| self.network.flow(pipe);
-        for (jump, pipe) in function.jumps.iter_mut().zip(self.first_jump_pipe..) {
-            jump.count = flow(pipe);
+        let flow = |edge| self.network.flow(edge);
+        for (jump, edge) in function.jumps.iter_mut().zip(self.first_jump_edge..) {
+            jump.count = flow(edge);
             if jump.source == jump.target {
-                // LLVM reads the net flow between two nodes, and a block's own pipes join the same
+                // LLVM reads the net flow between two nodes, and a block's own edges join the same
                 // two as its self-loop.
-                let Adjusters { raise, lower } = self.adjusters[jump.source];
+                let AuxiliaryEdges { raise, lower } = self.auxiliary[jump.source];
                 jump.count = (jump.count + lower.map_or(0, flow)).saturating_sub(flow(raise));
             }
         }

@@ -18,12 +18,12 @@ pub(super) enum Found {
 #[derive(Clone, Copy)]
 struct Label {
     distance: i64,
-    arrival: ArcId,
-    waiting: bool,
+    parent_arc: ArcId,
+    is_queued: bool,
 }
 
 impl Label {
-    const NONE: Self = Self { distance: UNREACHED, arrival: 0, waiting: false };
+    const NONE: Self = Self { distance: UNREACHED, parent_arc: 0, is_queued: false };
 }
 
 pub(super) struct Search {
@@ -61,7 +61,7 @@ impl Search {
         self.path.clear();
         let mut node = SINK;
         while node != SOURCE {
-            let arc = self.labels[node as usize].arrival;
+            let arc = self.labels[node as usize].parent_arc;
             self.path.push(arc);
             node = network.tail(arc);
         }
@@ -76,7 +76,7 @@ impl Search {
         self.queue.clear();
         self.queue.push_back(SOURCE);
         while let Some(node) = self.queue.pop_front() {
-            labels[node as usize].waiting = false;
+            labels[node as usize].is_queued = false;
             let (base, best) = (labels[node as usize].distance, labels[SINK as usize].distance);
             // Paths never get cheaper, so nothing that follows could change this one.
             if self.path_cost == Some(best) {
@@ -85,13 +85,13 @@ impl Search {
             if base > best {
                 continue;
             }
-            for (arrival, arc) in network.arcs_from(node) {
+            for (parent_arc, arc) in network.arcs_from(node) {
                 let (label, distance) = (&mut labels[arc.head as usize], base + arc.cost());
                 if arc.is_open & (distance < label.distance) {
-                    if !label.waiting {
+                    if !label.is_queued {
                         self.queue.push_back(arc.head);
                     }
-                    *label = Label { distance, arrival, waiting: true };
+                    *label = Label { distance, parent_arc, is_queued: true };
                 }
             }
         }

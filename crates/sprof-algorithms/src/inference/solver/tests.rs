@@ -1,10 +1,10 @@
 use fastrand::Rng;
 
-use super::explore::{Branch, Dag};
+use super::augment::Augmenter;
+use super::dag::{Dag, DagArc};
 use super::maximize;
 use super::model::Model;
 use super::network::{ArcId, Network, Node, SINK, SOURCE, UNBOUNDED};
-use super::spread::Spreader;
 use crate::cfg::{Cfg, Edges};
 use crate::inference::Options;
 use crate::inference::function::FlowFunction;
@@ -19,17 +19,17 @@ fn random_network(rng: &mut Rng, max_blocks: u32) -> Network {
     network_of(&cfg, &random_samples(rng, &cfg))
 }
 
-fn spares(network: &Network) -> Vec<u64> {
-    (0..network.arc_count() as ArcId).map(|arc| network.spare(arc)).collect()
+fn residuals(network: &Network) -> Vec<u64> {
+    (0..network.arc_count() as ArcId).map(|arc| network.residual(arc)).collect()
 }
 
 /// A flow is optimal if it empties the source and no cycle of open arcs has a negative cost.
 fn assert_optimal(network: &Network) {
-    assert!(network.arcs_from(SOURCE).all(|(arc, _)| network.spare(arc) == 0));
+    assert!(network.arcs_from(SOURCE).all(|(arc, _)| network.residual(arc) == 0));
     let mut distances = vec![0; network.node_count()];
     let settles = (0..=network.node_count()).any(|_| {
         let before = distances.clone();
-        for id in (0..network.arc_count() as ArcId).filter(|&id| network.spare(id) > 0) {
+        for id in (0..network.arc_count() as ArcId).filter(|&id| network.residual(id) > 0) {
             let (tail, arc) = (network.tail(id) as usize, network.arc(id));
             let head = arc.head as usize;
             distances[head] = distances[head].min(distances[tail] + arc.cost());
@@ -66,18 +66,18 @@ fn shortcuts_change_no_flow() {
         let mut network = random_network(rng, max_blocks);
         maximize_plainly(&mut expected, evenly);
         maximize(&mut network, evenly, usize::MAX);
-        assert_eq!(spares(&network), spares(&expected));
+        assert_eq!(residuals(&network), residuals(&expected));
     });
 }
 
 /// Runs every search to its end, and explores the whole network in every round.
 fn maximize_plainly(network: &mut Network, evenly: bool) {
-    let mut spreader = Spreader::new(network);
+    let mut augmenter = Augmenter::new(network);
     while let Some((distances, path)) = search_plainly(network) {
         while let bottleneck @ 1.. = network.bottleneck(&path, UNBOUNDED) {
-            let dag = PlainExplorer::explore(network, &distances, (bottleneck / 2).max(1));
-            if !(evenly && spreader.spread(network, &dag)) {
-                network.fill(&path, UNBOUNDED);
+            let dag = PlainDagSearch::find(network, &distances, (bottleneck / 2).max(1));
+            if !(evenly && augmenter.augment(network, &dag)) {
+                network.saturate(&path, UNBOUNDED);
                 break;
             }
         }
@@ -86,7 +86,7 @@ fn maximize_plainly(network: &mut Network, evenly: bool) {
 
 fn search_plainly(network: &Network) -> Option<(Vec<i64>, Vec<ArcId>)> {
     let mut distances = vec![i64::MAX; network.node_count()];
-    let mut arrivals = vec![None; network.node_count()];
+    let mut parents = vec![None; network.node_count()];
     distances[SOURCE as usize] = 0;
     let mut queue = vec![SOURCE];
     while !queue.is_empty() {
@@ -94,53 +94,53 @@ fn search_plainly(network: &Network) -> Option<(Vec<i64>, Vec<ArcId>)> {
         if distances[node as usize] > distances[SINK as usize] {
             continue;
         }
-        for (id, arc) in network.arcs_from(node).filter(|&(id, _)| network.spare(id) > 0) {
+        for (id, arc) in network.arcs_from(node).filter(|&(id, _)| network.residual(id) > 0) {
             let distance = distances[node as usize] + arc.cost();
             if distance < distances[arc.head as usize] {
                 distances[arc.head as usize] = distance;
-                arrivals[arc.head as usize] = Some(id);
+                parents[arc.head as usize] = Some(id);
                 if !queue.contains(&arc.head) {
                     queue.push(arc.head);
                 }
             }
         }
     }
-    let previous = |&arc: &ArcId| arrivals[network.tail(arc) as usize];
-    let path = std::iter::successors(Some(arrivals[SINK as usize]?), previous).collect();
+    let previous = |&arc: &ArcId| parents[network.tail(arc) as usize];
+    let path = std::iter::successors(Some(parents[SINK as usize]?), previous).collect();
     Some((distances, path))
 }
 
-struct PlainExplorer {
-    admitted: Vec<Vec<(ArcId, Node)>>,
+struct PlainDagSearch {
+    usable: Vec<Vec<(ArcId, Node)>>,
     entries: Vec<u32>,
     on_path: Vec<bool>,
     positions: Vec<Option<u32>>,
     dag: Dag,
 }
 
-impl PlainExplorer {
-    fn explore(network: &Network, distances: &[i64], min_spare: u64) -> Dag {
+impl PlainDagSearch {
+    fn find(network: &Network, distances: &[i64], min_residual: u64) -> Dag {
         let count = network.node_count();
         let distance = |node: Node| distances[node as usize];
-        let admitted_from = |tail: Node| {
+        let usable_from = |tail: Node| {
             let arcs = network.arcs_from(tail).filter(|&(id, arc)| {
                 tail != SINK
                     && arc.head != SOURCE
                     && distance(tail).max(distance(arc.head)) <= distance(SINK)
                     && distance(tail) + arc.cost() == distance(arc.head)
-                    && network.spare(id) >= min_spare
+                    && network.residual(id) >= min_residual
             });
             arcs.map(|(id, arc)| (id, arc.head)).collect()
         };
-        let mut explorer = Self {
-            admitted: (0..count as Node).map(admitted_from).collect(),
+        let mut dag_search = Self {
+            usable: (0..count as Node).map(usable_from).collect(),
             entries: vec![0; count],
             on_path: vec![false; count],
             positions: vec![None; count],
             dag: Dag::default(),
         };
-        explorer.visit(SOURCE as usize);
-        explorer.dag
+        dag_search.visit(SOURCE as usize);
+        dag_search.dag
     }
 
     /// Returns whether the node is accepted.
@@ -150,13 +150,13 @@ impl PlainExplorer {
         }
         self.entries[node] += 1;
         self.on_path[node] = true;
-        let arcs = self.admitted[node].clone();
+        let arcs = self.usable[node].clone();
         let mut accepted = node == SINK as usize;
         arcs.iter().for_each(|&(_, head)| accepted |= self.visit(head as usize));
         self.on_path[node] = false;
         if accepted {
-            let branch = |(arc, head)| Some(Branch { arc, head: self.positions[head as usize]? });
-            self.dag.push(arcs.into_iter().filter_map(branch));
+            let dag_arc = |(arc, head)| Some(DagArc { arc, head: self.positions[head as usize]? });
+            self.dag.push(arcs.into_iter().filter_map(dag_arc));
             self.positions[node] = Some(self.dag.len() as u32 - 1);
         }
         accepted

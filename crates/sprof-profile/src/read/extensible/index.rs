@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::keys::{Key, Keys};
+use super::keys::{Key, KeyTables};
 use super::metadata::Metadata;
 use super::sections::Section;
 use super::symbols::SymbolList;
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameSet, NameTable};
-use crate::read::binary::Bodies;
+use crate::read::binary::BodyReader;
 use crate::read::cursor::Cursor;
 use crate::read::mapping::Mapping;
 use crate::table::builder::Builder;
-use crate::table::{RootIndex, Site, Table};
+use crate::table::{ContextFrame, RootIndex, Table};
 use crate::{Equivalence, Traits};
 
 const NO_OFFSETS: &str = "the profile has no function offset table, so its samples are not used; \
@@ -24,23 +24,23 @@ pub(crate) struct SectionIndex {
     pub symbols: SymbolList,
     pub(super) traits: Traits,
     pub(super) has_vtables: bool,
-    pub(super) profiles: Vec<Profiles>,
+    pub(super) profiles: Vec<ProfileSection>,
     pub(super) metadata: Vec<Metadata>,
-    /// The offset table that LLVM is left with for a second read lists nothing.
+    /// Whether the file's last offset table is empty. LLVM uses only that one for a second read.
     pub(super) last_offsets_are_empty: bool,
 }
 
-/// A section of profiles, with the tables that were in force for it.
-pub(super) struct Profiles {
+/// A section of profiles, with the latest tables that came before it in the file.
+pub(super) struct ProfileSection {
     pub(super) section: Section,
-    pub(super) keys: Keys,
-    pub(super) offsets: Option<Offsets>,
+    pub(super) keys: KeyTables,
+    pub(super) offsets: Option<OffsetTable>,
 }
 
-/// An offset table, with the tables that were in force for it.
+/// An offset table, with the latest name and context tables that came before it.
 #[derive(Clone)]
-pub(super) struct Offsets {
-    pub(super) keys: Keys,
+pub(super) struct OffsetTable {
+    pub(super) keys: KeyTables,
     pub(super) entries: Arc<Vec<(Key, u64)>>,
 }
 
@@ -52,12 +52,12 @@ impl SectionIndex {
         equivalent: Option<Equivalence<'_>>,
         warnings: &mut Vec<String>,
     ) -> Result<Table, Error> {
-        let mut load = Load::new(self, names, Table::default(), warnings);
+        let mut loader = Loader::new(self, names, Table::default(), warnings);
         for profiles in &self.profiles {
-            load.selected(profiles, wanted, equivalent)?;
+            loader.selected(profiles, wanted, equivalent)?;
         }
-        load.metadata()?;
-        Ok(load.builder.finish().0)
+        loader.metadata()?;
+        Ok(loader.builder.finish().0)
     }
 
     /// Adds to `table`, and says which profiles were read. As in LLVM, a second read sees only
@@ -70,31 +70,31 @@ impl SectionIndex {
         equivalent: Option<Equivalence<'_>>,
         warnings: &mut Vec<String>,
     ) -> Result<(Table, Vec<RootIndex>), Error> {
-        let mut load = Load::new(self, names, table, warnings);
+        let mut loader = Loader::new(self, names, table, warnings);
         if let Some(profiles) = self.profiles.last().filter(|_| !self.last_offsets_are_empty) {
-            load.selected(profiles, wanted, equivalent)?;
+            loader.selected(profiles, wanted, equivalent)?;
         }
         if !self.traits.context_sensitive {
-            load.leaves.retain_common(wanted);
-            load.metadata()?;
+            loader.leaves.retain_common(wanted);
+            loader.metadata()?;
         }
-        Ok((load.builder.finish().0, load.roots))
+        Ok((loader.builder.finish().0, loader.roots))
     }
 
     pub fn load_all(&self, names: &NameTable, warnings: &mut Vec<String>) -> Result<Table, Error> {
-        let mut load = Load::new(self, names, Table::default(), warnings);
+        let mut loader = Loader::new(self, names, Table::default(), warnings);
         for profiles in &self.profiles {
             let cursor = &mut profiles.section.cursor();
             while !cursor.is_at_end() {
-                load.profile(profiles, cursor, None)?;
+                loader.profile(profiles, cursor, None)?;
             }
         }
-        load.metadata()?;
-        Ok(load.builder.finish().0)
+        loader.metadata()?;
+        Ok(loader.builder.finish().0)
     }
 }
 
-struct Load<'a> {
+struct Loader<'a> {
     index: &'a SectionIndex,
     names: &'a NameTable,
     warnings: &'a mut Vec<String>,
@@ -102,10 +102,10 @@ struct Load<'a> {
     /// The profiles read so far, and their leaves.
     roots: Vec<RootIndex>,
     leaves: NameSet,
-    context: Vec<Site>,
+    context: Vec<ContextFrame>,
 }
 
-impl<'a> Load<'a> {
+impl<'a> Loader<'a> {
     fn new(
         index: &'a SectionIndex,
         names: &'a NameTable,
@@ -118,7 +118,7 @@ impl<'a> Load<'a> {
 
     fn selected(
         &mut self,
-        profiles: &Profiles,
+        profiles: &ProfileSection,
         wanted: &NameSet,
         equivalent: Option<Equivalence<'_>>,
     ) -> Result<(), Error> {
@@ -132,7 +132,7 @@ impl<'a> Load<'a> {
                 || equivalent.is_some_and(|test| names.get(id).text().is_some_and(test))
         };
         if self.index.traits.context_sensitive {
-            // In the table's order, neighbours share callers, which later steps find in the cache.
+            // The table's order is kept, since neighbours share callers and so stay in the cache.
             return self.profiles_at(profiles, contexts_under_wanted(offsets, is_wanted)?);
         }
         let entries = offsets.entries.iter().copied().filter(|(key, _)| is_wanted(key.leaf));
@@ -142,8 +142,12 @@ impl<'a> Load<'a> {
         self.profiles_at(profiles, entries)
     }
 
-    /// Gives back the memory of the file up to the furthest entry so far.
-    fn profiles_at(&mut self, profiles: &Profiles, entries: Vec<(Key, u64)>) -> Result<(), Error> {
+    /// Reads the given profiles, and releases the pages of the file as it moves past them.
+    fn profiles_at(
+        &mut self,
+        profiles: &ProfileSection,
+        entries: Vec<(Key, u64)>,
+    ) -> Result<(), Error> {
         let (mut bytes_read, mut released) = (0, 0);
         for (key, offset) in entries {
             let cursor = &mut profiles.section.cursor_at(offset)?;
@@ -165,7 +169,7 @@ impl<'a> Load<'a> {
     /// Reads one top-level profile, which the offset table may have promised to be `expected`.
     fn profile(
         &mut self,
-        profiles: &Profiles,
+        profiles: &ProfileSection,
         cursor: &mut Cursor<'_>,
         expected: Option<NameId>,
     ) -> Result<(), Error> {
@@ -176,14 +180,14 @@ impl<'a> Load<'a> {
             return Err(cursor.error(Reason::Malformed, cause));
         }
         profiles.keys.expand(key, &mut self.context)?;
-        let mut bodies = Bodies {
+        let mut reader = BodyReader {
             names: self.names,
             ids: &profiles.keys.names,
             flow_sensitive: self.index.traits.flow_sensitive,
             has_vtables: self.index.has_vtables,
             warnings: self.warnings,
         };
-        self.roots.push(bodies.read(cursor, &mut self.builder, &self.context, head)?);
+        self.roots.push(reader.read(cursor, &mut self.builder, &self.context, head)?);
         self.leaves.insert(key.leaf);
         Ok(())
     }
@@ -202,17 +206,17 @@ fn last_of_each(
 }
 
 /// The contexts of wanted functions, and those that they call. The table lists each context just
-/// before those under it, so one anchor at a time is enough.
+/// before those that extend it, so only the latest wanted one has to be tested as a prefix.
 fn contexts_under_wanted(
-    offsets: &Offsets,
+    offsets: &OffsetTable,
     is_wanted: impl Fn(NameId) -> bool,
 ) -> Result<Vec<(Key, u64)>, Error> {
-    let (mut anchor, mut selected) = (Vec::new(), Vec::new());
+    let (mut prefix, mut selected) = (Vec::new(), Vec::new());
     for &(key, offset) in offsets.entries.iter() {
-        if offsets.keys.is_under(key, &anchor)? {
+        if offsets.keys.is_under(key, &prefix)? {
             selected.push((key, offset));
         } else if is_wanted(key.leaf) {
-            offsets.keys.expand(key, &mut anchor)?;
+            offsets.keys.expand(key, &mut prefix)?;
             selected.push((key, offset));
         }
     }

@@ -7,11 +7,11 @@ use crate::error::{Error, Reason};
 use crate::name_table::NameId;
 use crate::read::binary;
 use crate::read::cursor::Cursor;
-use crate::table::Site;
+use crate::table::ContextFrame;
 
-/// The name and context tables in force.
+/// The name table and context table that the indices of a section refer to.
 #[derive(Clone, Default)]
-pub(super) struct Keys {
+pub(super) struct KeyTables {
     pub context_sensitive: bool,
     /// The id for each position of the name table.
     pub names: Arc<Vec<NameId>>,
@@ -33,7 +33,7 @@ pub(super) struct Key {
     context: u32,
 }
 
-impl Keys {
+impl KeyTables {
     /// Checks and indexes a context table, which replaces any earlier one.
     pub fn read_contexts(
         &mut self,
@@ -46,7 +46,7 @@ impl Keys {
             starts.push(cursor.position() as u64);
             let mut leaf = None;
             for _ in 0..cursor.number32()? {
-                leaf = Some(site(cursor, &self.names)?.name);
+                leaf = Some(frame(cursor, &self.names)?.name);
             }
             leaves.push(leaf.ok_or_else(|| cursor.error(Reason::Malformed, "a context is empty"))?);
         }
@@ -70,7 +70,7 @@ impl Keys {
             binary::entry(cursor, leaves, index)?;
             entries.push((Key { leaf: NameId::NAMELESS, context: index as u32 }, cursor.number()?));
         }
-        // The indices jump about. In a loop of their own, the waits for memory overlap.
+        // The indices are scattered. In a loop of their own, their cache misses overlap.
         entries.iter_mut().for_each(|(key, _)| key.leaf = leaves[key.context as usize]);
         Ok(entries)
     }
@@ -88,30 +88,30 @@ impl Keys {
     }
 
     /// Replaces `frames` by those of `key`.
-    pub fn expand(&self, key: Key, frames: &mut Vec<Site>) -> Result<(), Error> {
+    pub fn expand(&self, key: Key, frames: &mut Vec<ContextFrame>) -> Result<(), Error> {
         frames.clear();
         let Some(contexts) = self.contexts() else {
-            frames.push(Site::leaf(key.leaf));
+            frames.push(ContextFrame::leaf(key.leaf));
             return Ok(());
         };
         let cursor = &mut contexts.section.cursor_at(contexts.starts[key.context as usize])?;
         for _ in 0..cursor.number32()? {
-            frames.push(site(cursor, &contexts.names)?);
+            frames.push(frame(cursor, &contexts.names)?);
         }
         Ok(())
     }
 
-    /// Whether `key` is the context `anchor`, or is reached from it by further calls.
-    pub fn is_under(&self, key: Key, anchor: &[Site]) -> Result<bool, Error> {
-        let (Some(contexts), Some((leaf, callers))) = (self.contexts(), anchor.split_last()) else {
+    /// Whether `key` is the context `prefix`, or is reached from it by further calls.
+    pub fn is_under(&self, key: Key, prefix: &[ContextFrame]) -> Result<bool, Error> {
+        let (Some(contexts), Some((leaf, callers))) = (self.contexts(), prefix.split_last()) else {
             return Ok(false);
         };
         let cursor = &mut contexts.section.cursor_at(contexts.starts[key.context as usize])?;
-        if (cursor.number32()? as usize) < anchor.len() {
+        if (cursor.number32()? as usize) < prefix.len() {
             return Ok(false);
         }
         for &caller in callers {
-            if site(cursor, &contexts.names)? != caller {
+            if frame(cursor, &contexts.names)? != caller {
                 return Ok(false);
             }
         }
@@ -120,6 +120,9 @@ impl Keys {
 }
 
 #[inline]
-fn site(cursor: &mut Cursor<'_>, names: &[NameId]) -> Result<Site, Error> {
-    Ok(Site { name: binary::lookup(cursor, names)?, location: binary::checked_location(cursor)? })
+fn frame(cursor: &mut Cursor<'_>, names: &[NameId]) -> Result<ContextFrame, Error> {
+    Ok(ContextFrame {
+        name: binary::lookup(cursor, names)?,
+        location: binary::checked_location(cursor)?,
+    })
 }

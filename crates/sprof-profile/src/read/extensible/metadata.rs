@@ -1,6 +1,6 @@
 //! The section that holds checksums and attributes.
 
-use super::keys::{Key, Keys};
+use super::keys::{Key, KeyTables};
 use super::sections::{Section, flag};
 use crate::name_table::{NameId, NameSet};
 use crate::read::binary;
@@ -11,12 +11,12 @@ use crate::{Attributes, Error};
 
 pub(super) struct Metadata {
     section: Section,
-    keys: Keys,
+    keys: KeyTables,
     /// Where the block of each top-level profile starts.
     blocks: Vec<(Key, u64)>,
 }
 
-/// What is said of one profile or instance. The blocks of its instances follow.
+/// The metadata of one profile or instance. The blocks of its instances follow.
 struct Block {
     checksum: u64,
     attributes: Option<Attributes>,
@@ -25,7 +25,7 @@ struct Block {
 
 impl Metadata {
     /// Checks the section. Blocks do not state their size, so it has to be walked once.
-    pub fn index(section: Section, keys: Keys) -> Result<Self, Error> {
+    pub fn index(section: Section, keys: KeyTables) -> Result<Self, Error> {
         let mut metadata = Self { section, keys, blocks: Vec::new() };
         let mut blocks = Vec::new();
         let cursor = &mut metadata.section.cursor();
@@ -64,11 +64,11 @@ impl Metadata {
             let Some(root) = builder.table().find_root(&context) else { continue };
             let cursor = &mut self.section.cursor_at(offset)?;
             let block = self.block(cursor)?;
-            match builder.sole_node(root) {
+            match builder.unique_node(root) {
                 Some(node) if block.instances == 0 => block.assign_to(node),
                 _ => {
                     builder.open_root(&context);
-                    self.add_as_repeat(block, cursor, builder)?;
+                    self.add_as_duplicate(block, cursor, builder)?;
                 }
             }
         }
@@ -76,12 +76,12 @@ impl Metadata {
         Ok(())
     }
 
-    /// Fills the open profile with a tree that has no counts, for the builder to match up with the
-    /// one that has.
+    /// Fills the open profile with a tree without counts, which the builder merges into the real
+    /// one.
     ///
-    /// LLVM leaves flow-sensitive discriminators unmasked here. An instance that the profile then
-    /// lacks comes into being without a name.
-    fn add_as_repeat(
+    /// LLVM leaves flow-sensitive discriminators unmasked here. If the profile has no instance at
+    /// such a location, one is created without a name.
+    fn add_as_duplicate(
         &self,
         root: Block,
         cursor: &mut Cursor<'_>,

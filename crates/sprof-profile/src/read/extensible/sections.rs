@@ -118,8 +118,8 @@ impl Section {
         }
     }
 
-    /// Decompresses the data, and takes its size out of `allowance`.
-    fn decompress(&mut self, allowance: &mut u64) -> Result<(), Error> {
+    /// Decompresses the data, and takes its size out of `budget`.
+    fn decompress(&mut self, budget: &mut u64) -> Result<(), Error> {
         let mut cursor = self.cursor();
         let (size, compressed_size) = (cursor.number()?, cursor.number()?);
         let stream = cursor.clone().bytes(compressed_size)?;
@@ -128,7 +128,7 @@ impl Section {
             return Err(failure(&format!("{compressed_size} bytes cannot expand to {size}")));
         }
         let too_large = || Error::past_limit("decompressed bytes", limits::DECOMPRESSED_SIZE);
-        *allowance = allowance.checked_sub(size).ok_or_else(too_large)?;
+        *budget = budget.checked_sub(size).ok_or_else(too_large)?;
 
         let mut data = Vec::new();
         if usize::try_from(size).map_or(true, |size| data.try_reserve_exact(size).is_err()) {
@@ -153,7 +153,7 @@ pub(super) fn read(
     skip_flat: bool,
 ) -> Result<Vec<Section>, Error> {
     let mut sections = Vec::new();
-    let (mut stored, mut allowance) = (0, limits::DECOMPRESSED_SIZE);
+    let (mut stored, mut budget) = (0, limits::DECOMPRESSED_SIZE);
     for [code, flags, offset, size] in table(file).map_err(Error::while_opening)? {
         let Some(kind) = Kind::from_code(code).filter(|_| size > 0) else { continue };
         let data = slice(file, kind, offset, size)?;
@@ -169,7 +169,7 @@ pub(super) fn read(
         let region = Region { name: kind.name(), file_offset: Some(offset as usize) };
         let mut section = Section { kind, data, flags, region, mapping: mapping.cloned() };
         if section.has(flag::COMPRESSED) {
-            section.decompress(&mut allowance)?;
+            section.decompress(&mut budget)?;
         }
         sections.push(section);
     }

@@ -1,7 +1,7 @@
 //! Parses a block of lines into statements, whose names can then be looked up all together.
 
-use super::fault::Cause;
 use super::lines::Block;
+use super::parse_error::Cause;
 use super::syntax::{self, Entry, Item, Metadata};
 use crate::{Location, Name};
 
@@ -19,7 +19,7 @@ pub(super) struct Batch<'a> {
     /// How many lines were parsed.
     pub lines: u32,
     /// What is wrong with the line after those, if the block has one.
-    pub fault: Option<Cause>,
+    pub parse_error: Option<Cause>,
     /// Whether a header has been seen, which is what makes the file a text profile.
     pub started: bool,
 }
@@ -48,13 +48,13 @@ impl<'a> Batch<'a> {
             frames: Vec::new(),
             counts: Vec::with_capacity(USUAL_LINES / 2),
             lines: 0,
-            fault: None,
+            parse_error: None,
             started,
         };
-        let is_suspect = block.is_suspect();
+        let may_have_stray_bytes = block.may_have_stray_bytes();
         let parsed = block.lines().try_for_each(|line| {
-            if is_suspect {
-                syntax::check_strays(line)?;
+            if may_have_stray_bytes {
+                syntax::check_stray_bytes(line)?;
             }
             if let Some((indent, text)) = syntax::indented(line)? {
                 let kind = if indent == 0 { batch.header(text)? } else { batch.body(text)? };
@@ -63,7 +63,7 @@ impl<'a> Batch<'a> {
             batch.lines += 1;
             Ok(())
         });
-        Self { fault: parsed.err(), ..batch }
+        Self { parse_error: parsed.err(), ..batch }
     }
 
     fn header(&mut self, text: &'a [u8]) -> Result<Kind, Cause> {

@@ -63,8 +63,8 @@ impl<R: Read> Blocks<R> {
 }
 
 impl<'a> Block<'a> {
-    /// Whether it has a byte that a name could swallow by mistake. Hardly any block does.
-    pub fn is_suspect(&self) -> bool {
+    /// Whether it has a NUL, CR or `#`, which could be misread as part of a name. Few blocks do.
+    pub fn may_have_stray_bytes(&self) -> bool {
         memchr3(0, b'\r', b'#', self.text).is_some()
     }
 

@@ -2,9 +2,10 @@
 //!
 //! To LLVM, a line with N spaces belongs to level N, or to the innermost level if fewer are open.
 //! That forgives extra spaces, but in a file indented in steps of two it puts the lines that follow
-//! an instance inside it. This follows LLVM, and refuses the lines on which the eye would disagree.
+//! an instance inside it. This follows LLVM, but refuses a line that looks like part of another
+//! level.
 
-use super::fault::Cause;
+use super::parse_error::Cause;
 
 #[derive(Default)]
 pub(super) struct Nesting {
@@ -37,7 +38,7 @@ impl Nesting {
         let level = &mut self.levels[depth - 1];
         let first = *level.first.get_or_insert(indent);
         if indent <= level.opener {
-            // It is the opener that is out of line, if the lines around it go in steps of one.
+            // If the lines around it go in steps of one, only the opener had extra spaces.
             let regular = first == depth && self.levels[depth - 2].first == Some(depth - 1);
             if !(regular && indent == depth) {
                 return Err(Cause::WideIndentation);

@@ -3,7 +3,7 @@
 use memchr::{memchr, memchr_iter, memchr3_iter, memrchr};
 use sprof_files::strip_byte_order_mark;
 
-use super::fault::Cause;
+use super::parse_error::Cause;
 use crate::read::MAX_OFFSET;
 use crate::{Attributes, Location};
 
@@ -27,8 +27,8 @@ pub(super) struct Item<'a> {
     pub rest: &'a [u8],
 }
 
-/// Finds what would otherwise pass for part of a name, or hide the lines after it.
-pub(super) fn check_strays(line: &[u8]) -> Result<(), Cause> {
+/// Rejects a NUL, a lone CR or a trailing comment, which would be misread as part of a name.
+pub(super) fn check_stray_bytes(line: &[u8]) -> Result<(), Cause> {
     let line = strip_byte_order_mark(line).trim_ascii_end();
     let is_comment = skip_blanks(line).starts_with(b"#");
     // A symbol may start with `#`, and a demangled one may hold it, but not between blanks.
@@ -44,7 +44,7 @@ pub(super) fn check_strays(line: &[u8]) -> Result<(), Cause> {
 /// Splits a line into its indentation and its text, unless it is blank or a comment.
 #[inline]
 pub(super) fn indented(line: &[u8]) -> Result<Option<(usize, &[u8])>, Cause> {
-    // Files that were joined with `cat` have their marks in the middle.
+    // Files that were joined with `cat` have byte order marks in the middle.
     let line = strip_byte_order_mark(line).trim_ascii_end();
     let indent = leading_spaces(line);
     let text = &line[indent..];

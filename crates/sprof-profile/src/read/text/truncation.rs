@@ -9,7 +9,7 @@ pub(super) const WARNING: &str = "the profile looks truncated: it ends without a
     counts of its last function fall short of the total; copy or generate it again, or add the \
     newline if it is complete";
 
-/// This many functions that add up show that the file's writer keeps to the rule.
+/// If the totals of this many functions are exact, the file's writer is taken to keep them so.
 const CONVINCING_FUNCTIONS: usize = 16;
 
 /// Where the text stopped.

@@ -2,14 +2,14 @@
 
 use crate::{Location, Name, Record, Target};
 
-pub(crate) trait Tally: Copy {
+pub(crate) trait Counted: Copy {
     type Key: Ord;
 
     fn key(&self) -> Self::Key;
     fn count(&mut self) -> &mut u64;
 }
 
-impl Tally for Record {
+impl Counted for Record {
     type Key = Location;
 
     fn key(&self) -> Location {
@@ -21,7 +21,7 @@ impl Tally for Record {
     }
 }
 
-impl<'p> Tally for Target<'p> {
+impl<'p> Counted for Target<'p> {
     type Key = (Location, Name<'p>);
 
     fn key(&self) -> Self::Key {
@@ -33,7 +33,7 @@ impl<'p> Tally for Target<'p> {
     }
 }
 
-/// Adds with saturation, and says whether it came to that.
+/// Adds with saturation, and returns whether the sum saturated.
 pub(crate) fn add(sum: &mut u64, count: u64) -> bool {
     let saturated = sum.checked_add(count).is_none();
     *sum = sum.saturating_add(count);
@@ -41,7 +41,7 @@ pub(crate) fn add(sum: &mut u64, count: u64) -> bool {
 }
 
 /// Sorts `list[start..]` and adds up its repeats. Returns whether a sum saturated.
-pub(crate) fn settle<T: Tally>(list: &mut Vec<T>, start: usize) -> bool {
+pub(crate) fn sort_and_merge<T: Counted>(list: &mut Vec<T>, start: usize) -> bool {
     if list[start..].is_sorted_by(|a, b| a.key() < b.key()) {
         return false;
     }
@@ -60,8 +60,8 @@ pub(crate) fn settle<T: Tally>(list: &mut Vec<T>, start: usize) -> bool {
     saturated
 }
 
-/// Adds one settled list to another, which is moved about only if it gains keys.
-pub(crate) fn add_all<T: Tally>(list: &mut Vec<T>, others: Vec<T>) {
+/// Adds one sorted list to another. The result is sorted again only if it has gained keys.
+pub(crate) fn add_all<T: Counted>(list: &mut Vec<T>, others: Vec<T>) {
     let known = list.len();
     for mut other in others {
         match list[..known].binary_search_by_key(&other.key(), T::key) {

@@ -6,7 +6,7 @@ use crate::read::detect;
 /// How much of a line an error repeats.
 const QUOTED_BYTES: usize = 16 << 10;
 
-pub(super) enum Fault {
+pub(super) enum ParseError {
     Line(Cause),
     Limit(Error),
 }
@@ -35,19 +35,19 @@ pub(super) enum Cause {
     AfterMetadata,
 }
 
-impl From<Cause> for Fault {
+impl From<Cause> for ParseError {
     fn from(cause: Cause) -> Self {
         Self::Line(cause)
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for ParseError {
     fn from(error: Error) -> Self {
         Self::Limit(error)
     }
 }
 
-impl Fault {
+impl ParseError {
     /// Until a header has `started` the profile, the file as a whole is unrecognized.
     #[cold]
     pub fn into_error(self, number: u32, line: &[u8], started: bool, head: &[u8]) -> Error {
@@ -67,14 +67,14 @@ impl Fault {
         }
         let quoted = line.split(|&byte| byte == 0).next().unwrap_or_default();
         let quoted = String::from_utf8_lossy(&quoted[..quoted.len().min(QUOTED_BYTES)]);
-        let message = format!("{}{quoted}", cause.complaint(line));
+        let message = format!("{}{quoted}", cause.llvm_message(line));
         Error::new(Reason::Malformed).reported_as(number, message).note(explanation)
     }
 }
 
 impl Cause {
     /// The words before the quoted line: LLVM's, where LLVM finds fault with the line too.
-    fn complaint(self, line: &[u8]) -> &'static str {
+    fn llvm_message(self, line: &[u8]) -> &'static str {
         match self {
             Self::WideIndentation => "Ambiguous indentation: ",
             Self::MixedContexts => "Found context and plain profiles mixed: ",
@@ -88,7 +88,7 @@ impl Cause {
         }
     }
 
-    /// Looks for a common slip behind a line that does not parse.
+    /// Looks for a common mistake that explains why a line does not parse.
     fn refine(self, line: &[u8]) -> Option<&'static str> {
         use Cause::*;
         if !matches!(self, Header | Location | Count | Target | Instance | Vtable | Metadata) {

@@ -1,14 +1,15 @@
 //! A quick estimate of each jump's count, from its neighbourhood alone.
 //!
-//! It need not add up. It chooses among the flows that fit the samples equally well.
+//! The estimates need not conserve flow. They choose among flows that fit the samples equally well.
 
 use crate::cfg::Cfg;
 use crate::inference::function::{ENTRY, FlowFunction, Jump};
 
 /// Passes each block's count on to its successors.
 ///
-/// A successor whose sample tells the count of the jump gets that much. The others share the rest
-/// by their odds. If there are none, or too little to go round, all get in proportion.
+/// A jump whose count follows from its target's sample gets that count. The other jumps share the
+/// rest by their odds. If there are no others, or the rest is negative, the implied counts are
+/// scaled.
 pub(super) fn jump_counts(
     function: &FlowFunction,
     cfg: &Cfg,
@@ -20,20 +21,20 @@ pub(super) fn jump_counts(
         let inflow = || function.jumps_into(block).map(|jump| counts[jump]).sum();
         let total = function.blocks[block].sample.map_or_else(inflow, |sample| sample as f64);
         let jumps = function.blocks[block].jumps.clone();
-        let claims = jumps.map(|jump| (jump, evident_count(function, &function.jumps[jump])));
-        let (mut claimed, mut open_odds) = (0.0, 0.0);
-        for (jump, claim) in claims.clone() {
-            match claim {
-                Some(count) => claimed += count as f64,
+        let implied = jumps.map(|jump| (jump, implied_count(function, &function.jumps[jump])));
+        let (mut implied_sum, mut open_odds) = (0.0, 0.0);
+        for (jump, count) in implied.clone() {
+            match count {
+                Some(count) => implied_sum += count as f64,
                 None => open_odds += odds[jump],
             }
         }
-        let rest = if open_odds > 0.0 { (total - claimed).max(0.0) } else { 0.0 };
+        let rest = if open_odds > 0.0 { (total - implied_sum).max(0.0) } else { 0.0 };
         let share =
             |amount: f64, part, whole| if whole > 0.0 { amount * part / whole } else { 0.0 };
-        for (jump, claim) in claims {
-            counts[jump] = match claim {
-                Some(count) => share(total - rest, count as f64, claimed),
+        for (jump, count) in implied {
+            counts[jump] = match count {
+                Some(count) => share(total - rest, count as f64, implied_sum),
                 None => share(rest, odds[jump], open_odds),
             };
         }
@@ -41,7 +42,7 @@ pub(super) fn jump_counts(
     counts.into_iter().map(|count| count.round() as u64).collect()
 }
 
-fn evident_count(function: &FlowFunction, jump: &Jump) -> Option<u64> {
+fn implied_count(function: &FlowFunction, jump: &Jump) -> Option<u64> {
     if jump.unlikely {
         return Some(0);
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::inference::function::{ENTRY, FlowFunction, Jump};
-use crate::inference::islands::{Lengths, taken_targets};
+use crate::inference::islands::{JumpLengths, taken_targets};
 use crate::lists::{extend_reachable, reachable};
 
 /// Sends one more unit from the entry through each island to an exit.
@@ -16,16 +16,16 @@ pub(super) fn join_islands(function: &mut FlowFunction) {
     if !blocks.clone().any(|block| is_island(block, &joined)) {
         return;
     }
-    let mut routes = [Side::Entry, Side::Exits].map(|side| Routes::new(function, side));
+    let mut trees = [Side::Entry, Side::Exits].map(|side| ShortestPathTree::new(function, side));
     for block in blocks.clone() {
         if is_island(block, &joined) {
-            for routes in &mut routes {
-                let passed = routes.book(function, block);
+            for tree in &mut trees {
+                let passed = tree.reserve(function, block);
                 extend_reachable(&mut joined, passed, |block| taken_targets(function, block));
             }
         }
     }
-    routes.into_iter().for_each(|routes| routes.send(function));
+    trees.into_iter().for_each(|tree| tree.send(function));
     for block in blocks {
         function.blocks[block].count = function.inflow(block).max(function.outflow(block));
     }
@@ -47,21 +47,21 @@ impl Side {
     }
 }
 
-/// The shortest routes between one side of the function and all blocks.
-struct Routes {
+/// The shortest paths between the entry, or the exits, and all blocks.
+struct ShortestPathTree {
     side: Side,
     /// Each block's first jump towards the side.
-    steps: Vec<Option<usize>>,
+    parents: Vec<Option<usize>>,
     nearest_first: Vec<usize>,
     /// The units to be sent between each block and the side.
     units: Vec<u64>,
-    is_booked: Vec<bool>,
+    is_reserved: Vec<bool>,
 }
 
-impl Routes {
+impl ShortestPathTree {
     /// Dijkstra's algorithm.
     fn new(function: &FlowFunction, side: Side) -> Self {
-        let (count, lengths) = (function.blocks.len(), Lengths::new(function));
+        let (count, lengths) = (function.blocks.len(), JumpLengths::new(function));
         let mut queue: BinaryHeap<_> = (0..count)
             .filter(|&block| match side {
                 Side::Entry => block == ENTRY,
@@ -69,13 +69,13 @@ impl Routes {
             })
             .map(|block| Reverse((0u64, block, None)))
             .collect();
-        let (mut steps, mut nearest_first) = (vec![None; count], Vec::with_capacity(count));
+        let (mut parents, mut nearest_first) = (vec![None; count], Vec::with_capacity(count));
         let mut is_settled = vec![false; count];
-        while let Some(Reverse((distance, block, step))) = queue.pop() {
+        while let Some(Reverse((distance, block, parent))) = queue.pop() {
             if std::mem::replace(&mut is_settled[block], true) {
                 continue;
             }
-            steps[block] = step;
+            parents[block] = parent;
             nearest_first.push(block);
             for index in function.blocks[block].jumps.clone().chain(function.jumps_into(block)) {
                 let jump = &function.jumps[index];
@@ -86,22 +86,28 @@ impl Routes {
                 }
             }
         }
-        Self { side, steps, nearest_first, units: vec![0; count], is_booked: vec![false; count] }
+        Self {
+            side,
+            parents,
+            nearest_first,
+            units: vec![0; count],
+            is_reserved: vec![false; count],
+        }
     }
 
-    /// Plans one unit on a block's route. Yields the blocks on it that no earlier unit passes.
-    fn book(&mut self, function: &FlowFunction, block: usize) -> impl Iterator<Item = usize> {
-        let Self { side, steps, units, is_booked, .. } = self;
+    /// Reserves one unit on a block's path. Yields the blocks on it that no earlier unit passes.
+    fn reserve(&mut self, function: &FlowFunction, block: usize) -> impl Iterator<Item = usize> {
+        let Self { side, parents, units, is_reserved, .. } = self;
         units[block] += 1;
-        let nearer = |&block: &usize| Some(side.ends(&function.jumps[steps[block]?]).0);
+        let nearer = |&block: &usize| Some(side.ends(&function.jumps[parents[block]?]).0);
         std::iter::successors(Some(block), nearer)
-            .take_while(|&block| !std::mem::replace(&mut is_booked[block], true))
+            .take_while(|&block| !std::mem::replace(&mut is_reserved[block], true))
     }
 
     fn send(mut self, function: &mut FlowFunction) {
         for &block in self.nearest_first.iter().rev() {
-            if let Some(step) = self.steps[block] {
-                let jump = &mut function.jumps[step];
+            if let Some(parent) = self.parents[block] {
+                let jump = &mut function.jumps[parent];
                 jump.count += self.units[block];
                 self.units[self.side.ends(jump).0] += self.units[block];
             }
