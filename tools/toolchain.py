@@ -13,11 +13,18 @@ from typing import NoReturn
 ROOT = Path(__file__).resolve().parents[1]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 
+SKIPPED = 77
+"""The exit status that `scripts/steps.bash` takes for a skipped check."""
+
 Command = Sequence[str | Path]
 
 
 class ToolError(Exception):
     """A failure that the user can act on, shown without a traceback."""
+
+
+class Skipped(Exception):
+    """Why a check cannot be made on this machine."""
 
 
 @functools.cache
@@ -93,6 +100,9 @@ def exit_with(main: Callable[[], bool]) -> NoReturn:
     """Exit with 0 if `main` reports success, 1 if it reports a difference, 2 if it cannot work."""
     try:
         sys.exit(0 if main() else 1)
+    except Skipped as reason:
+        print(f"skipped: {reason}")
+        sys.exit(SKIPPED)
     except ToolError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

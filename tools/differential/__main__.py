@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tools import toolchain
 from tools.differential.coverage import SIGNS
-from tools.differential.judge import Judge, Result, Verdict
+from tools.differential.judge import Judge, Result, Verdict, doubts
 from tools.takeover import require_takeover
 
 EXPLAINED_FAILURES = 5
@@ -50,7 +50,10 @@ def main() -> bool:
                     print(f"{result.problem}\n", flush=True)
     covered = report_coverage(results)
     report_verdicts(results)
-    return covered and not failures
+    reasons = doubts(Counter(result.verdict for result in results), args.improved)
+    for reason in reasons:
+        print(reason)
+    return covered and not failures and not reasons
 
 
 def report_coverage(results: list[Result]) -> bool:

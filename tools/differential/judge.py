@@ -1,9 +1,11 @@
 """Run one case through both passes, and keep it if they disagree."""
 
+import math
 import os
 import shutil
 import subprocess
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -11,7 +13,7 @@ from pathlib import Path
 from tools import takeover
 from tools.differential import case, coverage
 from tools.outcome import Outcome, difference
-from tools.toolchain import ToolError, llvm, quoted
+from tools.toolchain import Skipped, ToolError, llvm, quoted
 
 TIMED_OUT = -1000
 """A status that, like a signal's, is negative."""
@@ -27,6 +29,30 @@ class Verdict(Enum):
     BUILT_IN_HANGS = "the built-in pass hangs"
     BUILT_IN_VARIES = "the built-in pass varies from run to run"
     FAILED = "failed"
+
+
+EXCUSED_PERCENT = {
+    Verdict.BUILT_IN_CRASHES: 3,
+    Verdict.BUILT_IN_HANGS: 0.5,
+    Verdict.BUILT_IN_VARIES: 0.5,
+}
+"""How many of a run's cases may go uncompared. About 1% crash, and hardly any do the others."""
+CASES_FOR_AN_IMPROVEMENT = 100
+
+
+def doubts(verdicts: Counter[Verdict], improved: bool) -> list[str]:
+    """Say why a run, though none of its cases failed, shows too little."""
+    cases = verdicts.total()
+    found = [
+        f"Too many cases were not compared: {verdict.value} in {verdicts[verdict]}, over {limit}."
+        for verdict, percent in EXCUSED_PERCENT.items()
+        if verdicts[verdict] > (limit := math.ceil(cases * percent / 100))
+    ]
+    if improved and cases >= CASES_FOR_AN_IMPROVEMENT and not verdicts[Verdict.IMPROVED]:
+        found.append("The improved mode changed no case, so it cannot have been on.")
+    if not found and verdicts.keys() <= EXCUSED_PERCENT.keys():
+        raise Skipped("the built-in pass gave no result to compare with")
+    return found
 
 
 @dataclass(frozen=True)

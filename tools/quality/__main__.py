@@ -1,7 +1,8 @@
 """Measure how much of a profile's value the built-in pass and the improved mode keep.
 
 parts:
-  survival  the share of branch weight that keeps its probabilities when the source is edited
+  survival  the share of branch weight that keeps its probabilities when the source is edited;
+            fails below the floors of tools/quality/floors.py
   fresh     a check that stale matching leaves fresh profiles alone
   overlap   how close the annotated block counts are to the true ones
   binaries  callgrind's counts, code size and run time of the optimized programs (slow)
@@ -10,13 +11,12 @@ Results are kept in target/quality, which may be deleted at any time.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from tools import toolchain
 from tools.quality import loaders
 from tools.quality.edits import EDITS
 from tools.quality.parts import PARTS, Plan
-from tools.real.programs import EXAMPLES, KIND_FLAGS, PROGRAMS, find_subjects
+from tools.real import selection
 from tools.takeover import require_takeover
 
 
@@ -24,15 +24,7 @@ def main() -> bool:
     parser = toolchain.argument_parser(__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help="the parts to run (default: all)")
-    add(
-        "--profiles",
-        type=Path,
-        default=EXAMPLES,
-        metavar="DIR",
-        help="a folder of PROGRAM.KIND.prof[.gz] files and drivers (default: examples/lua)",
-    )
-    add("--program", nargs="+", choices=PROGRAMS, default=PROGRAMS)
-    add("--kind", nargs="+", choices=KIND_FLAGS, default=KIND_FLAGS)
+    selection.add_options(parser)
     add("--edit", nargs="+", choices=EDITS, default=list(EDITS))
     add("--loader", nargs="+", choices=loaders.NAMES, default=loaders.NAMES)
     add("--option", action="append", default=[], help="for the improved mode: --option=-NAME=VALUE")
@@ -46,13 +38,7 @@ def main() -> bool:
     if "improved" in args.loader:
         require_takeover(args.plugin)
 
-    subjects = [
-        subject
-        for subject in find_subjects(args.profiles)
-        if subject.program.name in args.program and subject.kind in args.kind
-    ]
-    if not subjects:
-        raise toolchain.ToolError(f"{args.profiles} has no profile of that program and kind")
+    subjects = selection.chosen_subjects(args)
     chosen = loaders.select(args.loader, args.plugin, args.option)
     with ThreadPoolExecutor(args.jobs) as pool:
         simulate = not args.no_simulation

@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from tools.bench.measure import alternate
-from tools.quality import binaries, edits, overlap, survival
+from tools.quality import binaries, edits, floors, overlap, survival
 from tools.quality.annotation import annotate
 from tools.quality.loaders import Loader
 from tools.quality.modules import prepare
@@ -40,11 +40,13 @@ def show_survival(plan: Plan) -> bool:
     names = [loader.name for loader in plan.loaders]
     _table("Branch weight that keeps its probabilities within 0.1", "Profile", "Edit", *names)
     losses = []
+    too_low = []
     for subject in plan.subjects:
         fresh = prepare(subject, edits.unchanged, plan.pool)
         before = [annotate(subject, fresh, loader, plan.pool) for loader in plan.loaders]
         for name in plan.edits:
             if not edits.applies(edit := edits.EDITS[name], subject.program):
+                _row(subject.name, name, *("skipped" for _ in names))
                 continue
             stale = prepare(subject, edit, plan.pool)
             is_rewrite = edit is edits.other_version
@@ -55,6 +57,9 @@ def show_survival(plan: Plan) -> bool:
                 for loader, old in zip(plan.loaders, before, strict=True)
             ]
             _row(subject.name, name, *(f"{result.share:.1%}" for result in results))
+            floor = floors.SURVIVAL.get(subject.name, {}).get(name, 0)
+            if plan.loaders[-1].plugin and results[-1].share < floor:
+                too_low.append(f"Below the floor of {floor:.1%}: {subject.name}, {name}")
             losses += [
                 (subject.name, name, function, f"{weight / results[-1].total:.2%}")
                 for function, weight in results[-1].lost.most_common(plan.losers)
@@ -63,12 +68,15 @@ def show_survival(plan: Plan) -> bool:
         _table(f"Largest losses ({names[-1]})", "Profile", "Edit", "Function", "Of all weight")
         for loss in losses:
             _row(*loss)
-    return True
+    if too_low:
+        print("", *too_low, sep="\n")
+    return not too_low
 
 
 def check_fresh(plan: Plan) -> bool:
     plugins = [loader for loader in plan.loaders if loader.plugin]
     if not plugins:
+        print("\nskipped: the part fresh needs the loader improved")
         return True
     _table("Functions repaired although the profile is fresh", "Profile", "Repairs")
     needless = []

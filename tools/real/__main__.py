@@ -7,11 +7,10 @@ threads for ThinLTO. Builds that differ stay in target/compare-real.
 import shutil
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 from tools import toolchain
+from tools.real import selection
 from tools.real.build import LTO_FLAGS, Build, differing
-from tools.real.programs import EXAMPLES, KIND_FLAGS, PROGRAMS, find_subjects
 from tools.takeover import require_takeover
 
 LINK_THREADS = {"none": (), "thin": (1, 8), "full": (1,)}
@@ -40,27 +39,13 @@ def compare(ours: Build, sources: list[str], pool: Executor) -> bool:
 
 def main() -> bool:
     parser = toolchain.argument_parser(__doc__)
-    parser.add_argument(
-        "--profiles",
-        type=Path,
-        default=EXAMPLES,
-        metavar="DIR",
-        help="a folder of PROGRAM.KIND.prof[.gz] files and drivers (default: examples/lua)",
-    )
-    parser.add_argument("--program", nargs="+", choices=PROGRAMS, default=PROGRAMS)
-    parser.add_argument("--kind", nargs="+", choices=KIND_FLAGS, default=KIND_FLAGS)
+    selection.add_options(parser)
     parser.add_argument("--lto", nargs="+", choices=LTO_FLAGS, default=LTO_FLAGS)
     toolchain.add_jobs_option(parser)
     args = parser.parse_args()
     require_takeover(args.plugin)
 
-    subjects = [
-        subject
-        for subject in find_subjects(args.profiles)
-        if subject.program.name in args.program and subject.kind in args.kind
-    ]
-    if not subjects:
-        raise toolchain.ToolError(f"{args.profiles} has no profile of that program and kind")
+    subjects = selection.chosen_subjects(args)
     all_identical = True
     with ThreadPoolExecutor(args.jobs) as pool:
         for subject in subjects:

@@ -51,8 +51,7 @@ def main() -> bool:
     plugin = toolchain.argument_parser(__doc__).parse_args().plugin
     version = re.findall(r"LLVM version: (\d+)", toolchain.run(["rustc", "-vV"]).stdout)
     if version != [LLVM_MAJOR]:
-        print(f"Skipped: this rustc is not built on LLVM {LLVM_MAJOR}, so it cannot be a host.")
-        return True
+        raise toolchain.Skipped(f"only a rustc that is built on LLVM {LLVM_MAJOR} can be a host")
     takeover.require_takeover(plugin)
 
     with tempfile.TemporaryDirectory() as name:
