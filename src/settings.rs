@@ -3,6 +3,7 @@
 //! LLVM's options keep their names and meaning. Several defaults depend on the kind of
 //! profile, so [`Inputs`] is read before the profile is and [`Settings`] after.
 
+mod forwarded;
 mod mode;
 
 use std::path::{Path, PathBuf};
@@ -81,7 +82,7 @@ impl Inputs {
             remapping: given(path(request.remapping_file, "sample-profile-remapping-file")),
             replay: given(flag("sample-profile-inline-replay").get())
                 .map(|path| (path, replay_options())),
-            report_folder: given(flag(REPORT).get()),
+            report_folder: given(forwarded::text_option(REPORT)),
             improvements,
         }
     }

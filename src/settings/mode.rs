@@ -1,11 +1,10 @@
 //! `-sprof-mode`, resolved into the named improvements that the passes read.
 
-use std::path::PathBuf;
-
 use sprof_policy::repair;
 use sprof_report::Mode;
 
-use crate::llvm::options::{self, flag};
+use super::forwarded::text_option;
+use crate::llvm::options;
 
 const MODE: &str = "sprof-mode";
 const ADJUSTMENTS: &str = "sprof-improvements";
@@ -94,5 +93,5 @@ impl Improvements {
 }
 
 fn text(option: &str) -> String {
-    flag(option).get::<PathBuf>().to_string_lossy().into_owned()
+    text_option(option).to_string_lossy().into_owned()
 }
