@@ -1,9 +1,7 @@
-"""Record a profile of Lua, optimize with it, time both builds, check the objects, and report."""
+"""Record a profile of Lua, optimize with it, check the objects, and report."""
 
 import os
 import platform
-import statistics
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +12,6 @@ from tools.real.programs import EXAMPLES, LUA, Subject
 from tools.recording.recorder import record
 from tools.takeover import require_takeover
 
-RUNS = 7
 REFUSALS = ("this system forbids tracing", "cannot set up the recorder")
 """How `sprofile record` says that the system, and not the program, is at fault."""
 
@@ -34,21 +31,12 @@ def record_profile(subject: Subject, binary: Path, sprofile: Path, profile: Path
     return None
 
 
-def time_workload(subject: Subject, binaries: dict[str, Path]) -> None:
+def check_answers(subject: Subject, *binaries: Path) -> None:
     """Use another seed than for the profile, so that this is not the very run it describes."""
-    seconds: dict[str, list[float]] = {name: [] for name in binaries}
-    answers = set()
-    for _ in range(RUNS):
-        for name, binary in binaries.items():
-            command = workloads.command(subject, binary, workloads.TRIAL_SEED)
-            start = time.perf_counter()
-            answers.add(toolchain.run(command).stdout)
-            seconds[name].append(time.perf_counter() - start)
+    commands = (workloads.command(subject, binary, workloads.TRIAL_SEED) for binary in binaries)
+    answers = {toolchain.run(command).stdout for command in commands}
     if len(answers) != 1:
         raise toolchain.ToolError(f"the builds compute different results: {sorted(answers)}")
-    print(f"\nRun time of workload.lua, median and range of {RUNS} alternating runs:")
-    for name, runs in seconds.items():
-        print(f"  {name:20} {statistics.median(runs):.3f} s ({min(runs):.3f} to {max(runs):.3f})")
 
 
 def main() -> bool:
@@ -73,7 +61,7 @@ def main() -> bool:
         print("Building Lua with the profile and LLVM's own pass", flush=True)
         different = differing(Build(subject, folder).compile(sources, pool), objects)
 
-    time_workload(subject, {"without a profile": baseline, "with the profile": ours.link(objects)})
+    check_answers(subject, baseline, ours.link(objects))
     identical = len(objects) - len(different)
     print(f"\n{identical} of {len(objects)} objects are identical to the built-in pass's.")
     if different:
