@@ -37,7 +37,7 @@ function(sprof_profiling target)
   _sprof_check_call(sprof_profiling "${target}")
   _sprof_check_compilers()
 
-  set(request)
+  set(request --names=unique)
   if(DEFINED arg_KIND)
     list(APPEND request "--kind=${arg_KIND}")
   endif()
@@ -142,8 +142,8 @@ function(_sprof_flags result)
     if(NOT status EQUAL 0)
       _sprof_fail("cannot work out the flags." "${status}" "${error}")
     endif()
-    # CMake would drop a repeated word. The joined form is safe here, as only C and C++ get it.
-    string(REPLACE "-Xclang=-mllvm\n-Xclang=" "-mllvm=" flags "${flags}")
+    # CMake would drop a repeated word, unless it is part of a group.
+    string(REGEX REPLACE "(-Xclang=-mllvm)\n([^\n]+)" "SHELL:\\1 \"\\2\"" flags "${flags}")
     string(REPLACE ">" "$<ANGLE-R>" flags "${flags}")
     string(REPLACE "," "$<COMMA>" flags "${flags}")
     string(REPLACE "\n" ";" flags "${flags}")
@@ -172,6 +172,27 @@ function(_sprof_add_compile_flags target)
   endforeach()
   list(TRANSFORM flags REPLACE ".+" "$<$<COMPILE_LANGUAGE:C,CXX>:\\0>")
   target_compile_options("${target}" PRIVATE ${flags})
+  _sprof_keep_quoted_symbols("${target}")
+endfunction()
+
+# An alias, an ifunc or assembly code may quote the symbol of a static function, so the sources
+# that have one keep their plain names.
+function(_sprof_keep_quoted_symbols target)
+  get_target_property(sources "${target}" SOURCES)
+  get_target_property(folder "${target}" SOURCE_DIR)
+  list(FILTER sources INCLUDE REGEX "\\.(c|C|cc|cpp|cxx|c\\+\\+)$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}")
+    if(NOT EXISTS "${source}")
+      continue()
+    endif()
+    file(STRINGS "${source}" quotation LIMIT_COUNT 1
+      REGEX "(alias|ALIAS|ifunc|IFUNC|weakref|asm)_* *\\(|pragma +weak")
+    if(NOT quotation STREQUAL "")
+      set_property(SOURCE "${source}" TARGET_DIRECTORY "${target}"
+        APPEND PROPERTY COMPILE_OPTIONS -fno-unique-internal-linkage-names)
+    endif()
+  endforeach()
 endfunction()
 
 # Gives a generator expression: whether the language's own flags turn debug information on.

@@ -99,6 +99,10 @@ class UserTest(unittest.TestCase):
             self.write(BUILD_FILES[language], blocks[language])
         return self.sh(blocks["sh"])
 
+    def require_rustc(self) -> None:
+        if "LLVM version: 22." not in self.sh("rustc -vV"):
+            self.skipTest("this rustc is not built on LLVM 22")
+
     def serve(self, command: list[str], port: int, env: dict[str, str]) -> None:
         """Run a server on the loopback interface until the test ends."""
         server = subprocess.Popen(command, env=self.env | env, stderr=subprocess.DEVNULL)

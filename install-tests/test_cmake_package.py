@@ -98,6 +98,17 @@ class CMakePackage(UserTest):
             {("thinlto-pre-link", "improved"), ("thinlto-post-link", "improved")},
         )
 
+    def test_mode_and_report_with_saved_temporaries(self):
+        self.build(
+            APP + "sprof_optimize(app PROFILE app.prof MODE improved REPORT reports)",
+            "-DCMAKE_C_FLAGS=-save-temps",
+        )
+        self.assertIn('"mode": "improved"', self.sh("sprofile report build/reports --json"))
+
+    def test_static_functions_may_be_named_by_their_symbols(self):
+        self.build("add_executable(app main.c steps.c aliases.c)\nsprof_profiling(app)")
+        self.assertIn(b".__uniq.", self.read("build/app"))
+
     def test_probes(self):
         self.build(APP + "sprof_profiling(app KIND probe)")
         self.assert_ran()

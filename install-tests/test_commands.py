@@ -1,6 +1,7 @@
 """`sprofile doctor`, `flags`, `completions` and `man`."""
 
 import hashlib
+import json
 
 from harness import UserTest
 
@@ -14,6 +15,14 @@ class Doctor(UserTest):
         for command in "sprofile doctor", "CC='env clang++-22' sprofile doctor":
             verdicts = [line.split()[0] for line in self.sh(command).splitlines()]
             self.assertEqual(verdicts, ["ok"] * 4)
+
+    def test_rustc(self):
+        self.require_rustc()
+        self.install("a b,c")
+        self.assertRegex(self.sh("sprofile doctor rustc"), "ok +compile +sprof ran in rustc")
+        self.write("rustc-old", "#!/bin/sh\nrustc -vV | sed 's/version: 22/version: 20/'")
+        found = self.sh("chmod +x rustc-old; sprofile doctor ./rustc-old", status=1)
+        self.assertRegex(found, r"FAILED +compiler .*with LLVM 20\..*needs one with LLVM 22")
 
     def test_no_compiler(self):
         self.assertRegex(self.sh("sprofile doctor ./none", 1), "FAILED +compiler +cannot run")
@@ -56,11 +65,57 @@ class Flags(UserTest):
             "--source-root a=b": "contains '='",
             "--source-root absent": "cannot use",
             "--for rustc --profile probe.prof": "no pseudo probes",
-            "--for rustc --profile app.prof --mode improved": "cannot pass options",
             "--for rustc --profile app.prof --plugin 'a b/libsprof.so'": "would split",
         }.items():
             with self.subTest(arguments):
                 self.assertIn(complaint, self.sh(f"sprofile flags {arguments}", status=2))
+
+    def test_flags_fit_the_profile(self):
+        self.write("unique.prof", "_ZL1fv.__uniq.123:10:1\n 1: 10\n")
+        self.write("inlined.prof", "g:10:1\n 1: _ZL1fv.__uniq.123:10\n  1: 10\n")
+        self.write("flow.prof", "f:10:1\n 1.16640: 10\n")
+        self.sh(
+            "merge='llvm-profdata merge --sample --extbinary'\n"
+            "$merge --use-md5 unique.prof -o unique.md5; $merge --use-md5 app.prof -o app.md5\n"
+            "$merge -profile-isfs flow.prof -o flow.bin; $merge app.prof -o app.bin"
+        )
+        telltales = "unique-internal", "pseudo-probe", "fs-discriminator", "profile-isfs"
+        for arguments, expected in {
+            "app.prof": [],
+            "app.bin": [],
+            "app.md5 --source-root .": [],
+            "app.prof --names unique": ["unique-internal"],
+            "unique.prof": ["unique-internal"],
+            "unique.md5": ["unique-internal"],
+            "inlined.prof": ["unique-internal"],
+            "probe.prof": ["pseudo-probe"],
+            "flow.bin": ["fs-discriminator"],
+            "flow.bin --for link": ["fs-discriminator"],
+            "flow.prof": ["fs-discriminator", "profile-isfs"],
+        }.items():
+            with self.subTest(arguments):
+                flags = self.sh(f"sprofile flags --profile {arguments}")
+                self.assertEqual([word for word in telltales if word in flags], expected)
+
+    def test_a_profile_with_plain_names_reaches_static_functions(self):
+        self.write("plain.prof", "step:9000:1000\n 1: 1000\n 2: 500\n")
+        self.sh("clang-22 -O2 $(sprofile flags --profile plain.prof --report r) -c steps.c")
+        self.sh("sprofile report r --fail-under 100")
+
+    def test_static_functions_may_be_named_by_their_symbols(self):
+        for options in "", "--profile app.prof":
+            self.sh(f"clang-22 -O2 $(sprofile flags {options}) main.c steps.c aliases.c -o app")
+
+    def test_rustc_takes_the_mode_and_writes_reports(self):
+        self.require_rustc()
+        self.enter("a b,c %20", template="crate")
+        self.write("app.prof", "steps:9000:1000\n 4: 9000\n")
+        self.sh(
+            "flags=$(sprofile flags --for rustc --profile app.prof --mode improved --report r)\n"
+            'RUSTC_BOOTSTRAP=1 eval "rustc -O $flags src/main.rs"'
+        )
+        report = json.loads(self.sh("sprofile report r --json"))
+        self.assertEqual((report["mode"], report["applied_percent"]), ("improved", 100))
 
     def test_options_suit_assembly_and_a_strict_link(self):
         self.sh(

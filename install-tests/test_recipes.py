@@ -88,8 +88,7 @@ class Recipes(UserTest):
         self.assert_ran(FullPreLink=2, FullPostLink=1)
 
     def test_cargo(self):
-        if "LLVM version: 22." not in self.sh("rustc -vV"):
-            self.skipTest("this rustc is not built on LLVM 22")
+        self.require_rustc()
         self.enter("a b,c 'd' $e", template="crate")
         profile, optimize = recipe("Cargo")["sh"].split("# Record app.prof, then:\n")
         optimize = f"export RUSTC_BOOTSTRAP=1\n{optimize}"

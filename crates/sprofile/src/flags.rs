@@ -1,16 +1,19 @@
 //! `sprofile flags`: the options that a build needs. The CMake package takes its own from here.
 
-mod request;
+pub mod fit;
+pub mod request;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
 use anyhow::ensure;
 use clap::{ValueEnum, ValueHint};
 
+use crate::toolchain::{self, RustcOptions};
 use crate::{plugin, terminal};
-pub use request::{Kind, Mode, Optimization, Request};
+use fit::{Fit, Kind, Names};
+use request::{Mode, Optimization, Request};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -29,6 +32,11 @@ pub struct Args {
     /// What ties samples to code [default: the profile's kind, or else line]
     #[arg(long)]
     kind: Option<Kind>,
+
+    /// How static functions are named [default: as in the profile, or else unique with
+    /// --source-root and plain without]
+    #[arg(long)]
+    names: Option<Names>,
 
     /// Whether to keep to LLVM's results [default: exact]
     #[arg(long, requires = "profile")]
@@ -60,7 +68,7 @@ enum Step {
     Compile,
     /// clang, linking with LTO
     Link,
-    /// rustc, which must be a nightly or run with RUSTC_BOOTSTRAP=1
+    /// $RUSTC or rustc, which must be a nightly or run with RUSTC_BOOTSTRAP=1
     Rustc,
 }
 
@@ -79,7 +87,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let flags = match args.step {
         Step::Compile => request.compile_flags(),
         Step::Link => request.link_flags(),
-        Step::Rustc => request.rustc_flags()?,
+        Step::Rustc => {
+            request.rustc_flags(&RustcOptions::ask(Command::new(toolchain::default_rustc()))?)?
+        }
     };
     terminal::printed(writeln!(io::stdout(), "{}", args.format.join(&flags)))?;
     Ok(ExitCode::SUCCESS)
@@ -87,24 +97,31 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 impl Args {
     fn request(&self) -> anyhow::Result<Request> {
-        let Some(profile) = &self.profile else {
-            return Request::new(
-                self.kind.unwrap_or(Kind::Line),
-                self.source_root.as_deref(),
-                None,
-            );
-        };
+        let optimization = self.profile.as_deref().map(|it| self.optimization(it)).transpose()?;
+        Request::new(self.fit()?, optimization).with_source_root(self.source_root.as_deref())
+    }
+
+    fn optimization(&self, profile: &Path) -> anyhow::Result<Optimization> {
         let mut optimization = Optimization::new(profile, &self.plugin.find()?)?;
         optimization.mode = self.mode;
         optimization.report = self.report.as_deref().map(request::spell).transpose()?;
+        Ok(optimization)
+    }
 
-        let kind = Kind::of_profile(profile)?;
+    fn fit(&self) -> anyhow::Result<Fit> {
+        let Some(profile) = &self.profile else {
+            let names = self.names.or(self.source_root.as_ref().map(|_| Names::Unique));
+            let (kind, names) = (self.kind.unwrap_or_default(), names.unwrap_or_default());
+            return Ok(Fit { kind, names, ..Fit::default() });
+        };
+        let fit = Fit::of_profile(profile)?;
         ensure!(
-            self.kind.is_none_or(|asked| asked == kind),
-            "{} is a profile of the kind '{kind}': ask for that kind, or for none",
-            profile.display()
+            self.kind.is_none_or(|asked| asked == fit.kind),
+            "{} is a profile of the kind '{}': ask for that kind, or for none",
+            profile.display(),
+            fit.kind
         );
-        Request::new(kind, self.source_root.as_deref(), Some(optimization))
+        Ok(Fit { names: self.names.unwrap_or(fit.names), ..fit })
     }
 }
 

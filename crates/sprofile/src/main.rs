@@ -12,6 +12,7 @@ mod profiles;
 mod record;
 mod report;
 mod terminal;
+mod toolchain;
 
 use std::process::ExitCode;
 

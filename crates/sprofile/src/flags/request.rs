@@ -2,38 +2,21 @@
 
 use std::fs::{self, File};
 use std::path::{self, Path, PathBuf};
-use std::{env, fmt, io};
+use std::{env, io};
 
 use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::profiles;
+use super::fit::{Discriminators, Fit, Kind, Names};
+use crate::toolchain::RustcOptions;
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Kind {
-    /// Source lines
-    Line,
-    /// Pseudo probes, which bear edits better. Context-sensitive profiles use them too
-    Probe,
-}
+/// What is escaped in the options that rustc forwards to the plugin.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-impl Kind {
-    pub fn of_profile(path: &Path) -> anyhow::Result<Self> {
-        Ok(if profiles::open(path)?.traits().probe_based { Self::Probe } else { Self::Line })
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Line => "line",
-            Self::Probe => "probe",
-        })
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
 pub enum Mode {
     /// The same bytes as LLVM's own pass
     Exact,
@@ -41,6 +24,7 @@ pub enum Mode {
     Improved,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Optimization {
     profile: String,
     plugin: String,
@@ -66,12 +50,20 @@ impl Optimization {
         })
     }
 
-    fn plugin_options(&self) -> impl Iterator<Item = String> {
+    /// The name, after `-sprof-`, and the value of each option for the plugin.
+    fn plugin_options(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let mode = self.mode.map(|mode| match mode {
-            Mode::Exact => "-sprof-mode=exact".to_owned(),
-            Mode::Improved => "-sprof-mode=improved".to_owned(),
+            Mode::Exact => ("mode", "exact"),
+            Mode::Improved => ("mode", "improved"),
         });
-        mode.into_iter().chain(self.report.iter().map(|folder| format!("-sprof-report={folder}")))
+        mode.into_iter().chain(self.report.as_deref().map(|folder| ("report", folder)))
+    }
+
+    /// rustc refuses the options of a plugin, which therefore finds them inside one of LLVM's.
+    fn forwarded_options(&self) -> Option<String> {
+        let escape = |(name, value)| format!("{name}={}", utf8_percent_encode(value, ESCAPED));
+        let list: Vec<_> = self.plugin_options().map(escape).collect();
+        (!list.is_empty()).then(|| format!("-sample-profile-file=sprof:{}", list.join(",")))
     }
 }
 
@@ -108,8 +100,9 @@ fn spellings(folder: &Path) -> anyhow::Result<Vec<String>> {
 }
 
 /// Where clang allows it, a flag is one word with its value, since build systems reorder words.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
-    kind: Kind,
+    fit: Fit,
     /// The spellings of one folder, each ending in a slash.
     source_root: Vec<String>,
     /// `None` for the build to be profiled.
@@ -117,52 +110,69 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(
-        kind: Kind,
-        source_root: Option<&Path>,
-        optimization: Option<Optimization>,
-    ) -> anyhow::Result<Self> {
-        let source_root = source_root.map(spellings).transpose()?.unwrap_or_default();
-        if let Some(root) = source_root.iter().find(|root| root.contains('=')) {
+    pub fn new(fit: Fit, optimization: Option<Optimization>) -> Self {
+        Self { fit, source_root: Vec::new(), optimization }
+    }
+
+    pub fn with_source_root(mut self, folder: Option<&Path>) -> anyhow::Result<Self> {
+        self.source_root = folder.map(spellings).transpose()?.unwrap_or_default();
+        if let Some(root) = self.source_root.iter().find(|root| root.contains('=')) {
             bail!("clang cannot strip {root} from paths, because it contains '=': rename it");
         }
-        Ok(Self { kind, source_root, optimization })
+        Ok(self)
+    }
+
+    /// The options that are LLVM's own.
+    fn llvm_options(&self) -> &'static [&'static str] {
+        match self.fit.discriminators {
+            Discriminators::Base => &[],
+            Discriminators::FlowSensitive => &["-enable-fs-discriminator"],
+            Discriminators::UndeclaredFlowSensitive => {
+                &["-enable-fs-discriminator", "-profile-isfs"]
+            }
+        }
+    }
+
+    /// The options of LLVM and of the plugin, for a host that takes both.
+    fn options(&self) -> impl Iterator<Item = String> {
+        let of_plugin = self.optimization.iter().flat_map(Optimization::plugin_options);
+        let of_llvm = self.llvm_options().iter().map(|option| option.to_string());
+        of_llvm.chain(of_plugin.map(|(name, value)| format!("-sprof-{name}={value}")))
     }
 
     pub fn compile_flags(&self) -> Vec<String> {
-        let mut flags = vec!["-gline-tables-only", "-funique-internal-linkage-names"];
-        flags.extend(match self.kind {
+        let mut flags = vec!["-gline-tables-only"];
+        if self.fit.names == Names::Unique {
+            flags.push("-funique-internal-linkage-names");
+        }
+        flags.extend(match self.fit.kind {
             Kind::Line => ["-fdebug-info-for-profiling"].as_slice(),
             // Without function sections, LLVM writes `.pseudo_probe` differently on every run.
             Kind::Probe => &["-fpseudo-probe-for-profiling", "-ffunction-sections"],
         });
-        if self.kind == Kind::Probe && self.optimization.is_none() {
+        if self.fit.kind == Kind::Probe && self.optimization.is_none() {
             // Calling contexts come from walking the stack.
             flags.extend(["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"]);
         }
         let mut flags: Vec<_> = flags.into_iter().map(String::from).collect();
         // The unique names of static functions hash the source path, after this mapping.
         flags.extend(self.source_root.iter().map(|root| format!("-fmacro-prefix-map={root}=")));
-        if let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
-            &self.optimization
-        {
+        if let Some(Optimization { profile, plugin, fingerprint, .. }) = &self.optimization {
             flags.extend([
                 format!("-fprofile-sample-use={profile}"),
                 format!("-fpass-plugin={plugin}"),
                 // clang accepts and ignores this. Caches would drop a -D after preprocessing.
                 format!("-frandom-seed={fingerprint}"),
             ]);
-            // A plain -mllvm would also reach the assembler, which has no plugin to accept it.
-            let for_compiler = |option| ["-Xclang=-mllvm".to_owned(), format!("-Xclang={option}")];
-            flags.extend(optimization.plugin_options().flat_map(for_compiler));
         }
+        // A plain -mllvm would also reach the assembler, which has no plugin to accept it.
+        let for_compiler = |option| ["-Xclang=-mllvm".to_owned(), format!("-Xclang={option}")];
+        flags.extend(self.options().flat_map(for_compiler));
         flags
     }
 
     pub fn link_flags(&self) -> Vec<String> {
-        let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
-            &self.optimization
-        else {
+        let Some(Optimization { profile, plugin, fingerprint, .. }) = &self.optimization else {
             return Vec::new();
         };
         let for_lld = [
@@ -173,36 +183,37 @@ impl Request {
             // The keys of the ThinLTO cache cover LLVM's options, but not plugins.
             format!("--mllvm=-rng-seed={fingerprint}"),
         ];
-        let options = optimization.plugin_options().map(|option| format!("--mllvm={option}"));
+        let options = self.options().map(|option| format!("--mllvm={option}"));
         // -Wl would split a path at its commas.
         let forwarded = for_lld.into_iter().chain(options).map(|it| format!("--for-linker={it}"));
         ["-fuse-ld=lld".to_owned()].into_iter().chain(forwarded).collect()
     }
 
-    pub fn rustc_flags(&self) -> anyhow::Result<Vec<String>> {
-        ensure!(self.kind == Kind::Line, "rustc has no pseudo probes: use a line-based profile");
+    pub fn rustc_flags(&self, spelling: &RustcOptions) -> anyhow::Result<Vec<String>> {
+        ensure!(
+            self.fit.kind == Kind::Line,
+            "rustc has no pseudo probes: use a line-based profile"
+        );
         ensure!(self.source_root.is_empty(), "rustc needs no --source-root: leave it out");
         // rustc's line tables alone lack the symbols and first lines of functions, without which
         // no sample matches. Cargo strips release builds by default.
-        let debug = ["-Cdebuginfo=limited", "-Zdebug-info-for-profiling", "-Cstrip=none"];
+        let debug = ["-Cdebuginfo=limited", &spelling.debug_info_for_profiling, "-Cstrip=none"];
         let mut flags = debug.map(String::from).to_vec();
+        flags.extend(self.llvm_options().iter().map(|option| format!("-Cllvm-args={option}")));
         if let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
             &self.optimization
         {
-            ensure!(
-                optimization.report.is_none() && !matches!(optimization.mode, Some(Mode::Improved)),
-                "rustc cannot pass options to a plugin: leave out --mode and --report"
-            );
             ensure!(
                 !plugin.contains(|c: char| c.is_whitespace() || c == ','),
                 "rustc would split {plugin} at its spaces and commas: \
                  link to it from a plainer path, and give that as --plugin"
             );
             flags.extend([
-                format!("-Zprofile-sample-use={profile}"),
+                format!("{}={profile}", spelling.profile_sample_use),
                 format!("-Zllvm-plugins={plugin}"),
                 format!("--cfg=sprof_{fingerprint}"),
             ]);
+            flags.extend(optimization.forwarded_options().map(|it| format!("-Cllvm-args={it}")));
         }
         Ok(flags)
     }

@@ -1,0 +1,150 @@
+//! Which compilers sprof can work with, and what each of them accepts.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+/// The release of LLVM that the plugin is built for.
+pub const LLVM_MAJOR: &str = "22";
+
+/// A crashing compiler goes on for pages.
+const MAX_QUOTED_LINES: usize = 6;
+
+/// The clang to use where the user names none.
+pub fn default_clang() -> OsString {
+    let versioned = format!("clang-{LLVM_MAJOR}");
+    if which::which(&versioned).is_ok() { versioned.into() } else { "clang".into() }
+}
+
+/// The words of a variable such as `CC`: a path that may have spaces, or a command such as
+/// `ccache clang`.
+pub fn command_in(variable: &str) -> Option<Vec<OsString>> {
+    let value = env::var(variable).ok().filter(|value| !value.trim().is_empty())?;
+    if Path::new(&value).is_file() {
+        return Some(vec![value.into()]);
+    }
+    Some(value.split_whitespace().map(OsString::from).collect())
+}
+
+/// Describes a C or C++ compiler that fits the plugin, and refuses any other.
+pub fn identify_clang(mut compiler: Command) -> anyhow::Result<String> {
+    let name = compiler.get_program().display().to_string();
+    let remedy = format!("sprof needs clang {LLVM_MAJOR}");
+    let macros = output_of(compiler.args(["-E", "-dM", "-xc", "-"]))
+        .map_err(|error| anyhow!("{error:#}\n{remedy}"))?;
+    let version = ["major", "minor", "patchlevel"].map(|part| {
+        let definition = format!("#define __clang_{part}__ ");
+        macros.lines().find_map(|line| line.strip_prefix(&definition))
+    });
+    let [Some(major), Some(minor), Some(patch)] = version else {
+        bail!("{name} is not clang: {remedy}");
+    };
+    let identity = format!("{name} is clang {major}.{minor}.{patch}");
+    ensure!(major == LLVM_MAJOR, "{identity}: {remedy}");
+    Ok(identity)
+}
+
+/// What `rustc -vV` says.
+pub struct RustcVersion {
+    pub release: String,
+    pub llvm: String,
+}
+
+impl RustcVersion {
+    /// Refuses a rustc that does not fit the plugin.
+    pub fn identify(mut rustc: Command) -> anyhow::Result<Self> {
+        let name = rustc.get_program().display().to_string();
+        let facts = output_of(rustc.arg("-vV"))?;
+        let fact = |label: &str| {
+            let value = facts.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(": "));
+            value.map(String::from).with_context(|| format!("{name} -vV does not tell its {label}"))
+        };
+        let version = Self { release: fact("release")?, llvm: fact("LLVM version")? };
+        ensure!(
+            version.llvm.split('.').next() == Some(LLVM_MAJOR),
+            "{name} is rustc {} with LLVM {}: sprof needs one with LLVM {LLVM_MAJOR}, such as 1.95",
+            version.release,
+            version.llvm
+        );
+        Ok(version)
+    }
+}
+
+/// How one rustc spells the options that have changed between releases.
+#[derive(Serialize, Deserialize)]
+pub struct RustcOptions {
+    pub debug_info_for_profiling: String,
+    pub profile_sample_use: String,
+}
+
+impl RustcOptions {
+    pub fn ask(mut rustc: Command) -> anyhow::Result<Self> {
+        let help = output_of(rustc.env("RUSTC_BOOTSTRAP", "1").args(["-Zhelp", "-Chelp"]))?;
+        Self::from_help(&help)
+    }
+
+    fn from_help(help: &str) -> anyhow::Result<Self> {
+        let option = |line: &str| {
+            let mut words = line.split_whitespace();
+            Some(format!("{}{}", words.next()?, words.next()?.split_once('=')?.0))
+        };
+        let offered: Vec<String> = help.lines().filter_map(option).collect();
+        let first_of = |spellings: &[&str]| {
+            let found = spellings.iter().find(|spelling| offered.iter().any(|it| it == *spelling));
+            let missing = || format!("this rustc has no option {}", spellings.join(" or "));
+            found.map(|spelling| spelling.to_string()).with_context(missing)
+        };
+        Ok(Self {
+            debug_info_for_profiling: first_of(&[
+                "-Cdebuginfo-for-profiling",
+                "-Zdebuginfo-for-profiling",
+                "-Zdebug-info-for-profiling",
+            ])?,
+            profile_sample_use: first_of(&["-Cprofile-sample-use", "-Zprofile-sample-use"])?,
+        })
+    }
+}
+
+pub fn default_rustc() -> OsString {
+    env::var_os("RUSTC").unwrap_or_else(|| "rustc".into())
+}
+
+pub fn is_rustc(program: &OsStr) -> bool {
+    Path::new(program).file_name().is_some_and(|name| name.to_string_lossy().starts_with("rustc"))
+}
+
+/// Runs a tool that is not to be seen unless it fails, and returns its standard output.
+pub fn output_of(command: &mut Command) -> anyhow::Result<String> {
+    let name = command.get_program().display().to_string();
+    let output =
+        command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {name}"))?;
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        let opening: Vec<_> = complaint.lines().take(MAX_QUOTED_LINES).collect();
+        bail!("{name} failed ({})\n{}", output.status, opening.join("\n").trim_end());
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spellings(help: &str) -> [String; 2] {
+        let options = RustcOptions::from_help(help).unwrap();
+        [options.debug_info_for_profiling, options.profile_sample_use]
+    }
+
+    #[test]
+    fn options_are_spelled_as_the_compiler_does() {
+        let old = "  -Z  debug-info-for-profiling=val -- a\n  -Z  profile-sample-use=val -- b";
+        assert_eq!(spellings(old), ["-Zdebug-info-for-profiling", "-Zprofile-sample-use"]);
+        let new = "  -Z  debuginfo-for-profiling=val -- a\n  -C  profile-sample-use=val -- b";
+        assert_eq!(spellings(new), ["-Zdebuginfo-for-profiling", "-Cprofile-sample-use"]);
+        assert!(RustcOptions::from_help("  -C  opt-level=val -- c").is_err());
+    }
+}
