@@ -11,6 +11,7 @@ mod inline_tree;
 mod json;
 mod overview;
 mod page;
+mod places;
 mod source;
 mod story;
 mod summary;

@@ -96,4 +96,7 @@ pub fn remedy(cause: Cause) -> &'static str {
     }
 }
 
+pub const LINE_ZERO: &str = "The optimizer gives line 0 to code that it makes up or merges from \
+    several lines, so no line of the source can claim its samples.";
+
 pub const IMPROVED_MODE: &str = "Or build with -sprof-mode=improved.";

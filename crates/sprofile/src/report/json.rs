@@ -6,7 +6,8 @@ use serde::Serialize;
 use sprof_report::{Cause, Decision, Fate, Phase, Profile, Source};
 
 use super::causes;
-use super::summary::{self, Fates, Place, Summary};
+use super::places::Place;
+use super::summary::{self, Fates, Summary};
 
 #[derive(Serialize)]
 pub struct Overview<'s> {
@@ -14,6 +15,7 @@ pub struct Overview<'s> {
     samples: u64,
     applied: u64,
     recovered: u64,
+    lost_on_line_zero: u64,
     profile: &'s Profile,
     reports: u64,
     phases: &'s BTreeMap<Phase, u64>,
@@ -73,6 +75,8 @@ struct Story<'s> {
 struct Line {
     line: Option<u32>,
     offset: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    line_zero: bool,
     #[serde(flatten)]
     counts: Counts,
 }
@@ -108,6 +112,7 @@ pub fn overview<'s>(
         samples: fates.total(),
         applied: fates.applied(),
         recovered: fates.recovered(),
+        lost_on_line_zero: summary.lost_on_line_zero,
         profile: &build.profile,
         reports: build.reports(),
         phases: &build.phases,
@@ -144,9 +149,13 @@ fn function<'s>(function: &'s summary::Function, story: Option<Story<'s>>) -> Fu
 }
 
 fn story(function: &summary::Function) -> Story<'_> {
-    let lines = function.places().into_iter().map(|(place, fates)| match place {
-        Place::Line(line) => Line { line: Some(line), offset: None, counts: counts(&fates) },
-        Place::Offset(offset) => Line { line: None, offset: Some(offset), counts: counts(&fates) },
+    let lines = function.places().into_iter().map(|(place, fates)| {
+        let (line, offset) = match place {
+            Place::Line(line) => (Some(line), None),
+            Place::Offset(offset) | Place::LineZero(offset) => (None, Some(offset)),
+        };
+        let line_zero = matches!(place, Place::LineZero(_));
+        Line { line, offset, line_zero, counts: counts(&fates) }
     });
     let inlining = function.compilations.iter().map(|it| Inlining {
         module: &it.module,

@@ -47,7 +47,15 @@ pub fn write(text: &mut Text, summary: &Summary, top: usize) {
     }
     for (cause, _) in normal {
         cause_line(text, summary, Fate::Lost(cause), cause, Style::new());
+        if cause == Cause::NoInstruction && summary.lost_on_line_zero > 0 {
+            line_zero(text, summary);
+        }
     }
+}
+
+fn line_zero(text: &mut Text, summary: &Summary) {
+    let share = share(summary.percent(summary.lost_on_line_zero));
+    text.paragraph(INDENT, &format!("This includes {share} on line 0. {}", causes::LINE_ZERO));
 }
 
 fn headline(text: &mut Text, summary: &Summary) {

@@ -2,23 +2,41 @@
 //!
 //! Text from the user reaches it only as JSON, which its script puts into text nodes.
 
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use sprof_report::{Fate, Source};
+use sprof_report::{Cause, Fate, Source};
 
+use super::places::Place;
 use super::source::{SourceFile, Sources};
-use super::summary::{self, Fates, Place, Summary};
+use super::summary::{self, Fates, Summary};
 use super::{causes, inline_tree, story};
 use crate::{names, terminal};
 
 /// How many of the hottest functions come with their lines and decisions.
 const DETAILED_FUNCTIONS: usize = 3000;
 const CONTEXT_LINES: u32 = 2;
+
+const CALL_WEIGHT: &str = "A weight is not a number of samples. It is the profile's own total for \
+    the call, over all its machine code and what was inlined into it.";
+
+/// Each file uses only those before it.
+const SCRIPT: &str = concat!(
+    include_str!("page/dom.js"),
+    include_str!("page/figures.js"),
+    include_str!("page/names.js"),
+    include_str!("page/treemap.js"),
+    include_str!("page/map.js"),
+    include_str!("page/list.js"),
+    include_str!("page/overview.js"),
+    include_str!("page/lines.js"),
+    include_str!("page/details.js"),
+    include_str!("page/main.js"),
+);
 
 #[derive(Serialize)]
 struct Page<'s> {
@@ -27,6 +45,8 @@ struct Page<'s> {
     build: String,
     verdict: String,
     warnings: &'s [String],
+    line_zero: &'static str,
+    call_weight: &'static str,
     /// In the order in which to show them.
     fates: Vec<Kind>,
     functions: Vec<Function<'s>>,
@@ -40,6 +60,7 @@ struct Kind {
     minor: bool,
     explanation: Option<&'static str>,
     remedy: Option<String>,
+    on_line_zero: Option<u64>,
 }
 
 /// Pairs of an index into [`Page::fates`] and a number of samples.
@@ -61,8 +82,11 @@ struct Function<'s> {
 struct Details<'s> {
     signature: String,
     source_note: Option<&'static str>,
-    /// The place, the code and the samples.
-    lines: Vec<(String, String, Parts)>,
+    /// The number, the code and the samples.
+    lines: Vec<(u32, String, Parts)>,
+    /// The samples that have no line, with what is known of their place.
+    unplaced: Vec<(String, Parts)>,
+    has_line_zero: bool,
     callers: Vec<(Option<Link>, Parts)>,
     inlining: Vec<(String, Vec<Call<'s>>)>,
     imports: Vec<Link>,
@@ -81,7 +105,7 @@ struct Call<'s> {
     depth: usize,
     callee: Link,
     line: u32,
-    samples: u64,
+    weight: u64,
     inlined: bool,
     outcome: &'static str,
     reason: &'s str,
@@ -94,24 +118,14 @@ pub fn write(summary: &Summary, path: &Path) -> Result<()> {
     let html = format!(
         include_str!("page/page.html"),
         style = include_str!("page/page.css"),
-        script = concat!(include_str!("page/treemap.js"), include_str!("page/page.js")),
+        script = SCRIPT,
         data = data,
     );
-    replace_file(path, &html).with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn replace_file(path: &Path, contents: &str) -> Result<()> {
-    // Renaming would replace a pipe, a device or a link rather than write through it.
-    if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return Ok(fs::write(path, contents)?);
-    }
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(contents.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
+    let save = || {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        sprof_files::write_atomically(path, |file| file.write_all(html.as_bytes()))
+    };
+    save().with_context(|| format!("cannot write {}", path.display()))
 }
 
 struct Builder<'s> {
@@ -146,6 +160,8 @@ impl<'s> Builder<'s> {
             build: summary.describe_build(),
             verdict: summary.verdict(),
             warnings: &summary.warnings,
+            line_zero: causes::LINE_ZERO,
+            call_weight: CALL_WEIGHT,
             fates: self.order.iter().map(|&fate| self.kind(fate)).collect(),
             functions: functions.collect(),
         }
@@ -166,6 +182,8 @@ impl<'s> Builder<'s> {
             minor: self.summary.is_minor(samples),
             explanation: loss.map(causes::explanation),
             remedy: loss.map(|cause| self.summary.remedy(cause)),
+            on_line_zero: (loss == Some(Cause::NoInstruction))
+                .then_some(self.summary.lost_on_line_zero),
         }
     }
 
@@ -181,6 +199,7 @@ impl<'s> Builder<'s> {
 
     fn details(&self, function: &'s summary::Function, sources: &mut Sources) -> Details<'s> {
         let file = function.source.as_ref().map(|source| sources.get(&source.file));
+        let places = function.places();
         let callers = function.callers().into_iter();
         let inlining = function.compilations.iter().map(|compilation| {
             let calls = inline_tree::walk(&compilation.decisions).into_iter();
@@ -188,7 +207,7 @@ impl<'s> Builder<'s> {
                 depth,
                 callee: self.link(&decision.callee),
                 line: decision.line,
-                samples: decision.samples,
+                weight: decision.samples,
                 inlined: decision.inlined,
                 outcome: inline_tree::outcome(decision),
                 reason: &decision.reason,
@@ -202,7 +221,9 @@ impl<'s> Builder<'s> {
                 Some(Some(file)) if file.is_newer => Some("The file changed after the build."),
                 _ => None,
             },
-            lines: self.lines(function, file.flatten()),
+            lines: self.lines(function, &places, file.flatten()),
+            unplaced: self.unplaced(&places),
+            has_line_zero: places.keys().any(|place| matches!(place, Place::LineZero(_))),
             callers: callers
                 .map(|(caller, fates)| (caller.map(|it| self.link(it)), self.parts(&fates)))
                 .collect(),
@@ -211,32 +232,44 @@ impl<'s> Builder<'s> {
         }
     }
 
-    /// The places that have samples, and the lines around them.
+    /// The lines that have samples, and those around them.
     fn lines(
         &self,
         function: &summary::Function,
+        places: &BTreeMap<Place, Fates>,
         file: Option<&SourceFile>,
-    ) -> Vec<(String, String, Parts)> {
-        let code = |place| match place {
-            Place::Line(line) => file?.line(line),
-            Place::Offset(_) => None,
-        };
-        let mut places = function.places();
-        let first = function.source.as_ref().map_or(1, |source| source.line);
-        let around = places.keys().filter_map(|&place| match place {
-            Place::Line(line) => Some(
-                line.saturating_sub(CONTEXT_LINES).max(first)..=line.saturating_add(CONTEXT_LINES),
-            ),
-            Place::Offset(_) => None,
+    ) -> Vec<(u32, String, Parts)> {
+        let code = |line| file.and_then(|file| file.line(line));
+        let sampled = places.iter().filter_map(|(&place, fates)| match place {
+            Place::Line(line) => Some((line, self.parts(fates))),
+            Place::Offset(_) | Place::LineZero(_) => None,
         });
-        let context: Vec<_> = around.flatten().chain([first]).map(Place::Line).collect();
-        for place in context.into_iter().filter(|&place| code(place).is_some()) {
-            places.entry(place).or_default();
+        let mut lines: BTreeMap<_, _> = sampled.collect();
+        let first = function.source.as_ref().map_or(1, |source| source.line);
+        let around = lines.keys().flat_map(|line| {
+            line.saturating_sub(CONTEXT_LINES).max(first)..=line.saturating_add(CONTEXT_LINES)
+        });
+        let context: Vec<_> = around.chain([first]).filter(|&line| code(line).is_some()).collect();
+        for line in context {
+            lines.entry(line).or_default();
         }
-        let line = |(place, fates): (Place, Fates)| {
-            let code = code(place).unwrap_or_default().to_owned();
-            (self.summary.describe_place(place), code, self.parts(&fates))
+        let with_code = |(line, parts)| (line, code(line).unwrap_or_default().to_owned(), parts);
+        lines.into_iter().map(with_code).collect()
+    }
+
+    /// The hottest first.
+    fn unplaced(&self, places: &BTreeMap<Place, Fates>) -> Vec<(String, Parts)> {
+        let mut places = Vec::from_iter(places);
+        places.sort_by_key(|(_, fates)| Reverse(fates.total()));
+        let row = |(&place, fates)| {
+            let noun = match place {
+                Place::Line(_) => return None,
+                Place::LineZero(_) => "line ",
+                Place::Offset(_) if self.summary.build.profile.probe_based => "",
+                Place::Offset(_) => "offset ",
+            };
+            Some((noun.to_owned() + &self.summary.describe_place(place), self.parts(fates)))
         };
-        places.into_iter().map(line).collect()
+        places.into_iter().filter_map(row).collect()
     }
 }

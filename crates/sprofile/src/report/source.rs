@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use rustc_hash::FxHashMap;
 
 const LARGEST_FILE: u64 = 64 << 20;
-const LONGEST_LINE: usize = 200;
+const LONGEST_LINE: usize = 400;
 
 pub struct SourceFile {
     lines: Vec<String>,
@@ -19,16 +19,23 @@ impl SourceFile {
         let metadata =
             fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= LARGEST_FILE)?;
         let bytes = fs::read(path).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = text.trim_start_matches('\u{feff}').lines();
+        let text = String::from_utf8_lossy(sprof_files::strip_byte_order_mark(&bytes));
         Some(Self {
-            lines: lines.map(|line| line.trim_end().chars().take(LONGEST_LINE).collect()).collect(),
+            lines: text.lines().map(|line| shortened(line.trim_end())).collect(),
             is_newer: metadata.modified().is_ok_and(|saved| saved > built),
         })
     }
 
     pub fn line(&self, number: u32) -> Option<&str> {
         self.lines.get(number.checked_sub(1)? as usize).map(String::as_str)
+    }
+}
+
+/// Generated code can have megabytes on one line.
+fn shortened(line: &str) -> String {
+    match line.char_indices().nth(LONGEST_LINE) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
     }
 }
 

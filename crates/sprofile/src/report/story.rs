@@ -7,8 +7,9 @@ use anyhow::{Result, bail, ensure};
 use sprof_report::Fate;
 
 use super::build::Compilation;
+use super::places::Place;
 use super::source::Sources;
-use super::summary::{Fates, Function, Place, Summary, phase_name};
+use super::summary::{Fates, Function, Summary, phase_name};
 use super::{causes, inline_tree, overview};
 use crate::names;
 use crate::terminal::{
@@ -175,6 +176,7 @@ fn hottest_lines(text: &mut Text, summary: &Summary, function: &Function, source
         let code = match place {
             Place::Line(line) => file.and_then(|file| file.line(line)).unwrap_or_default(),
             Place::Offset(_) => "",
+            Place::LineZero(_) => "(code without a source line)",
         };
         let code = inert(code.replace('\t', " ").trim());
         let (samples, place) = (grouped(fates.total()), summary.describe_place(place));
@@ -197,7 +199,8 @@ pub fn describe_compilation(compilation: &Compilation) -> String {
 }
 
 fn decisions(text: &mut Text, summary: &Summary, compilation: &Compilation) {
-    text.heading(format_args!("Inlining in {}", inert(&describe_compilation(compilation))));
+    let place = inert(&describe_compilation(compilation));
+    text.heading(format_args!("Inlining in {place}, by call weight rather than samples"));
     for (depth, decision) in inline_tree::walk(&compilation.decisions) {
         let style = if decision.inlined { GOOD } else { BOLD };
         text.line(format_args!(

@@ -9,6 +9,7 @@ use sprof_profile::Guid;
 use sprof_report::{Cause, Fate, Phase, Source};
 
 use super::build::{self, Body, Build, Compilation};
+use super::places::{self, Place};
 use super::{absent, causes};
 use crate::names;
 use crate::terminal::{counted, percent, share};
@@ -101,26 +102,34 @@ pub struct Function {
     pub compilations: Vec<Compilation>,
     pub imports: BTreeSet<String>,
     bodies: FxHashMap<u64, Body>,
-}
-
-/// Where samples belong: a line of today's source or, failing that, an offset or a probe id.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
-    Line(u32),
-    Offset(u32),
+    /// The offset that stands for line 0.
+    line_zero: Option<u32>,
 }
 
 impl Function {
-    fn new(joined: build::Function, absent_samples: u64) -> Self {
+    fn new(joined: build::Function, absent_samples: u64, probe_based: bool) -> Self {
         let build::Function { name, definition, bodies, mut compilations, imports } = joined;
         let records = bodies.values().flat_map(|body| &body.records);
-        let mut fates: Fates = records.map(|record| (record.fate, record.count)).collect();
+        let mut fates: Fates = records.clone().map(|record| (record.fate, record.count)).collect();
         fates.add(NOT_IN_BUILD, absent_samples);
         compilations.sort_by_key(|compilation| compilation.phase);
         let (module, source, present_symbol) = definition
             .map_or_else(Default::default, |it| (Some(it.module), it.source, it.present_name));
         let (name, symbol) = (names::short(&name), name);
-        Self { symbol, name, present_symbol, module, source, fates, compilations, imports, bodies }
+        let first_line = source.as_ref().filter(|_| !probe_based).map(|source| source.line);
+        let line_zero = first_line.and_then(|first_line| places::line_zero(first_line, records));
+        Self {
+            symbol,
+            name,
+            present_symbol,
+            module,
+            source,
+            fates,
+            compilations,
+            imports,
+            bodies,
+            line_zero,
+        }
     }
 
     /// The present name, if it reads differently.
@@ -136,13 +145,16 @@ impl Function {
     pub fn places(&self) -> BTreeMap<Place, Fates> {
         let mut places = BTreeMap::<_, Fates>::new();
         for record in self.bodies.values().flat_map(|body| &body.records) {
-            let place = match record.line {
-                0 => Place::Offset(record.location.offset),
-                line => Place::Line(line),
-            };
+            let place = Place::of(record, self.line_zero);
             places.entry(place).or_default().add(record.fate, record.count);
         }
         places
+    }
+
+    fn on_line_zero(&self) -> impl Iterator<Item = (Fate, u64)> {
+        let records = self.bodies.values().flat_map(|body| &body.records);
+        let there = records.filter(|record| Some(record.location.offset) == self.line_zero);
+        there.map(|record| (record.fate, record.count))
     }
 
     /// The samples under each outermost caller, the most first. `None` is the function itself.
@@ -164,6 +176,8 @@ pub struct Summary {
     pub build: Build,
     pub warnings: Vec<String>,
     pub fates: Fates,
+    /// The part of [`Cause::NoInstruction`] that is on line 0.
+    pub lost_on_line_zero: u64,
     /// The hottest first.
     pub functions: Vec<Function>,
     by_guid: FxHashMap<Guid, usize>,
@@ -187,11 +201,16 @@ impl Summary {
         }
         let mut functions: Vec<_> = joined
             .into_par_iter()
-            .map(|(guid, it)| Function::new(it, absent.get(&guid).map_or(0, |it| it.samples)))
+            .map(|(guid, it)| {
+                let absent_samples = absent.get(&guid).map_or(0, |it| it.samples);
+                Function::new(it, absent_samples, build.profile.probe_based)
+            })
             .collect();
         functions.sort_by_cached_key(|it| (Reverse(it.fates.total()), it.symbol.clone()));
         let by_guid = functions.iter().map(|it| names::guid(&it.symbol)).zip(0..).collect();
-        Self { build, warnings, fates, functions, by_guid }
+        let on_line_zero: Fates = functions.iter().flat_map(Function::on_line_zero).collect();
+        let lost_on_line_zero = on_line_zero.of(Fate::Lost(Cause::NoInstruction));
+        Self { build, warnings, fates, lost_on_line_zero, functions, by_guid }
     }
 
     pub fn percent(&self, samples: u64) -> f64 {
@@ -282,8 +301,8 @@ impl Summary {
         match place {
             Place::Line(line) => line.to_string(),
             Place::Offset(id) if self.build.profile.probe_based => format!("probe {id}"),
-            // An offset has 16 bits, and wraps for a line above the function's first.
-            Place::Offset(offset) => format!("{:+}", offset as i16),
+            Place::Offset(offset) => format!("{:+}", places::signed(offset)),
+            Place::LineZero(_) => "0".to_owned(),
         }
     }
 }

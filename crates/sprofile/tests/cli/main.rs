@@ -3,6 +3,7 @@
 mod adding_up;
 mod diff;
 mod folders;
+mod line_zero;
 mod page;
 mod scratch;
 mod text;

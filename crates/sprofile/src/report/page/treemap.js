@@ -42,4 +42,3 @@ function squarify(items, { x, y, width, height }) {
   }
   return cells;
 }
-
