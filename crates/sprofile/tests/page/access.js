@@ -52,7 +52,7 @@ export default {
       }
       assert.deepEqual(await faults(tab), [], `${name}, light`);
       await tab.page.evaluate(turnDark);
-      assert.deepEqual(await faults(tab, { runOnly: ["cat.color"] }), [], `${name}, dark`);
+      assert.deepEqual(await faults(tab, { runOnly: ["color-contrast"] }), [], `${name}, dark`);
     }
   },
 };
