@@ -2,8 +2,10 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use petgraph::unionfind::UnionFind;
+
 use super::graph::{CallGraph, NodeId};
-use crate::lists::Lists;
+use crate::lists::{Lists, reachable};
 
 /// All calls from one member to another. Members are numbered in order of discovery.
 #[derive(Clone, Copy)]
@@ -11,6 +13,12 @@ struct Link {
     caller: u32,
     callee: u32,
     weight: u64,
+}
+
+impl Link {
+    fn rank(&self) -> impl Ord + use<> {
+        Reverse((self.weight, self.caller))
+    }
 }
 
 pub(super) struct Sorter<'a, F> {
@@ -24,24 +32,26 @@ impl<'a, F: Fn(NodeId, NodeId) -> Ordering> Sorter<'a, F> {
         Self { graph, member_of: vec![None; graph.calls.len()] }
     }
 
-    /// Takes the members of a component in order of discovery, and returns them callers first.
-    pub fn sort(&mut self, members: &[NodeId]) -> Vec<NodeId> {
+    /// Takes the members of a component in order of discovery. Returns, callers first, at least
+    /// those that are wanted.
+    pub fn sort(&mut self, members: &[NodeId], is_wanted: &[bool]) -> Vec<NodeId> {
+        let count = members.len();
         let mut links = self.links(members);
+        links.sort_unstable_by_key(Link::rank);
         let by_name =
             |a: u32, b: u32| (self.graph.name_order)(members[a as usize], members[b as usize]);
-        links.sort_unstable_by(|a, b| {
-            let rank = |link: &Link| Reverse((link.weight, link.caller));
-            rank(a).cmp(&rank(b)).then_with(|| by_name(a.callee, b.callee))
-        });
+        let mut tree = spanning_tree(count, &links, by_name);
 
-        let mut sets = UnionFind::new(members.len());
-        let tree: Vec<_> = links.iter().filter(|l| sets.union(l.caller, l.callee)).collect();
-        let callees =
-            Lists::grouped(members.len(), tree.iter().map(|l| (l.caller as usize, l.callee)));
-        let mut callers_left = vec![0u32; members.len()];
-        tree.iter().for_each(|link| callers_left[link.callee as usize] += 1);
+        // The order of the wanted members depends only on their ancestors in the tree.
+        let callers = Lists::grouped(count, tree.iter().map(|l| (l.callee as usize, l.caller)));
+        let wanted = (0..count).filter(|&member| is_wanted[members[member].index()]);
+        let matters = reachable(count, wanted, |m| callers[m].iter().map(|&m| m as usize));
+        tree.retain(|link| matters[link.callee as usize]);
+        let callees = Lists::grouped(count, tree.iter().map(|l| (l.caller as usize, l.callee)));
+        let mut callers_left: Vec<_> = callers.ranges().map(|range| range.len() as u32).collect();
 
-        let mut is_new_root: Vec<bool> = callers_left.iter().map(|&count| count == 0).collect();
+        let mut is_new_root: Vec<bool> =
+            (0..count).map(|m| matters[m] && callers_left[m] == 0).collect();
         let mut queue: Vec<u32> = (links.iter().map(|link| link.caller))
             .filter(|&caller| std::mem::take(&mut is_new_root[caller as usize]))
             .collect();
@@ -83,29 +93,20 @@ impl<'a, F: Fn(NodeId, NodeId) -> Ordering> Sorter<'a, F> {
     }
 }
 
-/// Disjoint sets, with path halving.
-struct UnionFind {
-    parents: Vec<u32>,
-}
-
-impl UnionFind {
-    fn new(count: usize) -> Self {
-        Self { parents: (0..count as u32).collect() }
+/// Kruskal's algorithm, on links sorted by rank. Names break the remaining ties. They are slow to
+/// compare, so the links that would close a cycle anyway are dropped first.
+fn spanning_tree(
+    count: usize,
+    links: &[Link],
+    by_name: impl Fn(u32, u32) -> Ordering,
+) -> Vec<Link> {
+    let mut sets = UnionFind::new(count);
+    let (mut tree, mut candidates) = (Vec::with_capacity(count), Vec::<Link>::new());
+    for tied in links.chunk_by(|a, b| a.rank() == b.rank()) {
+        candidates
+            .extend(tied.iter().filter(|l| sets.find_mut(l.caller) != sets.find_mut(l.callee)));
+        candidates.sort_unstable_by(|a, b| by_name(a.callee, b.callee));
+        tree.extend(candidates.drain(..).filter(|l| sets.union(l.caller, l.callee)));
     }
-
-    /// Unites the sets of `a` and `b`, and returns whether they were apart.
-    fn union(&mut self, a: u32, b: u32) -> bool {
-        let (a, b) = (self.find(a), self.find(b));
-        self.parents[a.max(b) as usize] = a.min(b);
-        a != b
-    }
-
-    fn find(&mut self, mut item: u32) -> u32 {
-        while self.parents[item as usize] != item {
-            let grandparent = self.parents[self.parents[item as usize] as usize];
-            self.parents[item as usize] = grandparent;
-            item = grandparent;
-        }
-        item
-    }
+    tree
 }

@@ -48,7 +48,7 @@ pub fn top_down(
         && let Some(members) = components.next_component()
     {
         if sort_members && members.iter().filter(keep).nth(1).is_some() {
-            bottom_up.extend(sorter.sort(members).iter().filter(keep).rev());
+            bottom_up.extend(sorter.sort(members, &is_wanted).iter().filter(keep).rev());
         } else {
             bottom_up.extend(members.iter().filter(keep).rev());
         }
