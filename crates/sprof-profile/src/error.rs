@@ -24,35 +24,29 @@ pub struct Diagnostic {
     pub message: String,
 }
 
-#[derive(Clone, Debug)]
+/// The messages are LLVM's.
+#[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Reason {
+    #[error("{0}")]
     System(String),
+    #[error("Unrecognized sample profile encoding format")]
     Unrecognized,
+    #[error("Unsupported sample profile format version")]
     UnsupportedVersion,
+    #[error("Too much profile data")]
     TooLarge,
+    #[error("Truncated profile data")]
     Truncated,
+    #[error("Malformed sample profile data")]
     Malformed,
+    #[error("Truncated function name table")]
     TruncatedNameTable,
+    #[error("Illegal line offset in sample profile data")]
     IllegalLineOffset,
+    #[error("Counter overflow")]
     CounterOverflow,
+    #[error("Uncompress failure")]
     Uncompress,
-}
-
-impl Reason {
-    fn text(&self) -> &str {
-        match self {
-            Self::System(text) => text,
-            Self::Unrecognized => "Unrecognized sample profile encoding format",
-            Self::UnsupportedVersion => "Unsupported sample profile format version",
-            Self::TooLarge => "Too much profile data",
-            Self::Truncated => "Truncated profile data",
-            Self::Malformed => "Malformed sample profile data",
-            Self::TruncatedNameTable => "Truncated function name table",
-            Self::IllegalLineOffset => "Illegal line offset in sample profile data",
-            Self::CounterOverflow => "Counter overflow",
-            Self::Uncompress => "Uncompress failure",
-        }
-    }
 }
 
 impl Error {
@@ -101,7 +95,7 @@ impl Error {
 
     /// Puts a diagnostic first that holds just the reason.
     pub(crate) fn reported(self) -> Self {
-        let message = self.0.reason.text().to_owned();
+        let message = self.0.reason.to_string();
         self.reported_as(0, message)
     }
 
@@ -109,7 +103,7 @@ impl Error {
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let Details { reason, opening, report, notes } = &*self.0;
         let stage = if *opening { "Could not open profile" } else { "profile reading failed" };
-        let failure = Diagnostic { line: 0, message: format!("{stage}: {}", reason.text()) };
+        let failure = Diagnostic { line: 0, message: format!("{stage}: {reason}") };
         let mut diagnostics: Vec<_> = report.iter().cloned().chain([failure]).collect();
         diagnostics[0].message.extend(notes.iter().flat_map(|note| ["\nnote: ", note]));
         diagnostics

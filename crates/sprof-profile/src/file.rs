@@ -25,7 +25,7 @@ impl ProfileFile {
     }
 
     pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
-        open::bytes(bytes.into(), options).map(|(info, contents)| Self { info, contents })
+        open::in_memory(bytes.into(), None, options).map(|(info, contents)| Self { info, contents })
     }
 
     pub fn format(&self) -> Format {

@@ -89,7 +89,7 @@ fn add_outlined<'p>(
     names: &'p NameTable,
     estimates: &[u64],
 ) {
-    sum.records.extend_from_slice(table.records(node));
+    sum.records.extend(table.records(node));
     sum.targets.extend(table.calls(node).iter().map(|call| call.target(names)));
 
     // The subtraction saturates at 0, so the order of the instances matters.

@@ -1,16 +1,15 @@
 //! The distinct names of a file, numbered so that nothing else needs to compare strings.
 
-use std::hash::BuildHasher;
-use std::ops::Range;
+use std::cmp::Ordering;
 
-use bytes::Bytes;
-use rustc_hash::FxBuildHasher;
+use bytes::{Buf, Bytes};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::id_set::IdSet;
+use crate::fingerprint::Fingerprint;
 use crate::{Guid, Name};
 
 /// Ids are dense, and ordered by first appearance rather than by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NameId(u32);
 
 impl NameId {
@@ -23,40 +22,51 @@ impl NameId {
 }
 
 pub(crate) struct NameTable {
-    spellings: Spellings,
-    index: IdSet<NameId>,
+    storage: Storage,
+    /// `None` for as long as the names have come in ascending order, so that a binary search finds
+    /// them. LLVM sorts the tables that it writes, and this saves hashing every name in them.
+    index: Option<FxHashMap<Fingerprint, NameId>>,
 }
 
-enum Spellings {
-    /// Spans count through `borrowed`, then on through `copied`.
-    Strings {
-        borrowed: Bytes,
-        copied: Vec<u8>,
-        spans: Vec<Range<usize>>,
-    },
+/// Holds every name but the empty one.
+enum Storage {
+    Strings(Strings),
     Guids(Vec<Guid>),
 }
 
+impl Default for NameTable {
+    fn default() -> Self {
+        Self::of_strings(Bytes::new())
+    }
+}
+
 impl NameTable {
-    /// A table of strings. Those that lie within `borrowed` are not copied.
+    /// A table of strings. They are not copied while they follow one another in `borrowed`.
     pub fn of_strings(borrowed: Bytes) -> Self {
-        let spans = vec![Range::default()];
-        let spellings = Spellings::Strings { borrowed, copied: Vec::new(), spans };
-        Self { spellings, index: IdSet::default() }
+        let strings = Strings { borrowed, copied: Vec::new(), bounds: vec![0] };
+        Self { storage: Storage::Strings(strings), index: None }
     }
 
     /// A table that hashes any string it is given.
     pub fn of_guids() -> Self {
-        Self { spellings: Spellings::Guids(vec![Guid(0)]), index: IdSet::default() }
+        Self { storage: Storage::Guids(Vec::new()), index: None }
     }
 
     /// One more than the largest id.
     pub fn len(&self) -> usize {
-        self.spellings.len()
+        match &self.storage {
+            Storage::Strings(strings) => strings.bounds.len(),
+            Storage::Guids(guids) => guids.len() + 1,
+        }
     }
 
+    #[inline(always)]
     pub fn get(&self, id: NameId) -> Name<'_> {
-        self.spellings.get(id)
+        match (id.index().checked_sub(1), &self.storage) {
+            (None, _) => Name::Text(b""),
+            (Some(position), Storage::Strings(strings)) => Name::Text(strings.get(position)),
+            (Some(position), Storage::Guids(guids)) => Name::Hashed(guids[position]),
+        }
     }
 
     /// All but the empty name.
@@ -65,10 +75,24 @@ impl NameTable {
     }
 
     pub fn find(&self, name: Name<'_>) -> Option<NameId> {
-        let Some(name) = self.spellings.respell(name) else {
-            return Some(NameId::NAMELESS);
-        };
-        self.index.find(hash(name), |id| self.get(id) == name)
+        let Some(name) = self.normalize(name) else { return Some(NameId::NAMELESS) };
+        match &self.index {
+            Some(index) => index.get(&fingerprint(name)).copied(),
+            None => self.binary_search(name),
+        }
+    }
+
+    fn binary_search(&self, name: Name<'_>) -> Option<NameId> {
+        let (mut low, mut high) = (1, self.len() as u32);
+        while low < high {
+            let middle = low.midpoint(high);
+            match self.get(NameId(middle)).cmp(&name) {
+                Ordering::Less => low = middle + 1,
+                Ordering::Equal => return Some(NameId(middle)),
+                Ordering::Greater => high = middle,
+            }
+        }
+        None
     }
 
     /// Whether `name` was interned. The empty name never counts.
@@ -77,104 +101,95 @@ impl NameTable {
     }
 
     pub fn reserve(&mut self, additional: usize) {
-        self.index.reserve(additional);
-        match &mut self.spellings {
-            Spellings::Strings { spans, .. } => spans.reserve(additional),
-            Spellings::Guids(guids) => guids.reserve(additional),
-        }
-    }
-
-    #[inline]
-    pub fn intern(&mut self, name: Name<'_>) -> NameId {
-        let name = self.spellings.respell(name);
-        name.map_or(NameId::NAMELESS, |name| self.intern_spelled(name, hash(name)))
-    }
-
-    /// Interns the names in order.
-    ///
-    /// In a large table, each step of a lookup waits for memory. Taking one step for all names
-    /// before the next lets those waits overlap.
-    pub fn intern_all(&mut self, names: &[Name<'_>]) -> Vec<NameId> {
-        let spelled: Vec<_> = names.iter().map(|&name| self.spellings.respell(name)).collect();
-        let hashes: Vec<_> = spelled.iter().map(|name| name.map_or(0, hash)).collect();
-        let guesses: Vec<_> = hashes.iter().map(|&hash| self.index.find(hash, |_| true)).collect();
-        let stored: Vec<_> = guesses.iter().map(|id| id.map(|id| self.get(id))).collect();
-        let is_right: Vec<_> = stored.iter().zip(&spelled).map(|(a, b)| a == b).collect();
-        let id = |at: usize| match (spelled[at], guesses[at]) {
-            (None, _) => NameId::NAMELESS,
-            (_, Some(guess)) if is_right[at] => guess,
-            (Some(name), _) => self.intern_spelled(name, hashes[at]),
-        };
-        (0..names.len()).map(id).collect()
-    }
-
-    #[inline]
-    fn intern_spelled(&mut self, name: Name<'_>, hash: u64) -> NameId {
-        self.index.find(hash, |id| self.spellings.get(id) == name).unwrap_or_else(|| {
-            let id = self.spellings.push(name);
-            self.index.insert(hash, id);
-            id
-        })
-    }
-}
-
-impl Spellings {
-    fn len(&self) -> usize {
-        match self {
-            Self::Strings { spans, .. } => spans.len(),
-            Self::Guids(guids) => guids.len(),
+        match &mut self.storage {
+            Storage::Strings(strings) => strings.bounds.reserve(additional),
+            Storage::Guids(guids) => guids.reserve(additional),
         }
     }
 
     #[inline(always)]
-    fn get(&self, id: NameId) -> Name<'_> {
-        match self {
-            Self::Strings { borrowed, copied, spans } => {
-                let Range { start, end } = spans[id.index()];
-                Name::Text(match start.checked_sub(borrowed.len()) {
-                    Some(offset) => &copied[offset..][..end - start],
-                    None => &borrowed[start..end],
-                })
-            }
-            Self::Guids(_) if id == NameId::NAMELESS => Name::Text(b""),
-            Self::Guids(guids) => Name::Hashed(guids[id.index()]),
+    pub fn intern(&mut self, name: Name<'_>) -> NameId {
+        let Some(name) = self.normalize(name) else { return NameId::NAMELESS };
+        let new = NameId(self.len() as u32);
+        if self.index.is_none() && self.get(NameId(new.0 - 1)) >= name {
+            self.build_index();
         }
+        if let Some(index) = &mut self.index {
+            let id = *index.entry(fingerprint(name)).or_insert(new);
+            if id != new {
+                return id;
+            }
+        }
+        match &mut self.storage {
+            Storage::Strings(strings) => {
+                strings.push(name.text().expect("a file with hashed names has a table of GUIDs"));
+            }
+            Storage::Guids(guids) => guids.push(name.guid()),
+        }
+        new
+    }
+
+    #[cold]
+    fn build_index(&mut self) {
+        let capacity = match &self.storage {
+            Storage::Strings(strings) => strings.bounds.capacity(),
+            Storage::Guids(guids) => guids.capacity(),
+        };
+        let mut index = FxHashMap::with_capacity_and_hasher(capacity, FxBuildHasher);
+        index.extend(self.iter().map(fingerprint).zip((1..).map(NameId)));
+        self.index = Some(index);
     }
 
     /// The form in which `name` would be stored, unless it is empty.
     #[inline]
-    fn respell<'a>(&self, name: Name<'a>) -> Option<Name<'a>> {
-        match self {
+    fn normalize<'a>(&self, name: Name<'a>) -> Option<Name<'a>> {
+        match self.storage {
             _ if name.text().is_some_and(<[u8]>::is_empty) => None,
-            Self::Strings { .. } => Some(name),
-            Self::Guids(_) => Some(Name::Hashed(name.guid())),
+            Storage::Strings(_) => Some(name),
+            Storage::Guids(_) => Some(Name::Hashed(name.guid())),
         }
     }
+}
 
-    fn push(&mut self, name: Name<'_>) -> NameId {
-        let id = NameId(self.len() as u32);
-        match self {
-            Self::Strings { borrowed, copied, spans } => {
-                let text = name.text().expect("a file with hashed names has a table of GUIDs");
-                let start = if borrowed.as_ptr_range().contains(&text.as_ptr()) {
-                    text.as_ptr().addr() - borrowed.as_ptr().addr()
-                } else {
-                    copied.extend_from_slice(text);
-                    borrowed.len() + copied.len() - text.len()
-                };
-                spans.push(start..start + text.len());
-            }
-            Self::Guids(guids) => guids.push(name.guid()),
+/// Strings that lie end to end, with one byte after each, as in LLVM's name tables.
+struct Strings {
+    borrowed: Bytes,
+    /// Takes the place of `borrowed` once a string has come from somewhere else.
+    copied: Vec<u8>,
+    /// Where each string starts, and then where the next one would.
+    bounds: Vec<usize>,
+}
+
+impl Strings {
+    #[inline(always)]
+    fn get(&self, position: usize) -> &[u8] {
+        let bytes: &[u8] = if self.copied.is_empty() { &self.borrowed } else { &self.copied };
+        &bytes[self.bounds[position]..self.bounds[position + 1] - 1]
+    }
+
+    #[inline]
+    fn push(&mut self, text: &[u8]) {
+        let start = self.bounds[self.bounds.len() - 1];
+        if start == 0 && self.borrowed.as_ptr_range().contains(&text.as_ptr()) {
+            self.borrowed.advance(text.as_ptr().addr() - self.borrowed.as_ptr().addr());
         }
-        id
+        let in_place = self.borrowed.get(start..start + text.len());
+        if !(self.copied.is_empty() && in_place.is_some_and(|it| std::ptr::eq(it, text))) {
+            if self.copied.is_empty() {
+                self.copied.extend_from_slice(&self.borrowed[..start.saturating_sub(1)]);
+            }
+            self.copied.resize(start, 0);
+            self.copied.extend_from_slice(text);
+        }
+        self.bounds.push(start + text.len() + 1);
     }
 }
 
 #[inline]
-fn hash(name: Name<'_>) -> u64 {
+fn fingerprint(name: Name<'_>) -> Fingerprint {
     match name {
-        Name::Text(text) => FxBuildHasher.hash_one(text),
-        Name::Hashed(guid) => FxBuildHasher.hash_one(guid),
+        Name::Text(text) => Fingerprint::default().followed_by(text),
+        Name::Hashed(guid) => Fingerprint::from_bits(guid.0),
     }
 }
 

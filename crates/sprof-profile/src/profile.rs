@@ -24,7 +24,8 @@ pub struct Profile<'p> {
     decoded: Arc<Decoded>,
     /// A copy of the decoded table, with what `load_more` has added.
     extended: Option<Table>,
-    imported: FxHashMap<RootIndex, SamplesId>,
+    /// By root index.
+    imported: Vec<Option<SamplesId>>,
     flattened: FxHashMap<NameId, Option<SamplesId>>,
     warnings: Vec<String>,
 }
@@ -65,7 +66,7 @@ impl<'p> Profile<'p> {
             index,
             decoded,
             extended: None,
-            imported: FxHashMap::default(),
+            imported: Vec::new(),
             flattened: FxHashMap::default(),
             warnings,
         }
@@ -101,7 +102,8 @@ impl<'p> Profile<'p> {
         let names = self.name_table();
         let table = self.extended.as_ref().unwrap_or(&self.decoded.table);
         let import = || self.store.import(table, names, table.root_node(root));
-        *self.imported.entry(root).or_insert_with(import)
+        self.imported.resize(table.roots().len(), None);
+        *self.imported[root.index()].get_or_insert_with(import)
     }
 
     /// The context-free profile of a function, always under the same id. A context-sensitive
@@ -110,7 +112,7 @@ impl<'p> Profile<'p> {
         if self.traits().context_sensitive {
             return None;
         }
-        let root = self.table().find_root(&[ContextFrame::leaf(self.name_table().find(name)?)])?;
+        let root = self.table().find_function(self.name_table().find(name)?)?;
         Some(self.import(root))
     }
 
@@ -127,10 +129,8 @@ impl<'p> Profile<'p> {
     ) -> Result<(), Error> {
         let Some(index) = self.index else { return Ok(()) };
         let name_table = self.name_table();
-        let is_loaded = |id| {
-            !self.traits().context_sensitive
-                && self.table().find_root(&[ContextFrame::leaf(id)]).is_some()
-        };
+        let is_loaded =
+            |id| !self.traits().context_sensitive && self.table().find_function(id).is_some();
         let ids = names.iter().map(|name| name_table.find(Name::Text(name)));
         let missing: Vec<_> = ids.filter(|id| !id.is_some_and(is_loaded)).collect();
         if missing.is_empty() || (equivalent.is_none() && missing.iter().all(Option::is_none)) {
@@ -144,7 +144,7 @@ impl<'p> Profile<'p> {
         let (table, read) =
             index.load_more(table, name_table, &wanted, equivalent, &mut self.warnings)?;
         for root in read {
-            if let Some(&id) = self.imported.get(&root) {
+            if let Some(&Some(id)) = self.imported.get(root.index()) {
                 self.store.overwrite(id, &table, name_table, table.root_node(root));
             }
         }

@@ -159,13 +159,13 @@ fn run_at<T>(sorted: &[T], wanted: Location, location: impl Fn(&T) -> Location) 
 
 /// The instances whose head estimates add up to their parent's: those at the parent's lowest
 /// location, if it has any there.
-pub(crate) fn leading_instances<'a, T>(
-    records: &[Record],
-    instances: &'a [T],
+pub(crate) fn leading_instances<T>(
+    first_record: Option<Record>,
+    instances: &[T],
     location: impl Fn(&T) -> Location,
-) -> &'a [T] {
+) -> &[T] {
     match instances.first().map(&location) {
-        Some(first) if records.first().is_none_or(|record| first <= record.location) => {
+        Some(first) if first_record.is_none_or(|record| first <= record.location) => {
             run_at(instances, first, location)
         }
         _ => &[],
@@ -175,10 +175,9 @@ pub(crate) fn leading_instances<'a, T>(
 /// Estimates how often a function was entered, given the estimates of its leading instances.
 pub(crate) fn estimate_head(
     total: u64,
-    records: &[Record],
+    first_record: Option<Record>,
     leading: impl Iterator<Item = u64>,
 ) -> u64 {
-    let first_record = records.first().map(|record| record.count);
-    let count = leading.reduce(u64::wrapping_add).or(first_record).unwrap_or(0);
+    let count = leading.reduce(u64::wrapping_add).or(first_record.map(|it| it.count)).unwrap_or(0);
     count.max(u64::from(total > 0))
 }

@@ -85,7 +85,7 @@ impl<'p> Store<'p> {
                 checksum: node.checksum,
                 attributes: node.attributes(),
                 from_file: true,
-                records: table.records(node).to_vec(),
+                records: table.records(node).collect(),
                 ..Samples::empty(names.get(node.name))
             };
             samples.targets.extend(table.calls(node).iter().map(|call| call.target(names)));
@@ -116,15 +116,15 @@ impl<'p> Store<'p> {
             let estimate = if self.context_sensitive && samples.head > 0 {
                 samples.head
             } else {
-                let leading =
-                    leading_instances(&samples.records, &samples.instances, |it| it.location);
+                let first = samples.records.first().copied();
+                let leading = leading_instances(first, &samples.instances, |it| it.location);
                 let leading = leading.iter().map(|instance| instance.samples);
                 let waiting = pending.len();
                 pending.extend(leading.clone().filter(|&child| known(child).is_none()));
                 if pending.len() > waiting {
                     continue;
                 }
-                estimate_head(samples.total, &samples.records, leading.filter_map(known))
+                estimate_head(samples.total, first, leading.filter_map(known))
             };
             self.slots[current.index()].estimate.set(Some(estimate));
             pending.pop();

@@ -66,7 +66,7 @@ impl Summary {
                 pending.push(root);
             }
             while let Some(id) = pending.pop() {
-                builder.add_records(store[id].records());
+                builder.add_records(store[id].records().iter().copied());
                 let children = store[id].instances().iter().map(|instance| instance.samples);
                 pending.extend(children.filter(|&child| is_counted(store[child].attributes)));
             }
@@ -122,8 +122,8 @@ impl SummaryBuilder {
         self.summary.max_function_count = self.summary.max_function_count.max(head);
     }
 
-    fn add_records(&mut self, records: &[Record]) {
-        for &Record { count, .. } in records {
+    fn add_records(&mut self, records: impl Iterator<Item = Record>) {
+        for Record { count, .. } in records {
             match usize::try_from(count).ok().and_then(|count| self.small.get_mut(count)) {
                 Some(frequency) => *frequency += 1,
                 None => *self.large.entry(count).or_default() += 1,

@@ -5,14 +5,15 @@
 
 pub mod builder;
 mod duplicates;
+mod records;
 
-use std::hash::BuildHasher;
 use std::ops::{Index, Range};
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
+use self::records::Records;
 use crate::counts::Counted;
-use crate::id_set::IdSet;
+use crate::fingerprint::Fingerprint;
 use crate::name_table::{NameId, NameTable};
 use crate::samples::{estimate_head, leading_instances};
 use crate::{Attributes, Location, Record, Target};
@@ -21,12 +22,12 @@ use crate::{Attributes, Location, Record, Target};
 pub(crate) struct Table {
     /// A node comes before its children.
     nodes: Vec<Node>,
-    records: Vec<Record>,
+    records: Records,
     calls: Vec<CallTarget>,
     children: Vec<Child>,
     frames: Vec<ContextFrame>,
     roots: Vec<Root>,
-    roots_by_context: IdSet<RootIndex>,
+    roots_by_context: FxHashMap<Fingerprint, RootIndex>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,8 +42,14 @@ impl NodeIndex {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct RootIndex(u32);
 
+impl RootIndex {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// A top-level profile or an instance.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Node {
     pub name: NameId,
     pub total: u64,
@@ -50,8 +57,8 @@ pub(crate) struct Node {
     pub checksum: u64,
     /// `None` until assigned, so that the last assignment wins among repeats.
     pub assigned_attributes: Option<Attributes>,
-    /// False once the node has been dropped, or merged into an earlier copy of itself.
-    live: bool,
+    /// Whether the node has been dropped, or merged into an earlier copy of itself.
+    is_dead: bool,
     records: Span,
     calls: Span,
     children: Span,
@@ -114,6 +121,13 @@ impl ContextFrame {
     pub fn leaf(name: NameId) -> Self {
         Self { name, location: Location::default() }
     }
+
+    pub fn fingerprint(context: &[Self]) -> Fingerprint {
+        context.iter().fold(Fingerprint::default(), |hash, Self { name, location }| {
+            let words = [name.index() as u32, location.offset, location.discriminator];
+            hash.followed_by(words.map(u32::to_le_bytes).as_flattened())
+        })
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -131,9 +145,12 @@ struct Span {
 impl Span {
     /// Appends `items` to `list`, and says where they went.
     fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Self {
-        let start = list.len() as u32;
         list.extend_from_slice(items);
-        Self { start, end: list.len() as u32 }
+        Self::new(list.len() - items.len()..list.len())
+    }
+
+    fn new(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
     }
 
     fn range(self) -> Range<usize> {
@@ -144,7 +161,7 @@ impl Span {
 impl Table {
     /// Every top-level profile and instance, in the order of the file.
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = (NodeIndex, &Node)> + Clone {
-        let indexed = self.nodes.iter().enumerate().filter(|(_, node)| node.live);
+        let indexed = self.nodes.iter().enumerate().filter(|(_, node)| !node.is_dead);
         indexed.map(|(index, node)| (NodeIndex(index as u32), node))
     }
 
@@ -153,43 +170,36 @@ impl Table {
     }
 
     pub fn root_node(&self, root: RootIndex) -> NodeIndex {
-        self.roots[root.0 as usize].node
+        self.roots[root.index()].node
     }
 
     /// The frames of a top-level profile, outermost first, ending in its leaf.
     pub fn context(&self, root: RootIndex) -> &[ContextFrame] {
-        &self.frames[self.roots[root.0 as usize].context.range()]
+        &self.frames[self.roots[root.index()].context.range()]
     }
 
-    pub fn find_root(&self, context: &[ContextFrame]) -> Option<RootIndex> {
-        let hash = FxBuildHasher.hash_one(context);
-        self.roots_by_context.find(hash, |root| self.context(root) == context)
+    pub fn find_root(&self, context: Fingerprint) -> Option<RootIndex> {
+        self.roots_by_context.get(&context).copied()
     }
 
-    fn add_root(&mut self, root: Root) -> RootIndex {
-        let index = RootIndex(self.roots.len() as u32);
-        self.roots.push(root);
-        self.roots_by_context.insert(FxBuildHasher.hash_one(self.context(index)), index);
-        index
+    pub fn find_function(&self, name: NameId) -> Option<RootIndex> {
+        self.find_root(ContextFrame::fingerprint(&[ContextFrame::leaf(name)]))
     }
 
     /// Drops some top-level profiles, given by their nodes in ascending order.
     pub fn drop_roots(&mut self, dropped: &[NodeIndex]) {
-        self.roots_by_context = IdSet::default();
-        for root in std::mem::take(&mut self.roots) {
-            if dropped.binary_search(&root.node).is_err() {
-                self.add_root(root);
-            }
-        }
+        self.roots.retain(|root| dropped.binary_search(&root.node).is_err());
+        let entry = |root| (ContextFrame::fingerprint(self.context(root)), root);
+        self.roots_by_context = self.roots().map(entry).collect();
         let mut pending = dropped.to_vec();
         while let Some(index) = pending.pop() {
-            self.nodes[index.index()].live = false;
+            self.nodes[index.index()].is_dead = true;
             pending.extend(self.children(&self[index]).iter().map(|child| child.node));
         }
     }
 
-    pub fn records(&self, node: &Node) -> &[Record] {
-        &self.records[node.records.range()]
+    pub fn records(&self, node: &Node) -> impl ExactSizeIterator<Item = Record> {
+        self.records.get(node.records.range())
     }
 
     pub fn calls(&self, node: &Node) -> &[CallTarget] {
@@ -204,10 +214,10 @@ impl Table {
     pub fn head_estimates(&self) -> Vec<u64> {
         let mut estimates = vec![0; self.nodes.len()];
         for (index, node) in self.nodes().rev() {
-            let records = self.records(node);
-            let leading = leading_instances(records, self.children(node), |child| child.location);
+            let first = self.records(node).next();
+            let leading = leading_instances(first, self.children(node), |child| child.location);
             let leading = leading.iter().map(|child| estimates[child.node.index()]);
-            estimates[index.index()] = estimate_head(node.total, records, leading);
+            estimates[index.index()] = estimate_head(node.total, first, leading);
         }
         estimates
     }

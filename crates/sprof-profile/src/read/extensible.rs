@@ -37,6 +37,7 @@ pub(super) fn read(
     reader.finish()
 }
 
+#[derive(Default)]
 struct Reader {
     index: SectionIndex,
     summary: Option<Summary>,
@@ -54,13 +55,7 @@ impl Reader {
             first => NameTable::of_strings(first.map(|it| it.data.clone()).unwrap_or_default()),
         };
         let traits = Traits { md5, ..Traits::default() };
-        Self {
-            index: SectionIndex { traits, ..SectionIndex::default() },
-            summary: None,
-            names,
-            keys: KeyTables::default(),
-            offsets: None,
-        }
+        Self { index: SectionIndex { traits, ..SectionIndex::default() }, names, ..Self::default() }
     }
 
     fn section(&mut self, section: Section, options: &ReadOptions) -> Result<(), Error> {
@@ -82,7 +77,10 @@ impl Reader {
                 return Ok(());
             }
         }
-        section.release(..);
+        // Names are looked up in the file's own pages.
+        if section.kind != Kind::Names || self.index.traits.md5 {
+            section.release(..);
+        }
         cursor.expect_end()
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 
 #[derive(Clone)]
-pub(super) struct Mapping(Arc<Mmap>);
+pub(crate) struct Mapping(Arc<Mmap>);
 
 impl Mapping {
     /// Less than this is not worth a system call to release.

@@ -37,11 +37,7 @@ pub(crate) fn path(path: &Path, options: &ReadOptions) -> Opened {
     stream(&file, metadata.is_file().then_some(&file), options)
 }
 
-pub(crate) fn bytes(bytes: Bytes, options: &ReadOptions) -> Opened {
-    in_memory(bytes, None, options)
-}
-
-fn in_memory(bytes: Bytes, mapping: Option<&Mapping>, options: &ReadOptions) -> Opened {
+pub(crate) fn in_memory(bytes: Bytes, mapping: Option<&Mapping>, options: &ReadOptions) -> Opened {
     check_size(bytes.len() as u64)?;
     let format = detect::format(&bytes);
     match format {
@@ -70,5 +66,5 @@ fn stream(mut input: impl Read, regular_file: Option<&File>, options: &ReadOptio
     }
     let mut all = head;
     input.take(limits::FILE_SIZE).read_to_end(&mut all).map_err(Error::system)?;
-    bytes(all.into(), options)
+    in_memory(all.into(), None, options)
 }

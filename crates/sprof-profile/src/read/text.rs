@@ -1,6 +1,5 @@
 //! The text format, read in one pass.
 
-mod batch;
 mod lines;
 mod nesting;
 mod parse_error;
@@ -8,22 +7,19 @@ mod syntax;
 mod truncation;
 
 use std::io::Read;
-use std::vec::IntoIter;
 
-use bytes::Bytes;
 use rustc_hash::FxHashMap;
 
-use self::batch::{Batch, Kind, Statement};
 use self::nesting::Nesting;
 use self::parse_error::{Cause, ParseError};
-use self::syntax::Metadata;
+use self::syntax::{Entry, Item, Metadata};
 use super::{FileInfo, base_location, detect};
 use crate::error::{Error, Reason};
 use crate::name_table::{NameId, NameTable};
 use crate::summary::Overflow;
 use crate::table::builder::Builder;
 use crate::table::{CallTarget, ContextFrame, NodeIndex, Table};
-use crate::{Attributes, Location, Name, ReadOptions, Summary, Traits, counts};
+use crate::{Attributes, Location, Name, ReadOptions, Record, Summary, Traits, counts};
 
 /// `head` is the start of `input`, for telling what else the file might be.
 pub(super) fn read(
@@ -31,32 +27,31 @@ pub(super) fn read(
     head: &[u8],
     options: &ReadOptions,
 ) -> Result<(FileInfo, Table), Error> {
-    let mut reader = Reader::new(options);
-    let mut lines = lines::Blocks::new(input);
-    let (mut first_number, mut started) = (1u32, false);
-    while let Some(block) = lines.next()? {
-        let batch = Batch::parse(&block, started);
-        let length = batch.lines;
-        started = batch.started;
-        reader.batch(batch).map_err(|(position, parse_error)| {
-            let line = block.lines().nth(position as usize).unwrap_or_default();
-            parse_error.into_error(first_number.saturating_add(position), line, started, head)
+    let traits = Traits { flow_sensitive: options.flow_sensitive, ..Traits::default() };
+    let mut reader = Reader { traits, ..Reader::default() };
+    let mut blocks = lines::Blocks::new(input);
+    while let Some(block) = blocks.next()? {
+        reader.block(block).map_err(|(line, error)| {
+            error.into_error(reader.line_number, line, reader.started, head)
         })?;
-        first_number = first_number.saturating_add(length);
     }
-    if !started {
+    if !reader.started {
         return Err(detect::unrecognized(
             head,
             "the file has only blank lines and comments".into(),
         ));
     }
-    reader.finish(lines.ended_in_newline(), options)
+    reader.finish(blocks.ended_in_newline(), options)
 }
 
+#[derive(Default)]
 struct Reader {
     builder: Builder,
     names: NameTable,
     traits: Traits,
+    line_number: u32,
+    /// Whether a header has been seen, which is what makes the file a text profile.
+    started: bool,
     nesting: Nesting,
     /// The indentation of the latest metadata line, until a header or an instance follows it.
     metadata_indent: Option<usize>,
@@ -69,108 +64,112 @@ struct Reader {
     vtables: Vec<(NodeIndex, CallTarget)>,
     // Reused from line to line.
     context: Vec<ContextFrame>,
-    items: Vec<CallTarget>,
-}
-
-/// The parts of a batch that its remaining statements own.
-struct Operands {
-    names: IntoIter<NameId>,
-    frames: IntoIter<Location>,
-    counts: IntoIter<u64>,
+    items: Vec<(NameId, u64)>,
 }
 
 impl Reader {
-    fn new(options: &ReadOptions) -> Self {
-        Self {
-            builder: Builder::default(),
-            names: NameTable::of_strings(Bytes::new()),
-            traits: Traits { flow_sensitive: options.flow_sensitive, ..Traits::default() },
-            nesting: Nesting::default(),
-            metadata_indent: None,
-            last_count: None,
-            root: Default::default(),
-            flat: Vec::new(),
-            vtables: Vec::new(),
-            context: Vec::new(),
-            items: Vec::new(),
+    /// Reads whole lines. Fails with the first bad one.
+    fn block<'a>(&mut self, mut text: &'a [u8]) -> Result<(), (&'a [u8], ParseError)> {
+        let may_have_stray_bytes = syntax::may_have_stray_bytes(text);
+        while !text.is_empty() {
+            self.line_number = self.line_number.saturating_add(1);
+            let (outcome, rest) = match syntax::plain_record(text).filter(|_| self.started) {
+                Some((indent, record, rest)) => (self.plain_record(indent, record), rest),
+                None => {
+                    let (line, rest) = syntax::split_at_first(b'\n', text);
+                    (self.line(line, may_have_stray_bytes), rest)
+                }
+            };
+            outcome.map_err(|error| (syntax::split_at_first(b'\n', text).0, error))?;
+            text = rest;
         }
+        Ok(())
     }
 
-    /// Fails with the position of the first bad line.
-    fn batch(&mut self, batch: Batch<'_>) -> Result<(), (u32, ParseError)> {
-        let mut operands = Operands {
-            names: self.names.intern_all(&batch.names).into_iter(),
-            frames: batch.frames.into_iter(),
-            counts: batch.counts.into_iter(),
-        };
-        for Statement { line, indent, kind } in batch.statements {
-            self.statement(indent as usize, kind, &mut operands)
-                .map_err(|parse_error| (line, parse_error))?;
+    fn line(&mut self, line: &[u8], may_have_stray_bytes: bool) -> Result<(), ParseError> {
+        if may_have_stray_bytes {
+            syntax::check_stray_bytes(line)?;
         }
-        batch.parse_error.map_or(Ok(()), |cause| Err((batch.lines, cause.into())))
-    }
-
-    #[inline]
-    fn statement(
-        &mut self,
-        indent: usize,
-        kind: Kind,
-        rest: &mut Operands,
-    ) -> Result<(), ParseError> {
+        let Some((indent, text)) = syntax::indented(line)? else { return Ok(()) };
         self.last_count = None;
-        let follows_metadata = self.metadata_indent == Some(indent);
-        match kind {
-            Kind::Header { total, head, is_context, length } => {
-                self.take_context(length, rest);
-                return self.header(total, head, is_context);
+        match text {
+            _ if indent == 0 => self.header(text),
+            _ if !self.started => Err(Cause::IndentedHeader.into()),
+            [b'!', ..] => self.metadata(indent, syntax::metadata(text)?),
+            _ => self.entry(indent, text),
+        }
+    }
+
+    #[inline(always)]
+    fn plain_record(&mut self, indent: usize, record: Record) -> Result<(), ParseError> {
+        let location = self.locate(indent, record.location)?;
+        self.builder.add_record(location, record.count);
+        self.last_count = Some(record.count);
+        Ok(())
+    }
+
+    fn entry(&mut self, indent: usize, text: &[u8]) -> Result<(), ParseError> {
+        let (location, entry) = syntax::entry(text)?;
+        match entry {
+            Entry::Record { count, targets: [] } => {
+                self.plain_record(indent, Record { location, count })?;
             }
-            Kind::Metadata(metadata) => return self.metadata(indent, metadata),
-            Kind::Record { location, count, length } => {
+            Entry::Record { count, targets } => {
+                self.parse_items(targets, syntax::target)?;
                 let location = self.locate(indent, location)?;
                 self.builder.add_record(location, count);
-                if length == 0 {
-                    self.last_count = Some(count);
-                } else {
-                    self.take_items(location, length, rest);
-                    self.targets();
+                // A target that one line names twice keeps its last count.
+                for run in self.items.chunk_by(|a, b| a.0 == b.0) {
+                    let (name, count) = run[run.len() - 1];
+                    self.builder.add_call(CallTarget { location, name, count });
                 }
             }
-            Kind::Vtables { location, length } => {
+            Entry::Vtables(items) => {
+                self.parse_items(items, syntax::vtable)?;
+                if self.items.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+                    return Err(Cause::RepeatedVtable.into());
+                }
                 let location = self.locate(indent, location)?;
-                self.take_items(location, length, rest);
-                self.vtables()?;
+                let node = self.builder.current_index();
+                let entry = |&(name, count)| (node, CallTarget { location, name, count });
+                self.vtables.extend(self.items.iter().map(entry));
             }
-            Kind::Instance { location, total } => {
+            Entry::Instance { name, total } => {
+                let name = self.names.intern(Name::Text(name));
                 let location = self.locate(indent, location)?;
-                let name = rest.names.next().expect("an instance has a name");
                 self.builder.open_instance(location, name)?;
                 self.builder.current().total = total;
                 self.nesting.open(indent);
                 self.metadata_indent = None;
             }
         }
-        if follows_metadata { Err(Cause::AfterMetadata.into()) } else { Ok(()) }
+        Ok(())
     }
 
-    fn take_context(&mut self, length: u32, rest: &mut Operands) {
-        let frames = rest.frames.by_ref().take(length as usize).zip(&mut rest.names);
-        self.context.clear();
-        self.context.extend(frames.map(|(location, name)| ContextFrame { name, location }));
-    }
-
-    /// Fills `self.items`, with equal names side by side.
+    /// Reads a list of `NAME:COUNT` into `self.items`, with equal names side by side.
     #[inline]
-    fn take_items(&mut self, location: Location, length: u32, rest: &mut Operands) {
-        let items = rest.counts.by_ref().take(length as usize).zip(&mut rest.names);
+    fn parse_items(
+        &mut self,
+        mut text: &[u8],
+        parse: impl Fn(&[u8]) -> Result<Item<'_>, Cause>,
+    ) -> Result<(), Cause> {
         self.items.clear();
-        self.items.extend(items.map(|(count, name)| CallTarget { location, name, count }));
-        self.items.sort_by_key(|item| item.name);
+        while !text.is_empty() {
+            let Item { name, count, rest } = parse(text)?;
+            self.items.push((self.names.intern(Name::Text(name)), count));
+            text = rest;
+        }
+        self.items.sort_by_key(|&(name, _)| name);
+        Ok(())
     }
 
-    /// Enters the level of a line, and returns its location as the profile keeps it.
-    #[inline]
+    /// Enters the level of an entry, and returns its location as the profile keeps it.
+    #[inline(always)]
     fn locate(&mut self, indent: usize, location: Location) -> Result<Location, ParseError> {
         self.enter_level(indent)?;
+        if self.metadata_indent == Some(indent) {
+            return Err(Cause::AfterMetadata.into());
+        }
         Ok(base_location(location, self.traits.flow_sensitive))
     }
 
@@ -189,7 +188,18 @@ impl Reader {
         Ok(())
     }
 
-    fn header(&mut self, total: u64, head: u64, is_context: bool) -> Result<(), ParseError> {
+    fn header(&mut self, text: &[u8]) -> Result<(), ParseError> {
+        let (name, total, head) = syntax::header(text)?;
+        self.started = true;
+        self.context.clear();
+        let mut add_frame = |name, location| {
+            self.context.push(ContextFrame { name: self.names.intern(Name::Text(name)), location });
+        };
+        let is_context = name.starts_with(b"[");
+        match is_context {
+            true => syntax::context(name, add_frame)?,
+            false => add_frame(name, Location::default()),
+        }
         if self.builder.depth() > 0 && is_context != self.traits.context_sensitive {
             return Err(Cause::MixedContexts.into());
         }
@@ -202,22 +212,6 @@ impl Reader {
         (node.total, node.head) = (total, head);
         self.nesting.restart();
         self.metadata_indent = None;
-        Ok(())
-    }
-
-    /// A target that one line names twice keeps its last count.
-    fn targets(&mut self) {
-        for run in self.items.chunk_by(|a, b| a.name == b.name) {
-            self.builder.add_call(run[run.len() - 1]);
-        }
-    }
-
-    fn vtables(&mut self) -> Result<(), ParseError> {
-        if self.items.windows(2).any(|pair| pair[0].name == pair[1].name) {
-            return Err(Cause::RepeatedVtable.into());
-        }
-        let node = self.builder.current_index();
-        self.vtables.extend(self.items.iter().map(|&item| (node, item)));
         Ok(())
     }
 

@@ -46,12 +46,14 @@ impl Builder {
     /// Opens a top-level profile. `context` is not empty, and nothing else is open.
     pub fn open_root(&mut self, context: &[ContextFrame]) -> RootIndex {
         let node = self.open_node(context[context.len() - 1].name);
-        if let Some(root) = self.table.find_root(context) {
-            self.duplicates.roots.push((self.table.root_node(root), node));
-            return root;
+        let Table { roots, roots_by_context, frames, .. } = &mut self.table;
+        let new = RootIndex(roots.len() as u32);
+        let root = *roots_by_context.entry(ContextFrame::fingerprint(context)).or_insert(new);
+        match roots.get(root.index()) {
+            Some(first) => self.duplicates.roots.push((first.node, node)),
+            None => roots.push(Root { node, context: Span::append(frames, context) }),
         }
-        let context = Span::append(&mut self.table.frames, context);
-        self.table.add_root(Root { node, context })
+        root
     }
 
     /// The node of a top-level profile, unless a duplicate might still be merged into it.
@@ -72,17 +74,7 @@ impl Builder {
 
     fn open_node(&mut self, name: NameId) -> NodeIndex {
         let index = NodeIndex(self.table.nodes.len() as u32);
-        self.table.nodes.push(Node {
-            name,
-            total: 0,
-            head: 0,
-            checksum: 0,
-            assigned_attributes: None,
-            live: true,
-            records: Span::default(),
-            calls: Span::default(),
-            children: Span::default(),
-        });
+        self.table.nodes.push(Node { name, ..Node::default() });
         self.open.push(OpenNode {
             index,
             records: self.records.len(),
@@ -128,7 +120,8 @@ impl Builder {
 
         let Table { nodes, records, calls, children, frames, .. } = &mut self.table;
         let node = &mut nodes[open.index.index()];
-        node.records = move_tail(&mut self.records, open.records, records);
+        node.records = Span::new(records.append(&self.records[open.records..]));
+        self.records.truncate(open.records);
         node.calls = move_tail(&mut self.calls, open.calls, calls);
         node.children = move_tail(&mut self.children, open.children, children);
         if nodes.len().max(records.len()).max(calls.len()).max(frames.len()) > limits::ENTRIES {

@@ -38,7 +38,7 @@ impl Duplicates {
         unsorted.sort_unstable();
         for index in unsorted {
             let node = &table[index];
-            if node.live && !table.children(node).is_sorted_by(|a, b| a.key() < b.key()) {
+            if !node.is_dead && !table.children(node).is_sorted_by(|a, b| a.key() < b.key()) {
                 self.merge_trees(table, vec![index]);
             }
         }
@@ -61,7 +61,7 @@ impl Duplicates {
     fn merge_nodes(&mut self, table: &mut Table, copies: &[NodeIndex]) -> Vec<Child> {
         let first = copies[0];
         let mut sum = table[first].clone();
-        let mut records = table.records(&sum).to_vec();
+        let mut records = Vec::from_iter(table.records(&sum));
         let mut calls = table.calls(&sum).to_vec();
         let mut children = table.children(&sum).to_vec();
         let mut saturated = false;
@@ -76,16 +76,16 @@ impl Duplicates {
                 sum.checksum = node.checksum;
             }
             sum.assigned_attributes = node.assigned_attributes.or(sum.assigned_attributes);
-            records.extend_from_slice(table.records(node));
+            records.extend(table.records(node));
             calls.extend_from_slice(table.calls(node));
             children.extend_from_slice(table.children(node));
-            table.nodes[index.index()].live = false;
+            table.nodes[index.index()].is_dead = true;
             self.merged_into.insert(index, first);
         }
         if records.len() > table.records(&sum).len() {
             saturated |=
                 counts::sort_and_merge(&mut records, 0) | counts::sort_and_merge(&mut calls, 0);
-            sum.records = Span::append(&mut table.records, &records);
+            sum.records = Span::new(table.records.append(&records));
             sum.calls = Span::append(&mut table.calls, &calls);
         }
         if saturated {

@@ -141,6 +141,16 @@ fn vtable_counts_are_read_past() {
 }
 
 #[test]
+fn a_name_table_may_be_unsorted_or_repeat_a_name() {
+    let mut bytes = convert("b:9:1\n 1: 4294967295 c:4 d:5\n 1.65536: 7\n", "--extbinary");
+    for (names, targets) in [("b\0z\0a", "a:5 z:4"), ("b\0c\0c", "c:9"), ("b\0\0c", ":4 c:5")] {
+        replace_section(&mut bytes, 2, 0, format!("\x03{names}\0").as_bytes());
+        let expected = format!("b:9:1\n 1: 4294967295 {targets}\n 1.65536: 7\n");
+        assert_eq!(print(&mut open(&bytes).load(&[b"b"], None).unwrap()), expected);
+    }
+}
+
+#[test]
 fn hashes_may_have_variable_length() {
     let mut file = convert("f:1:2\n", "--extbinary");
     replace_section(&mut file, 2, 1 << 32, &[1, 0x81, 0x01]);

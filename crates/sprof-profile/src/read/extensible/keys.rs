@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::sections::Section;
 use crate::error::{Error, Reason};
+use crate::fingerprint::Fingerprint;
 use crate::name_table::NameId;
 use crate::read::binary;
 use crate::read::cursor::Cursor;
@@ -18,11 +19,12 @@ pub(super) struct KeyTables {
     contexts: Option<Arc<Contexts>>,
 }
 
-/// A context table, left encoded but for the leaves.
+/// A context table, whose frames are left encoded.
 struct Contexts {
     section: Section,
     names: Arc<Vec<NameId>>,
     leaves: Vec<NameId>,
+    fingerprints: Vec<Fingerprint>,
     starts: Vec<u64>,
 }
 
@@ -42,16 +44,16 @@ impl KeyTables {
     ) -> Result<(), Error> {
         let length = cursor.list_length()?;
         let (mut leaves, mut starts) = (Vec::with_capacity(length), Vec::with_capacity(length));
+        let (mut fingerprints, mut frames) = (Vec::with_capacity(length), Vec::new());
         for _ in 0..length {
             starts.push(cursor.position() as u64);
-            let mut leaf = None;
-            for _ in 0..cursor.number32()? {
-                leaf = Some(frame(cursor, &self.names)?.name);
-            }
-            leaves.push(leaf.ok_or_else(|| cursor.error(Reason::Malformed, "a context is empty"))?);
+            read_frames(cursor, &self.names, &mut frames)?;
+            let empty = || cursor.error(Reason::Malformed, "a context is empty");
+            leaves.push(frames.last().ok_or_else(empty)?.name);
+            fingerprints.push(ContextFrame::fingerprint(&frames));
         }
         let (section, names) = (section.clone(), Arc::clone(&self.names));
-        self.contexts = Some(Arc::new(Contexts { section, names, leaves, starts }));
+        self.contexts = Some(Arc::new(Contexts { section, names, leaves, fingerprints, starts }));
         Ok(())
     }
 
@@ -87,18 +89,21 @@ impl KeyTables {
         self.contexts.as_deref().filter(|_| self.context_sensitive)
     }
 
+    pub fn fingerprint(&self, key: Key) -> Fingerprint {
+        match self.contexts() {
+            Some(contexts) => contexts.fingerprints[key.context as usize],
+            None => ContextFrame::fingerprint(&[ContextFrame::leaf(key.leaf)]),
+        }
+    }
+
     /// Replaces `frames` by those of `key`.
     pub fn expand(&self, key: Key, frames: &mut Vec<ContextFrame>) -> Result<(), Error> {
-        frames.clear();
         let Some(contexts) = self.contexts() else {
-            frames.push(ContextFrame::leaf(key.leaf));
+            frames.splice(.., [ContextFrame::leaf(key.leaf)]);
             return Ok(());
         };
         let cursor = &mut contexts.section.cursor_at(contexts.starts[key.context as usize])?;
-        for _ in 0..cursor.number32()? {
-            frames.push(frame(cursor, &contexts.names)?);
-        }
-        Ok(())
+        read_frames(cursor, &contexts.names, frames)
     }
 
     /// Whether `key` is the context `prefix`, or is reached from it by further calls.
@@ -119,7 +124,16 @@ impl KeyTables {
     }
 }
 
-#[inline]
+fn read_frames(
+    cursor: &mut Cursor<'_>,
+    names: &[NameId],
+    frames: &mut Vec<ContextFrame>,
+) -> Result<(), Error> {
+    frames.clear();
+    (0..cursor.number32()?).try_for_each(|_| frame(cursor, names).map(|it| frames.push(it)))
+}
+
+#[inline(always)]
 fn frame(cursor: &mut Cursor<'_>, names: &[NameId]) -> Result<ContextFrame, Error> {
     Ok(ContextFrame {
         name: binary::lookup(cursor, names)?,

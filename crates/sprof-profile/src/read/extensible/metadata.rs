@@ -59,14 +59,16 @@ impl Metadata {
     /// Adds the metadata of those profiles in `builder` whose leaves are in `leaves`.
     pub fn apply(&self, leaves: &NameSet, builder: &mut Builder) -> Result<(), Error> {
         let mut context = Vec::new();
-        for &(key, offset) in self.blocks.iter().filter(|(key, _)| leaves.contains(key.leaf)) {
-            self.keys.expand(key, &mut context)?;
-            let Some(root) = builder.table().find_root(&context) else { continue };
+        let blocks = self.blocks.iter().filter(|(key, _)| leaves.contains(key.leaf));
+        let root = |key| builder.table().find_root(self.keys.fingerprint(key));
+        let found = blocks.filter_map(|&(key, offset)| Some((root(key)?, key, offset)));
+        for (root, key, offset) in Vec::from_iter(found) {
             let cursor = &mut self.section.cursor_at(offset)?;
             let block = self.block(cursor)?;
             match builder.unique_node(root) {
                 Some(node) if block.instances == 0 => block.assign_to(node),
                 _ => {
+                    self.keys.expand(key, &mut context)?;
                     builder.open_root(&context);
                     self.add_as_duplicate(block, cursor, builder)?;
                 }

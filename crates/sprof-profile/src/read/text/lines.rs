@@ -1,8 +1,8 @@
-//! Cuts a stream into lines, holding little of it at a time.
+//! Cuts a stream into blocks of lines, holding little of it at a time.
 
 use std::io::Read;
 
-use memchr::{memchr, memchr_iter, memchr3, memrchr};
+use memchr::{memchr, memrchr};
 
 use crate::read::check_size;
 use crate::{Error, limits};
@@ -19,18 +19,14 @@ pub(super) struct Blocks<R> {
     ended_in_newline: bool,
 }
 
-/// Some whole lines, without the last one's line feed.
-pub(super) struct Block<'a> {
-    text: &'a [u8],
-}
-
 impl<R: Read> Blocks<R> {
     pub fn new(input: R) -> Self {
         let buffer = Vec::with_capacity(2 * READ_SIZE);
         Self { input, buffer, handed_out: 0, size: 0, ended_in_newline: true }
     }
 
-    pub fn next(&mut self) -> Result<Option<Block<'_>>, Error> {
+    /// Some whole lines. Only the last line of the input may lack its line feed.
+    pub fn next(&mut self) -> Result<Option<&[u8]>, Error> {
         self.buffer.drain(..std::mem::take(&mut self.handed_out));
         let end = loop {
             let start = self.buffer.len();
@@ -43,7 +39,7 @@ impl<R: Read> Blocks<R> {
 
             let fresh = &self.buffer[start..];
             match memrchr(b'\n', fresh) {
-                Some(newline) => break start + newline,
+                Some(newline) => break start + newline + 1,
                 None if self.buffer.is_empty() => return Ok(None),
                 // A NUL is an error, so the rest of its line need not be waited for.
                 None if fresh.is_empty() || memchr(0, fresh).is_some() => {
@@ -53,24 +49,11 @@ impl<R: Read> Blocks<R> {
                 None => {}
             }
         };
-        self.handed_out = self.buffer.len().min(end + 1);
-        Ok(Some(Block { text: &self.buffer[..end] }))
+        self.handed_out = end;
+        Ok(Some(&self.buffer[..end]))
     }
 
     pub fn ended_in_newline(&self) -> bool {
         self.ended_in_newline
-    }
-}
-
-impl<'a> Block<'a> {
-    /// Whether it has a NUL, CR or `#`, which could be misread as part of a name. Few blocks do.
-    pub fn may_have_stray_bytes(&self) -> bool {
-        memchr3(0, b'\r', b'#', self.text).is_some()
-    }
-
-    pub fn lines(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        let (text, mut start) = (self.text, 0);
-        let ends = memchr_iter(b'\n', text).chain([text.len()]);
-        ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
     }
 }

@@ -6,45 +6,65 @@ use crate::read::detect;
 /// How much of a line an error repeats.
 const QUOTED_BYTES: usize = 16 << 10;
 
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub(super) enum ParseError {
-    Line(Cause),
-    Limit(Error),
+    Line(#[from] Cause),
+    Limit(#[from] Error),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[rustfmt::skip]
 pub(super) enum Cause {
+    #[error("there is a NUL byte, so the file is damaged or is not text; copy or generate it \
+             again")]
     Nul,
+    #[error("a carriage return stands without a line feed; save the file with LF or CRLF line \
+             ends")]
     CarriageReturn,
+    #[error("a comment cannot follow other text; move it to a line of its own")]
     TrailingComment,
+    #[error("the indentation has a tab; indent by one space for each level")]
     TabIndentation,
+    #[error("the line is indented no further than the inlined call above it, yet far enough to \
+             be part of that call; indent by exactly one space for each level")]
     WideIndentation,
+    #[error("the line is indented, but a profile starts with NAME:TOTAL:HEAD in the first \
+             column")]
     IndentedHeader,
+    #[error("a line without indentation must be NAME:TOTAL:HEAD, with unsigned decimal counts")]
     Header,
+    #[error("the context opens with '[' but does not close with ']'; write it as [main:3 @ \
+             callee]:TOTAL:HEAD")]
     UnclosedContext,
+    #[error("a context is a list of frames joined by ' @ ', each a mangled name with an \
+             optional :OFFSET[.DISCRIMINATOR], as in [main:3 @ callee]")]
     Frame,
+    #[error("either every header is a context in brackets or none is; keep the two kinds of \
+             profile in separate files, or write a plain NAME as [NAME]")]
     MixedContexts,
+    #[error("an indented line starts with OFFSET: or OFFSET.DISCRIMINATOR:, in unsigned 32-bit \
+             numbers; a function's header is not indented")]
     Location,
+    #[error("the offset is above 65535; it counts lines from the start of the function")]
     LargeOffset,
+    #[error("the location must be followed by an unsigned decimal count, or by NAME:TOTAL for \
+             an inlined call, where NAME does not start with a digit")]
     Count,
+    #[error("only call targets may follow the count, each as NAME:COUNT")]
     Target,
+    #[error("an inlined call is NAME:TOTAL, with an unsigned decimal total")]
     Instance,
+    #[error("each vtable is NAME:COUNT, with an unsigned decimal count")]
     Vtable,
+    #[error("the line names a vtable twice; add up its counts")]
     RepeatedVtable,
+    #[error("metadata is '!CFGChecksum: NUM', '!Attributes: NUM' or '!Flat'")]
     Metadata,
+    #[error("!Flat applies only to a whole function; indent it by one space")]
     NestedFlat,
+    #[error("metadata comes last in its function or inlined call; move this line above it")]
     AfterMetadata,
-}
-
-impl From<Cause> for ParseError {
-    fn from(cause: Cause) -> Self {
-        Self::Line(cause)
-    }
-}
-
-impl From<Error> for ParseError {
-    fn from(error: Error) -> Self {
-        Self::Limit(error)
-    }
 }
 
 impl ParseError {
@@ -58,7 +78,7 @@ impl ParseError {
             }
         };
         let line = line.strip_suffix(b"\r").unwrap_or(line);
-        let explanation = cause.refine(line).unwrap_or(cause.explanation());
+        let explanation = cause.refine(line).unwrap_or_else(|| cause.to_string());
         if !started {
             return detect::unrecognized(
                 head,
@@ -89,7 +109,7 @@ impl Cause {
     }
 
     /// Looks for a common mistake that explains why a line does not parse.
-    fn refine(self, line: &[u8]) -> Option<&'static str> {
+    fn refine(self, line: &[u8]) -> Option<String> {
         use Cause::*;
         if !matches!(self, Header | Location | Count | Target | Instance | Vtable | Metadata) {
             return None;
@@ -100,74 +120,17 @@ impl Cause {
         let first = line.split(|byte| b":.".contains(byte)).next().unwrap_or_default();
         let overflows = |field: &[u8]| String::from_utf8_lossy(field).parse::<u64>().is_err();
 
-        if line.windows(2).any(|pair| pair == b" #" || pair == b"\t#") {
-            Some(TrailingComment.explanation())
+        let mistake = if line.windows(2).any(|pair| pair == b" #" || pair == b"\t#") {
+            return Some(TrailingComment.to_string());
         } else if line.windows(2).any(|pair| pair == "\u{a0}".as_bytes()) {
-            Some("the line has a no-break space; replace it by a plain space")
+            "the line has a no-break space; replace it by a plain space"
         } else if fields.any(|field| is_digits(field) && overflows(field)) {
-            Some("a number is above 18446744073709551615, the largest count; scale the counts down")
+            "a number is above 18446744073709551615, the largest count; scale the counts down"
         } else if matches!(self, Header) && (is_digits(first) || line.starts_with(b"!")) {
-            Some("this looks like a body line; those follow a header, indented by one space")
+            "this looks like a body line; those follow a header, indented by one space"
         } else {
-            None
-        }
-    }
-
-    fn explanation(self) -> &'static str {
-        match self {
-            Self::Nul => {
-                "there is a NUL byte, so the file is damaged or is not text; \
-                 copy or generate it again"
-            }
-            Self::CarriageReturn => {
-                "a carriage return stands without a line feed; save the file with LF or CRLF line ends"
-            }
-            Self::TrailingComment => {
-                "a comment cannot follow other text; move it to a line of its own"
-            }
-            Self::TabIndentation => "the indentation has a tab; indent by one space for each level",
-            Self::WideIndentation => {
-                "the line is indented no further than the inlined call above it, yet far enough to \
-                 be part of that call; indent by exactly one space for each level"
-            }
-            Self::IndentedHeader => {
-                "the line is indented, but a profile starts with NAME:TOTAL:HEAD in the first column"
-            }
-            Self::Header => {
-                "a line without indentation must be NAME:TOTAL:HEAD, with unsigned decimal counts"
-            }
-            Self::UnclosedContext => {
-                "the context opens with '[' but does not close with ']'; write it as \
-                 [main:3 @ callee]:TOTAL:HEAD"
-            }
-            Self::Frame => {
-                "a context is a list of frames joined by ' @ ', each a mangled name with an \
-                 optional :OFFSET[.DISCRIMINATOR], as in [main:3 @ callee]"
-            }
-            Self::MixedContexts => {
-                "either every header is a context in brackets or none is; keep the two kinds of \
-                 profile in separate files, or write a plain NAME as [NAME]"
-            }
-            Self::Location => {
-                "an indented line starts with OFFSET: or OFFSET.DISCRIMINATOR:, in unsigned 32-bit \
-                 numbers; a function's header is not indented"
-            }
-            Self::LargeOffset => {
-                "the offset is above 65535; it counts lines from the start of the function"
-            }
-            Self::Count => {
-                "the location must be followed by an unsigned decimal count, or by NAME:TOTAL for \
-                 an inlined call, where NAME does not start with a digit"
-            }
-            Self::Target => "only call targets may follow the count, each as NAME:COUNT",
-            Self::Instance => "an inlined call is NAME:TOTAL, with an unsigned decimal total",
-            Self::Vtable => "each vtable is NAME:COUNT, with an unsigned decimal count",
-            Self::RepeatedVtable => "the line names a vtable twice; add up its counts",
-            Self::Metadata => "metadata is '!CFGChecksum: NUM', '!Attributes: NUM' or '!Flat'",
-            Self::NestedFlat => "!Flat applies only to a whole function; indent it by one space",
-            Self::AfterMetadata => {
-                "metadata comes last in its function or inlined call; move this line above it"
-            }
-        }
+            return None;
+        };
+        Some(mistake.to_owned())
     }
 }

@@ -1,11 +1,11 @@
 //! The grammar of a single line. Blanks are allowed after any colon and at the end.
 
-use memchr::{memchr, memchr_iter, memchr3_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr3, memchr3_iter, memrchr};
 use sprof_files::strip_byte_order_mark;
 
 use super::parse_error::Cause;
 use crate::read::MAX_OFFSET;
-use crate::{Attributes, Location};
+use crate::{Attributes, Location, Record};
 
 /// What follows a location.
 pub(super) enum Entry<'a> {
@@ -27,6 +27,11 @@ pub(super) struct Item<'a> {
     pub rest: &'a [u8],
 }
 
+/// Whether any line of a block needs [`check_stray_bytes`]. In most blocks none does.
+pub(super) fn may_have_stray_bytes(block: &[u8]) -> bool {
+    memchr3(0, b'\r', b'#', block).is_some()
+}
+
 /// Rejects a NUL, a lone CR or a trailing comment, which would be misread as part of a name.
 pub(super) fn check_stray_bytes(line: &[u8]) -> Result<(), Cause> {
     let line = strip_byte_order_mark(line).trim_ascii_end();
@@ -39,6 +44,16 @@ pub(super) fn check_stray_bytes(line: &[u8]) -> Result<(), Cause> {
         _ if !is_comment && stands_alone(at) => Err(Cause::TrailingComment),
         _ => Ok(()),
     })
+}
+
+/// A fast path for most lines: an indented `LOCATION: COUNT`, tidily written, at the start of
+/// `block`. Returns its indentation, its record and the lines after it.
+#[inline(always)]
+pub(super) fn plain_record(block: &[u8]) -> Option<(usize, Record, &[u8])> {
+    let indent = leading_spaces(block);
+    let (location, rest) = location(&block[indent..]).ok().filter(|_| indent > 0)?;
+    let (count, rest) = leading_number(rest.strip_prefix(b" ")?)?;
+    Some((indent, Record { location, count }, rest.strip_prefix(b"\n")?))
 }
 
 /// Splits a line into its indentation and its text, unless it is blank or a comment.
@@ -55,11 +70,15 @@ pub(super) fn indented(line: &[u8]) -> Result<Option<(usize, &[u8])>, Cause> {
     }
 }
 
-/// In a deep nest nearly all of the file is indentation, so this goes eight bytes at a time.
-#[inline]
+/// Counts eight bytes at a time, which avoids a mispredicted branch on most lines.
+#[inline(always)]
 fn leading_spaces(line: &[u8]) -> usize {
     let mut rest = line;
-    while let Some(after) = rest.strip_prefix(b"        ") {
+    while let Some((&word, after)) = rest.split_first_chunk() {
+        let others = u64::from_le_bytes(word) ^ u64::from_le_bytes([b' '; 8]);
+        if others != 0 {
+            return line.len() - rest.len() + others.trailing_zeros() as usize / 8;
+        }
         rest = after;
     }
     line.len() - rest.len() + rest.iter().take_while(|&&byte| byte == b' ').count()
@@ -124,7 +143,7 @@ pub(super) fn entry(text: &[u8]) -> Result<(Location, Entry<'_>), Cause> {
 }
 
 /// `OFFSET:` or `OFFSET.DISCRIMINATOR:`. LLVM checks the offset's range only in the first form.
-#[inline]
+#[inline(always)]
 fn location(text: &[u8]) -> Result<(Location, &[u8]), Cause> {
     let narrow = |text| {
         let (number, rest) = leading_number(text)?;
@@ -208,6 +227,7 @@ fn split_at_last_colon(text: &[u8]) -> Option<(&[u8], &[u8])> {
     memrchr(b':', text).map(|colon| (&text[..colon], skip_blanks(&text[colon + 1..])))
 }
 
-fn split_at_first(separator: u8, text: &[u8]) -> (&[u8], &[u8]) {
+#[inline]
+pub(super) fn split_at_first(separator: u8, text: &[u8]) -> (&[u8], &[u8]) {
     memchr(separator, text).map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
 }

@@ -43,7 +43,7 @@ impl End {
 
 /// How far a node's counts and instances stay below its total, unless they exceed it.
 fn shortfall(table: &Table, node: &Node) -> Option<u64> {
-    let counts = table.records(node).iter().map(|record| record.count);
+    let counts = table.records(node).map(|record| record.count);
     let totals = table.children(node).iter().map(|child| table[child.node].total);
     counts.chain(totals).try_fold(node.total, u64::checked_sub)
 }
