@@ -75,13 +75,24 @@ impl<'p> ContextTree<'p> {
         let mut tree = Self::default();
         // The root's function and parent are never looked at.
         tree.add_node(ROOT, Location::default(), NodeId(u32::MAX));
+        tree.function_ids.reserve(contexts.len());
+        tree.placements.reserve(contexts.len());
+        // Neighbouring contexts mostly share their outer frames, whose nodes are kept in `path`.
+        let mut path: Vec<ContextId> = Vec::new();
         for context in contexts {
+            let leaf = (store[context.samples].name, Location::default());
+            let frames = context.callers.iter().map(|frame| (frame.name, frame.location));
             let (mut node, mut call) = (ROOT, Location::default());
-            for frame in &context.callers {
-                node = tree.find_or_add_child(node, call, frame.name);
-                call = frame.location;
+            for (depth, (name, location)) in frames.chain([leaf]).enumerate() {
+                let known = path.get(depth).map(|&known| &tree.nodes[known]);
+                if !known
+                    .is_some_and(|it| it.call == call && tree.function_name(it.function) == name)
+                {
+                    path.truncate(depth);
+                    path.push(tree.find_or_add_child(node, call, name));
+                }
+                (node, call) = (path[depth], location);
             }
-            node = tree.find_or_add_child(node, call, store[context.samples].name);
             tree.nodes[node].samples = Some(context.samples);
         }
         tree.list_contexts();
@@ -110,12 +121,9 @@ impl<'p> ContextTree<'p> {
             NodeId(self.functions.len() as u32 - 1)
         });
         let key = self.key(call, function);
-        if let Some(&child) = self.nodes[parent].children.get(&key) {
-            return child;
-        }
-        let child = self.add_node(parent, call, function);
-        self.nodes[parent].children.insert(key, child);
-        child
+        let new = ContextId(self.nodes.0.len() as u32);
+        let child = *self.nodes[parent].children.entry(key).or_insert(new);
+        if child == new { self.add_node(parent, call, function) } else { child }
     }
 
     fn list_contexts(&mut self) {
