@@ -5,13 +5,16 @@
 #include "llvm/Analysis/ReplayInlineAdvisor.h"
 #include "llvm/Support/CommandLine.h"
 
+#include <cstring>
+
 using namespace llvm;
 
-/// The `T` of a `cl::opt<T>`, which LLVM cannot be asked for.
+/// The `T` of a `cl::opt<T>`.
 enum class SprofOptionType : uint32_t {
   Bool,
   Int,
   Unsigned,
+  String,
   UInt64,
   ReplayScope,
   ReplayFallback,
@@ -30,10 +33,32 @@ template <typename T> static T &valueOf(cl::Option *Option) {
   return static_cast<cl::opt<T> *>(Option)->getValue();
 }
 
+/// LLVM has no type information, but two objects of one class share a vtable.
+template <typename T> static bool holds(const cl::Option *Option) {
+  // Without a name, this is not entered among the host's options.
+  static const cl::Option *Specimen = new cl::opt<T>(cl::Hidden);
+  return std::memcmp(static_cast<const void *>(Option),
+                     static_cast<const void *>(Specimen), sizeof(void *)) == 0;
+}
+
 extern "C" {
 
 cl::Option *LLVMSprofFindOption(SprofBytes Name) {
   return cl::getRegisteredOptions().lookup(Name.str());
+}
+
+bool LLVMSprofHasOptionType(cl::Option *Option, SprofOptionType Type) {
+  if (holds<bool>(Option))
+    return Type == SprofOptionType::Bool;
+  if (holds<int>(Option))
+    return Type == SprofOptionType::Int;
+  if (holds<unsigned>(Option))
+    return Type == SprofOptionType::Unsigned;
+  if (holds<std::string>(Option))
+    return Type == SprofOptionType::String;
+  // A host need not export the other vtables. Those types are plain integers,
+  // so to take one for another would give a wrong number but no bad access.
+  return Type >= SprofOptionType::UInt64;
 }
 
 bool LLVMSprofIsOptionExplicit(cl::Option *Option) {
@@ -56,8 +81,10 @@ uint64_t LLVMSprofGetIntegerOption(cl::Option *Option, SprofOptionType Type) {
     return uint64_t(valueOf<ReplayInlinerSettings::Fallback>(Option));
   case SprofOptionType::ReplayFormat:
     return uint64_t(valueOf<CallSiteFormat::Format>(Option));
+  case SprofOptionType::String:
+    break;
   }
-  llvm_unreachable("unknown option type");
+  llvm_unreachable("not an integer option");
 }
 
 SprofBytes LLVMSprofGetStringOption(cl::Option *Option) {

@@ -5,15 +5,18 @@
 
 mod forwarded;
 mod mode;
+mod stale;
 
 use std::path::{Path, PathBuf};
 
 use sprof_algorithms::inference;
-use sprof_policy::replay;
+use sprof_inlining::replay;
 use sprof_profile::{ReadOptions, Traits};
+use sprof_samples::NotInlined;
 
 pub use self::mode::Improvements;
-use crate::llvm::options::{self, flag};
+pub use self::stale::{StaleMatching, StaleRefusal};
+use crate::llvm::options::{self, flag, switch};
 use crate::llvm::{LoaderRequest, Phase};
 
 const VERIFY_PROBES: &str = "sprof-verify-probes";
@@ -89,22 +92,23 @@ impl Inputs {
 }
 
 pub struct Settings {
-    pub phase: Phase,
-    pub improvements: Improvements,
     /// Fold every inlined instance into its function's own samples.
     pub flatten: bool,
     /// The largest cutoff that the summary must have an entry for.
     pub summary_cutoff: i32,
     pub remove_probes: bool,
+    pub raw_discriminators: bool,
+    pub stale: StaleMatching,
     pub order: Order,
-    pub annotation: Annotation,
+    pub accuracy: Accuracy,
     pub inlining: Inlining,
-    pub promotion: Promotion,
-    pub staleness: Staleness,
+    pub not_inlined: NotInlined,
+    pub solving: Solving,
+    pub annotation: Annotation,
     pub warnings: Warnings,
 }
 
-/// The order in which functions take their turn.
+/// The order in which functions are annotated.
 #[derive(Clone, Copy)]
 pub enum Order {
     Module { profiled_graph_ignored: bool },
@@ -112,22 +116,37 @@ pub enum Order {
     ProfiledCallGraph { sort_cycles: bool },
 }
 
+/// Whether a function without samples never ran.
+#[derive(Clone, Copy)]
+pub struct Accuracy {
+    pub full: bool,
+    /// Only if it is in the profile's symbol list.
+    pub for_listed_symbols: bool,
+}
+
 pub struct Annotation {
-    /// A function without samples never ran.
-    pub accurate: bool,
-    /// The same, for functions in the profile's symbol list.
-    pub accurate_for_listed: bool,
     /// A block without samples never ran.
     pub blocks_accurate: bool,
+    /// Existing weights go, even where there are no samples to replace them.
     pub overwrite_weights: bool,
-    pub raw_discriminators: bool,
+    /// Existing weights go where there are samples.
+    pub replace_weights: bool,
+    /// Propagation leaves an edge at 0 when it knows nothing, so none may look impossible.
+    pub zero_is_unknown: bool,
+    pub scale_large_counts: bool,
+    pub max_targets: u32,
+}
+
+pub struct Solving {
     pub solver: Solver,
+    pub saturate_entry_count: bool,
 }
 
 /// How the counts of sampled blocks spread to all blocks and edges.
 pub enum Solver {
     Propagation { max_sweeps: u32 },
     Inference(inference::Options),
+    ScalableInference { options: inference::Options, static_prior: bool, is_noisy: bool },
 }
 
 pub struct Inlining {
@@ -137,14 +156,16 @@ pub struct Inlining {
     pub by_size: bool,
     pub allow_recursion: bool,
     pub obey_preinliner: bool,
-    /// Credit the callee with the samples of a call that is not inlined again.
-    pub merge_leftovers: bool,
+    /// Calls of functions in other modules, and indirect calls, are left to the ThinLTO back end.
+    pub before_thin_link: bool,
+    pub scale_inlined_probes: bool,
     pub hot_threshold: i32,
     pub cold_threshold: i32,
     pub growth_limit: u32,
     pub min_size_limit: u32,
     pub max_size_limit: u32,
-    pub phase_in_remarks: bool,
+    pub phase_in_remarks: Option<Phase>,
+    pub promotion: Promotion,
 }
 
 pub struct Promotion {
@@ -156,22 +177,6 @@ pub struct Promotion {
     pub exempt_targets: u32,
 }
 
-pub struct Staleness {
-    pub ignore_checksums: bool,
-    pub match_locations: bool,
-    pub match_renames: bool,
-    pub max_anchors: u32,
-    pub rename_similarity: u32,
-    pub rename_min_blocks: u32,
-    pub rename_min_anchors: u32,
-    pub rename_loads_profiles: bool,
-    pub report: bool,
-    pub persist: bool,
-    pub error_hot_cutoff: u32,
-    pub error_min_functions: u32,
-    pub error_percent: u32,
-}
-
 pub struct Warnings {
     pub missing_debug_info: bool,
     pub min_record_coverage: u32,
@@ -181,11 +186,6 @@ pub struct Warnings {
 /// Such profiles are precise enough for flow inference and the prioritized inliner.
 fn is_precise(traits: Traits) -> bool {
     traits.context_sensitive || traits.pre_inlined || traits.probe_based
-}
-
-/// A switch that some kinds of profile turn on by default.
-fn switch(name: &str, default: bool) -> bool {
-    flag(name).explicit().unwrap_or(default)
 }
 
 /// Sets the defaults that passes after ours read, for the rest of the process, as LLVM does.
@@ -201,26 +201,35 @@ pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
 
 impl Settings {
     pub fn resolve(request: &LoaderRequest, traits: Traits, improvements: Improvements) -> Self {
-        let order = Order::resolve();
-        let cutoff = |name| flag(name).get::<i32>();
+        let (order, solver) = (Order::resolve(), Solver::resolve(traits, improvements));
+        let inlining = Inlining::resolve(request, traits, improvements);
+        let cutoff = |name| flag::<i32>(name).get();
+        // In module order, the callee may have been annotated by the time of the merge.
+        let merges =
+            !matches!(order, Order::Module { .. }) && flag("sample-profile-merge-inlinee").get();
         Self {
-            phase: request.phase,
-            improvements,
             flatten: request.unoptimized,
             summary_cutoff: cutoff("profile-summary-cutoff-hot")
                 .max(cutoff("profile-summary-cutoff-cold")),
             remove_probes: traits.probe_based && flag("sample-profile-remove-probe").get(),
+            raw_discriminators: flag("enable-fs-discriminator").get(),
+            stale: StaleMatching::resolve(traits, improvements),
             order,
-            annotation: Annotation::resolve(traits),
-            inlining: Inlining::resolve(request, traits, order),
-            promotion: Promotion {
-                max_targets: flag("sample-profile-icp-max-prom").get(),
-                min_share: flag("sample-profile-icp-relative-hotness").get(),
-                exempt_targets: flag("sample-profile-icp-relative-hotness-skip").get(),
+            accuracy: Accuracy {
+                full: flag("profile-sample-accurate").get(),
+                for_listed_symbols: flag("profile-accurate-for-symsinlist").get(),
             },
-            staleness: Staleness::resolve(traits, improvements),
+            not_inlined: if merges { NotInlined::Merge } else { NotInlined::CountCalls },
+            annotation: Annotation::resolve(
+                request.phase,
+                &solver,
+                &inlining.promotion,
+                improvements,
+            ),
+            inlining,
+            solving: Solving { solver, saturate_entry_count: improvements.scale_large_counts },
             warnings: Warnings {
-                missing_debug_info: !flag("no-warn-sample-unused").get::<bool>(),
+                missing_debug_info: !flag::<bool>("no-warn-sample-unused").get(),
                 min_record_coverage: flag("sample-profile-check-record-coverage").get(),
                 min_sample_coverage: flag("sample-profile-check-sample-coverage").get(),
             },
@@ -241,26 +250,35 @@ impl Order {
 }
 
 impl Annotation {
-    fn resolve(traits: Traits) -> Self {
+    fn resolve(
+        phase: Phase,
+        solver: &Solver,
+        promotion: &Promotion,
+        improvements: Improvements,
+    ) -> Self {
+        let overwrite_weights = flag("overwrite-existing-weights").get();
         Self {
-            accurate: flag("profile-sample-accurate").get(),
-            accurate_for_listed: flag("profile-accurate-for-symsinlist").get(),
             blocks_accurate: flag("profile-sample-block-accurate").get(),
-            overwrite_weights: flag("overwrite-existing-weights").get(),
-            raw_discriminators: flag("enable-fs-discriminator").get(),
-            solver: Solver::resolve(traits),
+            overwrite_weights,
+            // Quirk: a `__builtin_expect` outranks the samples. The weights that a link finds are
+            // kept in any case, since the compile that wrote them saw the code as it was written.
+            replace_weights: overwrite_weights
+                || (improvements.overrule_hints && !phase.is_post_link()),
+            zero_is_unknown: matches!(solver, Solver::Propagation { .. }),
+            scale_large_counts: improvements.scale_large_counts,
+            max_targets: promotion.max_targets,
         }
     }
 }
 
 impl Solver {
-    fn resolve(traits: Traits) -> Self {
+    fn resolve(traits: Traits, improvements: Improvements) -> Self {
         if !switch("sample-profile-use-profi", is_precise(traits)) {
             return Self::Propagation {
                 max_sweeps: flag("sample-profile-max-propagate-iterations").get(),
             };
         }
-        Self::Inference(inference::Options {
+        let options = inference::Options {
             even_flow_distribution: flag("sample-profile-even-flow-distribution").get(),
             rebalance_unknown: flag("sample-profile-rebalance-unknown").get(),
             join_islands: flag("sample-profile-join-islands").get(),
@@ -270,18 +288,23 @@ impl Solver {
             cost_entry_dec: flag("sample-profile-profi-cost-block-entry-dec").get(),
             cost_zero_inc: flag("sample-profile-profi-cost-block-zero-inc").get(),
             cost_unknown_inc: flag("sample-profile-profi-cost-block-unknown-inc").get(),
-        })
+        };
+        let Improvements { static_prior, weigh_evidence: is_noisy, .. } = improvements;
+        match improvements.scalable_inference {
+            true => Self::ScalableInference { options, static_prior, is_noisy },
+            false => Self::Inference(options),
+        }
     }
 }
 
 impl Inlining {
-    fn resolve(request: &LoaderRequest, traits: Traits, order: Order) -> Self {
+    fn resolve(request: &LoaderRequest, traits: Traits, improvements: Improvements) -> Self {
         let precise = is_precise(traits);
         // Nested instances were inlined once already, so their total size is known to be sane.
         let unlimited = precise && !traits.context_sensitive;
-        let size_limit = |name| match flag(name).explicit::<i32>() {
+        let size_limit = |name| match flag::<i32>(name).explicit() {
             None if unlimited => u32::MAX,
-            _ => flag(name).get::<i32>().cast_unsigned(),
+            _ => flag::<i32>(name).get().cast_unsigned(),
         };
         Self {
             enabled: !switch("disable-sample-loader-inlining", request.unoptimized),
@@ -289,43 +312,21 @@ impl Inlining {
             by_size: switch("sample-profile-inline-size", precise),
             allow_recursion: switch("sample-profile-recursive-inline", precise),
             obey_preinliner: switch("sample-profile-use-preinliner", traits.pre_inlined),
-            // In module order, the callee may have had its turn by the time of the merge.
-            merge_leftovers: !matches!(order, Order::Module { .. })
-                && flag("sample-profile-merge-inlinee").get(),
+            before_thin_link: request.phase == Phase::ThinPreLink,
+            scale_inlined_probes: improvements.scale_inlined_probes,
             hot_threshold: flag("sample-profile-hot-inline-threshold").get(),
             cold_threshold: flag("sample-profile-cold-inline-threshold").get(),
-            growth_limit: flag("sample-profile-inline-growth-limit").get::<i32>().cast_unsigned(),
+            growth_limit: flag::<i32>("sample-profile-inline-growth-limit").get().cast_unsigned(),
             min_size_limit: size_limit("sample-profile-inline-limit-min"),
             max_size_limit: size_limit("sample-profile-inline-limit-max"),
-            phase_in_remarks: flag("annotate-sample-profile-inline-phase").get(),
+            phase_in_remarks: flag::<bool>("annotate-sample-profile-inline-phase")
+                .get()
+                .then_some(request.phase),
+            promotion: Promotion {
+                max_targets: flag("sample-profile-icp-max-prom").get(),
+                min_share: flag("sample-profile-icp-relative-hotness").get(),
+                exempt_targets: flag("sample-profile-icp-relative-hotness-skip").get(),
+            },
         }
-    }
-}
-
-impl Staleness {
-    fn resolve(traits: Traits, improvements: Improvements) -> Self {
-        // Repaired samples fit already, and LLVM's way of matching would move them again.
-        let is_repaired = improvements.repairs.moves;
-        let salvage = switch("salvage-stale-profile", traits.probe_based);
-        Self {
-            ignore_checksums: salvage || is_repaired,
-            match_locations: salvage && !is_repaired,
-            match_renames: switch("salvage-unused-profile", traits.probe_based) && !is_repaired,
-            max_anchors: flag("salvage-stale-profile-max-callsites").get(),
-            rename_similarity: flag("func-profile-similarity-threshold").get(),
-            rename_min_blocks: flag("min-func-count-for-cg-matching").get(),
-            rename_min_anchors: flag("min-call-count-for-cg-matching").get(),
-            rename_loads_profiles: flag("load-func-profile-for-cg-matching").get(),
-            report: flag("report-profile-staleness").get(),
-            persist: flag("persist-profile-staleness").get(),
-            error_hot_cutoff: flag("hot-func-cutoff-for-staleness-error").get(),
-            error_min_functions: flag("min-functions-for-staleness-error").get(),
-            // The misspelling is LLVM's.
-            error_percent: flag("precent-mismatch-for-staleness-error").get(),
-        }
-    }
-
-    pub fn wants_statistics(&self) -> bool {
-        self.report || self.persist
     }
 }

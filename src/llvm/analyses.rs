@@ -6,7 +6,7 @@ use llvm_sys::prelude::LLVMModuleRef;
 use sprof_profile::Summary;
 
 pub use super::ffi::Thresholds;
-use super::{Block, Function, ffi};
+use super::{Block, Body, Function, ffi};
 
 /// The analysis managers of the running pipeline, for one module.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ impl<'ir> Analyses<'ir> {
     /// # Safety
     ///
     /// The managers must be those of the module, and both must last for `'ir`.
-    pub(super) unsafe fn new(raw: *mut ffi::Analyses, module: LLVMModuleRef) -> Self {
+    pub unsafe fn new(raw: *mut ffi::Analyses, module: LLVMModuleRef) -> Self {
         Self { raw, module, borrow: PhantomData }
     }
 
@@ -83,25 +83,29 @@ impl<'ir> Analyses<'ir> {
 }
 
 /// The neighbours of one block in the trees of its function.
-pub struct BlockRelatives<'ir> {
-    pub dominator: Option<Block<'ir>>,
-    pub post_dominator: Option<Block<'ir>>,
-    pub loop_header: Option<Block<'ir>>,
+pub struct BlockRelatives<'b, 'ir> {
+    pub dominator: Option<Block<'b, 'ir>>,
+    pub post_dominator: Option<Block<'b, 'ir>>,
+    pub loop_header: Option<Block<'b, 'ir>>,
 }
 
-impl<'ir> Function<'ir> {
+impl<'b, 'ir> Body<'b, 'ir> {
     /// LLVM's estimate of each branch, for the function as it is now: one weight for each
     /// successor of each block, in layout order.
     pub fn branch_probabilities(self) -> Vec<u32> {
         // SAFETY: the function is live.
-        ffi::collect(|out| unsafe { ffi::LLVMSprofGetBranchProbabilities(self.raw(), out) }).1
+        ffi::collect(|out| unsafe {
+            ffi::LLVMSprofGetBranchProbabilities(self.function().raw(), out)
+        })
+        .1
     }
 
     /// One entry per block, in layout order, for the function as it is now.
-    pub fn block_relatives(self) -> impl Iterator<Item = BlockRelatives<'ir>> {
+    pub fn block_relatives(self) -> impl Iterator<Item = BlockRelatives<'b, 'ir>> {
         // SAFETY: the function is live.
-        let ((), list) =
-            ffi::collect(|out| unsafe { ffi::LLVMSprofGetBlockRelatives(self.raw(), out) });
+        let ((), list) = ffi::collect(|out| unsafe {
+            ffi::LLVMSprofGetBlockRelatives(self.function().raw(), out)
+        });
         // SAFETY: each field is null or a block of the function.
         list.into_iter().map(|raw| unsafe {
             BlockRelatives {

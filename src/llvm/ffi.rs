@@ -10,7 +10,7 @@ use llvm_sys::prelude::{
     LLVMBasicBlockRef, LLVMContextRef, LLVMMetadataRef, LLVMModuleRef, LLVMNamedMDNodeRef,
     LLVMValueRef,
 };
-use sprof_policy::value_profile::Pair;
+use sprof_inlining::value_profile::Pair;
 
 macro_rules! opaque {
     ($($name:ident),*) => {
@@ -111,11 +111,12 @@ pub struct Hooks {
 }
 
 #[repr(u32)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum OptionType {
     Bool,
     Int,
     Unsigned,
+    String,
     UInt64,
     ReplayScope,
     ReplayFallback,
@@ -208,6 +209,7 @@ unsafe extern "C" {
 
     // Options.cpp
     pub safe fn LLVMSprofFindOption(name: Bytes) -> *mut CommandLineOption;
+    pub fn LLVMSprofHasOptionType(option: *mut CommandLineOption, ty: OptionType) -> bool;
     pub fn LLVMSprofIsOptionExplicit(option: *mut CommandLineOption) -> bool;
     pub fn LLVMSprofGetIntegerOption(option: *mut CommandLineOption, ty: OptionType) -> u64;
     pub fn LLVMSprofGetStringOption<'a>(option: *mut CommandLineOption) -> Bytes<'a>;

@@ -1,24 +1,23 @@
-//! Functions and their blocks.
+//! Functions, apart from their bodies.
 
-use std::hash::{Hash, Hasher};
-use std::{iter, ptr};
+use std::ptr;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::basic_block::BasicBlock;
+use inkwell::context::ContextRef;
 use inkwell::values::{AsValueRef, FunctionValue};
 use llvm_sys::LLVMLinkage;
 use llvm_sys::core::{
-    LLVMGetGlobalParent, LLVMGetLinkage, LLVMGetNumSuccessors, LLVMGetStringAttributeAtIndex,
-    LLVMGetStringAttributeValue, LLVMGetSuccessor, LLVMGetValueName2,
+    LLVMGetLinkage, LLVMGetStringAttributeAtIndex, LLVMGetStringAttributeValue, LLVMGetTypeContext,
+    LLVMGetValueName2, LLVMTypeOf,
 };
 use llvm_sys::debuginfo::LLVMGetSubprogram;
-use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMValueRef};
+use llvm_sys::prelude::LLVMValueRef;
 use sprof_profile::Guid;
 
-use super::{Call, Instruction, Module, Subprogram, ffi};
+use super::{Subprogram, ffi};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Function<'ir>(FunctionValue<'ir>);
+pub struct Function<'ir>(pub(super) FunctionValue<'ir>);
 
 impl<'ir> Function<'ir> {
     pub(super) fn new(function: FunctionValue<'ir>) -> Self {
@@ -28,7 +27,7 @@ impl<'ir> Function<'ir> {
     /// # Safety
     ///
     /// `value` must be null or last for `'ir`.
-    pub(super) unsafe fn from_raw(value: LLVMValueRef) -> Option<Self> {
+    pub unsafe fn from_raw(value: LLVMValueRef) -> Option<Self> {
         // SAFETY: passed on to the caller.
         unsafe { FunctionValue::new(value) }.map(Self)
     }
@@ -43,11 +42,6 @@ impl<'ir> Function<'ir> {
 
     pub(super) fn raw(self) -> LLVMValueRef {
         self.0.as_value_ref()
-    }
-
-    pub(super) fn module(self) -> Module<'ir> {
-        // SAFETY: a function that a pass sees is in a module that lasts as long.
-        unsafe { Module::borrow(LLVMGetGlobalParent(self.raw())) }
     }
 
     pub fn name(self) -> &'ir [u8] {
@@ -100,7 +94,9 @@ impl<'ir> Function<'ir> {
     }
 
     pub fn add_attribute(self, key: &str) {
-        let attribute = self.module().context().create_string_attribute(key, "");
+        // SAFETY: the function is live, and its context lasts longer.
+        let context = unsafe { ContextRef::new(LLVMGetTypeContext(LLVMTypeOf(self.raw()))) };
+        let attribute = context.create_string_attribute(key, "");
         self.0.add_attribute(AttributeLoc::Function, attribute);
     }
 
@@ -116,15 +112,6 @@ impl<'ir> Function<'ir> {
     fn has_enum_attribute(self, name: &str) -> bool {
         let kind = Attribute::get_named_enum_kind_id(name);
         self.0.get_enum_attribute(AttributeLoc::Function, kind).is_some()
-    }
-
-    /// The blocks in layout order.
-    pub fn blocks(self) -> impl Iterator<Item = Block<'ir>> {
-        self.0.get_basic_block_iter().map(Block)
-    }
-
-    pub fn instructions(self) -> impl Iterator<Item = Instruction<'ir>> {
-        self.blocks().flat_map(Block::instructions)
     }
 
     /// Counts all but debug intrinsics and probes, which takes a walk over the function.
@@ -154,62 +141,5 @@ impl<'ir> Function<'ir> {
     pub fn add_to_entry_count(self, count: u64) {
         // SAFETY: the function is live.
         unsafe { ffi::LLVMSprofAddToEntryCount(self.raw(), count.cast_signed()) };
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Block<'ir>(BasicBlock<'ir>);
-
-impl Hash for Block<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.raw().hash(state);
-    }
-}
-
-impl<'ir> Block<'ir> {
-    pub(super) fn new(block: BasicBlock<'ir>) -> Self {
-        Self(block)
-    }
-
-    /// # Safety
-    ///
-    /// `block` must be null or last for `'ir`.
-    pub(super) unsafe fn from_raw(block: LLVMBasicBlockRef) -> Option<Self> {
-        // SAFETY: passed on to the caller.
-        unsafe { BasicBlock::new(block) }.map(Self)
-    }
-
-    pub(super) fn raw(self) -> LLVMBasicBlockRef {
-        self.0.as_mut_ptr()
-    }
-
-    /// The instruction just returned may be erased without harm to the walk.
-    pub fn instructions(self) -> impl Iterator<Item = Instruction<'ir>> {
-        iter::successors(self.0.get_first_instruction(), |i| i.get_next_instruction())
-            .map(Instruction::new)
-    }
-
-    pub fn calls(self) -> impl Iterator<Item = Call<'ir>> {
-        self.instructions().filter_map(Instruction::as_call)
-    }
-
-    pub fn terminator(self) -> Instruction<'ir> {
-        Instruction::new(self.0.get_terminator().expect("passes see only whole blocks"))
-    }
-
-    /// One entry per slot of the terminator, so a block may occur several times.
-    pub fn successors(self) -> impl Iterator<Item = Block<'ir>> {
-        let terminator = self.terminator().raw();
-        // SAFETY: the terminator is live.
-        let count = unsafe { LLVMGetNumSuccessors(terminator) };
-        // SAFETY: the slot is in range, and holds a block of the same function.
-        (0..count)
-            .filter_map(move |slot| unsafe { Self::from_raw(LLVMGetSuccessor(terminator, slot)) })
-    }
-
-    /// The first instruction that is no phi, lifetime marker, debug intrinsic or probe.
-    pub fn first_real_instruction(self) -> Instruction<'ir> {
-        // SAFETY: the terminator is such an instruction if no other is.
-        unsafe { Instruction::from_raw(ffi::LLVMSprofGetFirstRealInstruction(self.raw())) }
     }
 }

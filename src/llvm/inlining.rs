@@ -1,9 +1,9 @@
-//! LLVM's cost model, inliner and call promotion.
+//! LLVM's cost model, and its checks on inlining and call promotion.
 
 use std::ffi::{CStr, c_char};
-use std::{fmt, ptr};
+use std::fmt;
 
-use super::{Analyses, Block, Call, DebugLocation, Function, Instruction, RemarkEmitter, ffi};
+use super::{Analyses, Call, Function, ffi};
 
 #[derive(Clone, Copy, Debug)]
 pub enum InlineCost {
@@ -50,13 +50,13 @@ pub enum CostAnalysis {
 /// # Safety
 ///
 /// `reason` must be null or a string literal, as all of the inliner's reasons are.
-unsafe fn static_reason(reason: *const c_char) -> Option<&'static CStr> {
+pub(super) unsafe fn static_reason(reason: *const c_char) -> Option<&'static CStr> {
     // SAFETY: passed on to the caller.
     (!reason.is_null()).then(|| unsafe { CStr::from_ptr(reason) })
 }
 
 impl<'ir> Analyses<'ir> {
-    pub fn inline_cost(self, call: Call<'ir>, analysis: CostAnalysis) -> InlineCost {
+    pub fn inline_cost(self, call: Call<'_, 'ir>, analysis: CostAnalysis) -> InlineCost {
         if call.callee().is_none() {
             return InlineCost::Never(c"indirect call");
         }
@@ -82,19 +82,6 @@ impl<'ir> Analyses<'ir> {
         // SAFETY: managers and functions are live.
         unsafe { ffi::LLVMSprofAreTargetsCompatible(self.raw, caller.raw(), callee.raw()) }
     }
-
-    /// Replaces the call by the callee's body, and returns the calls in that copy.
-    pub fn inline(self, call: Call<'ir>) -> Result<Vec<Call<'ir>>, &'static CStr> {
-        // SAFETY: managers and call are live; the shim lists live calls, or gives a reason.
-        unsafe {
-            let (failure, calls) =
-                ffi::collect(|out| ffi::LLVMSprofInlineCall(self.raw, call.raw(), out));
-            match static_reason(failure) {
-                Some(reason) => Err(reason),
-                None => Ok(calls.into_iter().map(|new| Call(Instruction::from_raw(new))).collect()),
-            }
-        }
-    }
 }
 
 impl<'ir> Function<'ir> {
@@ -117,64 +104,9 @@ impl<'ir> Function<'ir> {
     }
 }
 
-impl<'ir> Call<'ir> {
+impl<'ir> Call<'_, 'ir> {
     pub fn can_promote_to(self, callee: Function<'ir>) -> bool {
         // SAFETY: both are live, and the call is indirect.
         self.is_indirect() && unsafe { ffi::LLVMSprofIsLegalToPromote(self.raw(), callee.raw()) }
-    }
-
-    /// Guards a new direct call to `callee` by a test of the pointer, and returns it.
-    /// This call remains as the other branch, for the rest of `total`.
-    pub fn promote(
-        self,
-        callee: Function<'ir>,
-        count: u64,
-        total: u64,
-        remarks: RemarkEmitter<'ir>,
-    ) -> Self {
-        assert!(self.can_promote_to(callee));
-        // SAFETY: all are live, the promotion is legal, and it returns the new call.
-        Self(unsafe {
-            Instruction::from_raw(ffi::LLVMSprofPromoteCall(
-                remarks.raw,
-                self.raw(),
-                callee.raw(),
-                count,
-                total,
-            ))
-        })
-    }
-}
-
-impl<'ir> RemarkEmitter<'ir> {
-    /// LLVM's standard remark for a call that stood in `block` and has been inlined.
-    pub fn emit_inlined(
-        self,
-        pass: &'static CStr,
-        location: Option<DebugLocation<'ir>>,
-        block: Block<'ir>,
-        callee: Function<'ir>,
-        cost: InlineCost,
-    ) {
-        let (kind, cost, threshold, reason) = match cost {
-            InlineCost::Always(reason) => (ffi::CostKind::Always, 0, 0, reason.as_ptr()),
-            InlineCost::Never(reason) => (ffi::CostKind::Never, 0, 0, reason.as_ptr()),
-            InlineCost::Variable { cost, threshold } => {
-                (ffi::CostKind::Variable, cost, threshold, ptr::null())
-            }
-        };
-        let cost = ffi::InlineCost { kind, cost, threshold, reason };
-        let location = location.map_or(ptr::null_mut(), DebugLocation::raw);
-        // SAFETY: all are live, and the location may be null.
-        unsafe {
-            ffi::LLVMSprofEmitInlinedRemark(
-                self.raw,
-                pass.as_ptr(),
-                location,
-                block.raw(),
-                callee.raw(),
-                cost,
-            );
-        }
     }
 }

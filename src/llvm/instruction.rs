@@ -1,5 +1,6 @@
 //! Instructions, calls, and the profile metadata on them.
 
+use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr;
 
@@ -12,27 +13,31 @@ use llvm_sys::core::{
 use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
 use llvm_sys::prelude::LLVMValueRef;
 use once_cell::sync::Lazy;
-use sprof_policy::value_profile::ValueProfile;
+use sprof_inlining::value_profile::ValueProfile;
 
-use super::{Block, DebugLocation, Function, ffi};
+use super::{DebugLocation, Function, ffi};
 
 /// LLVM fixes the number of `!prof`, since bitcode refers to it.
 const PROFILE_METADATA: u32 = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Instruction<'ir>(InstructionValue<'ir>);
+pub struct Instruction<'b, 'ir>(InstructionValue<'ir>, PhantomData<&'b ()>);
 
-impl<'ir> Instruction<'ir> {
+impl<'b, 'ir> Instruction<'b, 'ir> {
     pub(super) fn new(instruction: InstructionValue<'ir>) -> Self {
-        Self(instruction)
+        Self(instruction, PhantomData)
+    }
+
+    pub(super) fn inkwell(self) -> InstructionValue<'ir> {
+        self.0
     }
 
     /// # Safety
     ///
-    /// `value` must be a live instruction.
+    /// `value` must be an instruction that lasts for `'b`.
     pub(super) unsafe fn from_raw(value: LLVMValueRef) -> Self {
         // SAFETY: passed on to the caller.
-        Self(unsafe { InstructionValue::new(value) })
+        Self::new(unsafe { InstructionValue::new(value) })
     }
 
     pub(super) fn raw(self) -> LLVMValueRef {
@@ -43,11 +48,7 @@ impl<'ir> Instruction<'ir> {
         self.0.get_opcode()
     }
 
-    pub fn block(self) -> Block<'ir> {
-        Block::new(self.0.get_parent().expect("passes see only placed instructions"))
-    }
-
-    pub fn as_call(self) -> Option<Call<'ir>> {
+    pub fn as_call(self) -> Option<Call<'b, 'ir>> {
         use InstructionOpcode::{Call as PlainCall, CallBr, Invoke};
         matches!(self.opcode(), PlainCall | Invoke | CallBr).then_some(Call(self))
     }
@@ -60,10 +61,6 @@ impl<'ir> Instruction<'ir> {
     pub fn set_location(self, location: DebugLocation<'ir>) {
         // SAFETY: both are live.
         unsafe { LLVMInstructionSetDebugLoc(self.raw(), location.raw()) };
-    }
-
-    pub fn erase(self) {
-        self.0.erase_from_basic_block();
     }
 
     pub fn has_weights(self) -> bool {
@@ -91,17 +88,17 @@ impl<'ir> Instruction<'ir> {
 
 /// A `call`, `invoke` or `callbr`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Call<'ir>(pub(super) Instruction<'ir>);
+pub struct Call<'b, 'ir>(pub(super) Instruction<'b, 'ir>);
 
-impl<'ir> Deref for Call<'ir> {
-    type Target = Instruction<'ir>;
+impl<'b, 'ir> Deref for Call<'b, 'ir> {
+    type Target = Instruction<'b, 'ir>;
 
     fn deref(&self) -> &Self::Target {
         &self.0
     }
 }
 
-impl<'ir> Call<'ir> {
+impl<'ir> Call<'_, 'ir> {
     /// None for an indirect call, but also for inline assembly, an alias or a mismatched type.
     pub fn callee(self) -> Option<Function<'ir>> {
         // SAFETY: the call is live, and LLVM returns null or a function of the module.

@@ -1,8 +1,9 @@
 //! LLVM's knowledge of mangled names.
 
-use std::marker::PhantomData;
-
-use sprof_policy::remapping::{Equivalence, FragmentKind, Rejection};
+use sprof_matching::CxxName;
+use sprof_matching::remapping::{
+    CanonicalKey, Canonicalizer, Equivalence, FragmentKind, Rejection,
+};
 
 use super::ffi::{self, Bytes};
 
@@ -27,46 +28,45 @@ pub fn demangle(symbol: &[u8]) -> String {
     String::from_utf8_lossy(&text).into_owned()
 }
 
-/// A C++ function's name, without its parameters.
-pub struct FunctionName {
-    /// Also without scope or template arguments.
-    pub base: Vec<u8>,
-    pub qualified: Vec<u8>,
-}
-
-pub fn function_name(symbol: &[u8]) -> Option<FunctionName> {
+pub fn cxx_name(symbol: &[u8]) -> Option<CxxName> {
     let (((), qualified), base) = with_stack_for(symbol.len(), || {
         ffi::collect(|base| {
             ffi::collect(|full| ffi::LLVMSprofGetFunctionName(Bytes::new(symbol), base, full))
         })
     });
-    (!base.is_empty()).then_some(FunctionName { base, qualified })
+    (!base.is_empty()).then_some(CxxName { base, qualified })
 }
 
-/// What all names share that are equivalent under a [`Canonicalizer`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct CanonicalKey(usize);
+/// LLVM's `ItaniumManglingCanonicalizer`.
+pub struct ItaniumCanonicalizer {
+    raw: *mut ffi::Canonicalizer,
+    /// LLVM keeps pointers into every name that it is given.
+    names: Vec<Vec<u8>>,
+}
 
-/// Groups Itanium names that differ only in fragments declared to be equivalent.
-///
-/// It keeps pointers into every name that it is given.
-pub struct Canonicalizer<'a>(*mut ffi::Canonicalizer, PhantomData<&'a [u8]>);
-
-impl<'a> Canonicalizer<'a> {
+impl ItaniumCanonicalizer {
     pub fn new() -> Self {
-        Self(ffi::LLVMSprofCreateCanonicalizer(), PhantomData)
+        Self { raw: ffi::LLVMSprofCreateCanonicalizer(), names: Vec::new() }
     }
 
-    pub fn add(&mut self, equivalence: &Equivalence<'a>) -> Result<(), Rejection> {
+    fn key(name: &[u8], parse: impl FnOnce(Bytes) -> usize) -> Option<CanonicalKey> {
+        let key = with_stack_for(name.len(), || parse(Bytes::new(name)));
+        (key != 0).then_some(CanonicalKey(key))
+    }
+}
+
+impl Canonicalizer for ItaniumCanonicalizer {
+    fn add(&mut self, equivalence: &Equivalence) -> Result<(), Rejection> {
         let kind = match equivalence.kind {
             FragmentKind::Name => 0,
             FragmentKind::Type => 1,
             FragmentKind::Encoding => 2,
         };
-        let (first, second) = (equivalence.first, equivalence.second);
-        // SAFETY: the canonicalizer is live, and the fragments outlast it.
+        self.names.extend([equivalence.first.to_vec(), equivalence.second.to_vec()]);
+        let [first, second] = self.names.last_chunk().expect("both were just added");
+        // SAFETY: the canonicalizer is live, and the copies of the fragments last as long.
         let outcome = with_stack_for(first.len().max(second.len()), || unsafe {
-            ffi::LLVMSprofAddEquivalence(self.0, kind, Bytes::new(first), Bytes::new(second))
+            ffi::LLVMSprofAddEquivalence(self.raw, kind, Bytes::new(first), Bytes::new(second))
         });
         match outcome {
             0 => Ok(()),
@@ -76,27 +76,21 @@ impl<'a> Canonicalizer<'a> {
         }
     }
 
-    /// Makes the name known. None if it cannot be demangled.
-    pub fn insert(&mut self, name: &'a [u8]) -> Option<CanonicalKey> {
-        // SAFETY: the canonicalizer is live, and the name outlasts it.
-        Self::key(name, |name| unsafe { ffi::LLVMSprofCanonicalize(self.0, name) })
+    fn insert(&mut self, name: &[u8]) -> Option<CanonicalKey> {
+        self.names.push(name.to_vec());
+        // SAFETY: the canonicalizer is live, and the copy of the name lasts as long.
+        Self::key(self.names.last()?, |name| unsafe { ffi::LLVMSprofCanonicalize(self.raw, name) })
     }
 
-    /// None unless an equivalent name is known.
-    pub fn find(&self, name: &[u8]) -> Option<CanonicalKey> {
+    fn find(&self, name: &[u8]) -> Option<CanonicalKey> {
         // SAFETY: the canonicalizer is live, and a lookup stores nothing.
-        Self::key(name, |name| unsafe { ffi::LLVMSprofLookUpCanonical(self.0, name) })
-    }
-
-    fn key(name: &[u8], parse: impl FnOnce(Bytes) -> usize) -> Option<CanonicalKey> {
-        let key = with_stack_for(name.len(), || parse(Bytes::new(name)));
-        (key != 0).then_some(CanonicalKey(key))
+        Self::key(name, |name| unsafe { ffi::LLVMSprofLookUpCanonical(self.raw, name) })
     }
 }
 
-impl Drop for Canonicalizer<'_> {
+impl Drop for ItaniumCanonicalizer {
     fn drop(&mut self) {
         // SAFETY: this is the only owner.
-        unsafe { ffi::LLVMSprofDisposeCanonicalizer(self.0) };
+        unsafe { ffi::LLVMSprofDisposeCanonicalizer(self.raw) };
     }
 }

@@ -8,9 +8,9 @@ use std::ptr;
 use inkwell::context::ContextRef;
 use inkwell::values::{AsValueRef, BasicMetadataValueEnum, MetadataValue};
 use llvm_sys::core::{
-    LLVMConstIntGetZExtValue, LLVMGetMDNodeNumOperands, LLVMGetMDNodeOperands, LLVMGetMDString,
-    LLVMGetModuleContext, LLVMGetModuleIdentifier, LLVMGetNamedMetadata, LLVMGetSourceFileName,
-    LLVMIsAConstantInt, LLVMMDStringInContext2, LLVMMetadataAsValue,
+    LLVMConstIntGetZExtValue, LLVMGetGlobalParent, LLVMGetMDNodeNumOperands, LLVMGetMDNodeOperands,
+    LLVMGetMDString, LLVMGetModuleContext, LLVMGetModuleIdentifier, LLVMGetNamedMetadata,
+    LLVMGetSourceFileName, LLVMIsAConstantInt, LLVMMDStringInContext2, LLVMMetadataAsValue,
 };
 use llvm_sys::prelude::{LLVMModuleRef, LLVMNamedMDNodeRef, LLVMValueRef};
 
@@ -30,8 +30,13 @@ impl<'ir> Module<'ir> {
     /// # Safety
     ///
     /// The module must be ours to edit for `'ir`.
-    pub(super) unsafe fn borrow(module: LLVMModuleRef) -> Self {
+    pub unsafe fn borrow(module: LLVMModuleRef) -> Self {
         Self(module, PhantomData)
+    }
+
+    pub fn of(function: Function<'ir>) -> Self {
+        // SAFETY: a function that a pass sees is in a module that lasts as long.
+        unsafe { Self::borrow(LLVMGetGlobalParent(function.raw())) }
     }
 
     /// inkwell disposes of a module when it is dropped, but this one belongs to the host.
@@ -40,7 +45,7 @@ impl<'ir> Module<'ir> {
         ManuallyDrop::new(unsafe { inkwell::module::Module::new(self.0) })
     }
 
-    pub(super) fn context(self) -> ContextRef<'ir> {
+    fn context(self) -> ContextRef<'ir> {
         self.inkwell().get_context()
     }
 

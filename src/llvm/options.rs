@@ -1,24 +1,29 @@
 //! The host's command-line options.
 
+use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use sprof_policy::replay::{Fallback, Scope, SiteFormat};
+use sprof_inlining::replay::{Fallback, Scope, SiteFormat};
 
 use super::ffi::{self, Bytes, OptionType};
 
-/// An option that LLVM or this plugin has registered.
-///
-/// LLVM cannot be asked for an option's type, so it must be read as the type it was declared
-/// with. `settings` is the only user, and names each option once.
-#[derive(Clone, Copy)]
-pub struct Flag(*mut ffi::CommandLineOption);
+/// An option that LLVM or this plugin has registered, and that holds a `T`.
+pub struct Flag<T>(*mut ffi::CommandLineOption, PhantomData<T>);
 
-/// Finds an option. All that we ask for exist in every host of the supported version.
-pub fn flag(name: &str) -> Flag {
+/// Finds an option, and checks its type. All that we ask for exist in every supported host.
+pub fn flag<T: Value>(name: &str) -> Flag<T> {
     let option = ffi::LLVMSprofFindOption(Bytes::new(name));
     assert!(!option.is_null(), "the host has no option -{name}");
-    Flag(option)
+    // SAFETY: registered options are never freed.
+    let fits = unsafe { ffi::LLVMSprofHasOptionType(option, T::TYPE) };
+    assert!(fits, "the host's option -{name} is not of the type {:?}", T::TYPE);
+    Flag(option, PhantomData)
+}
+
+/// A switch whose default depends on the run.
+pub fn switch(name: &str, default: bool) -> bool {
+    flag(name).explicit().unwrap_or(default)
 }
 
 pub fn exists(name: &str) -> bool {
@@ -33,90 +38,72 @@ pub fn register_text(name: &'static str, value_name: &'static str, help: &'stati
     ffi::LLVMSprofRegisterStringOption(Bytes::new(name), Bytes::new(value_name), Bytes::new(help));
 }
 
-impl Flag {
-    pub fn get<T: Value>(self) -> T {
+impl<T: Value> Flag<T> {
+    pub fn get(&self) -> T {
         T::read(self)
     }
 
     /// The value, if the user gave one.
-    pub fn explicit<T: Value>(self) -> Option<T> {
+    pub fn explicit(&self) -> Option<T> {
         // SAFETY: registered options are never freed.
         unsafe { ffi::LLVMSprofIsOptionExplicit(self.0) }.then(|| self.get())
     }
 
+    fn integer(&self) -> u64 {
+        // SAFETY: the option is live, and `flag` has checked its type.
+        unsafe { ffi::LLVMSprofGetIntegerOption(self.0, T::TYPE) }
+    }
+}
+
+impl Flag<bool> {
     /// Turns a switch on for the whole process, unless the user gave it a value.
-    pub fn switch_on_by_default(self) {
+    pub fn switch_on_by_default(&self) {
         // Every thread of a link passes through here before it runs a pass that reads the
         // switch, so with the lock only the first writes, and the rest see its write.
         static WRITER: Mutex<()> = Mutex::new(());
         let _guard = WRITER.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.explicit::<bool>().is_none() && !self.get::<bool>() {
-            // SAFETY: the option is a live `cl::opt<bool>`.
+        if self.explicit().is_none() && !self.get() {
+            // SAFETY: the option is live, and `flag` has checked its type.
             unsafe { ffi::LLVMSprofSetBoolOption(self.0, true) };
         }
-    }
-
-    fn integer(self, ty: OptionType) -> u64 {
-        // SAFETY: the option is live, and was declared with this type.
-        unsafe { ffi::LLVMSprofGetIntegerOption(self.0, ty) }
     }
 }
 
 /// A Rust type that corresponds to the type of an option.
-pub trait Value {
-    fn read(flag: Flag) -> Self;
-}
+pub trait Value: Sized {
+    const TYPE: OptionType;
 
-impl Value for bool {
-    fn read(flag: Flag) -> Self {
-        flag.integer(OptionType::Bool) != 0
-    }
-}
-
-impl Value for i32 {
-    fn read(flag: Flag) -> Self {
-        flag.integer(OptionType::Int) as i32
-    }
-}
-
-impl Value for u32 {
-    fn read(flag: Flag) -> Self {
-        flag.integer(OptionType::Unsigned) as u32
-    }
-}
-
-impl Value for u64 {
-    fn read(flag: Flag) -> Self {
-        flag.integer(OptionType::UInt64)
-    }
+    fn read(flag: &Flag<Self>) -> Self;
 }
 
 impl Value for PathBuf {
-    fn read(flag: Flag) -> Self {
-        // SAFETY: the option is a live `cl::opt<std::string>`, and the text is copied at once.
+    const TYPE: OptionType = OptionType::String;
+
+    fn read(flag: &Flag<Self>) -> Self {
+        // SAFETY: the option is live, `flag` has checked its type, and the text is copied at once.
         unsafe { ffi::LLVMSprofGetStringOption(flag.0) }.path().to_owned()
     }
 }
 
-impl Value for Scope {
-    fn read(flag: Flag) -> Self {
-        if flag.integer(OptionType::ReplayScope) == 0 { Self::Function } else { Self::Module }
-    }
+macro_rules! integer_values {
+    ($($rust:ty, $llvm:ident, |$number:ident| $convert:expr;)*) => {
+        $(impl Value for $rust {
+            const TYPE: OptionType = OptionType::$llvm;
+
+            fn read(flag: &Flag<Self>) -> Self {
+                let $number = flag.integer();
+                $convert
+            }
+        })*
+    };
 }
 
-impl Value for Fallback {
-    fn read(flag: Flag) -> Self {
-        match flag.integer(OptionType::ReplayFallback) {
-            1 => Self::AlwaysInline,
-            2 => Self::NeverInline,
-            _ => Self::Original,
-        }
-    }
-}
-
-impl Value for SiteFormat {
-    fn read(flag: Flag) -> Self {
-        let format = flag.integer(OptionType::ReplayFormat);
-        Self { column: matches!(format, 1 | 3), discriminator: matches!(format, 2 | 3) }
-    }
+integer_values! {
+    bool, Bool, |n| n != 0;
+    i32, Int, |n| n as i32;
+    u32, Unsigned, |n| n as u32;
+    u64, UInt64, |n| n;
+    Scope, ReplayScope, |n| [Self::Function, Self::Module][n as usize];
+    Fallback, ReplayFallback, |n| [Self::Original, Self::AlwaysInline, Self::NeverInline][n as usize];
+    SiteFormat, ReplayFormat, |n| Self { column: matches!(n, 1 | 3), discriminator: matches!(n, 2 | 3) };
 }

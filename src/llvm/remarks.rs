@@ -36,7 +36,7 @@ impl<'ir> RemarkEmitter<'ir> {
     }
 
     /// Builds the remark only if somebody is listening.
-    pub fn emit(self, build: impl FnOnce() -> Remark<'ir>) {
+    pub fn emit<'b>(self, build: impl FnOnce() -> Remark<'b>) {
         if !self.enabled {
             return;
         }
@@ -59,29 +59,29 @@ impl<'ir> RemarkEmitter<'ir> {
 }
 
 /// A message in pieces, each of which has a key in the serialized form.
-pub struct Remark<'ir> {
+pub struct Remark<'b> {
     is_analysis: bool,
     pass: &'static CStr,
     name: &'static str,
-    at: Instruction<'ir>,
-    arguments: Vec<(&'static str, Argument<'ir>)>,
+    at: Instruction<'b, 'b>,
+    arguments: Vec<(&'static str, Argument<'b>)>,
 }
 
-enum Argument<'ir> {
+enum Argument<'b> {
     Text(String),
     Float(f32),
-    Function(Function<'ir>),
-    Location(Option<DebugLocation<'ir>>),
+    Function(Function<'b>),
+    Location(Option<DebugLocation<'b>>),
 }
 
-impl<'ir> Remark<'ir> {
+impl<'b> Remark<'b> {
     /// Tells what a pass found.
-    pub fn analysis(pass: &'static CStr, name: &'static str, at: Instruction<'ir>) -> Self {
+    pub fn analysis(pass: &'static CStr, name: &'static str, at: Instruction<'b, 'b>) -> Self {
         Self { is_analysis: true, pass, name, at, arguments: Vec::new() }
     }
 
     /// Tells what a pass did.
-    pub fn passed(pass: &'static CStr, name: &'static str, at: Instruction<'ir>) -> Self {
+    pub fn passed(pass: &'static CStr, name: &'static str, at: Instruction<'b, 'b>) -> Self {
         Self { is_analysis: false, ..Self::analysis(pass, name, at) }
     }
 
@@ -97,15 +97,15 @@ impl<'ir> Remark<'ir> {
         self.with(key, Argument::Float(number))
     }
 
-    pub fn function(self, key: &'static str, function: Function<'ir>) -> Self {
+    pub fn function(self, key: &'static str, function: Function<'b>) -> Self {
         self.with(key, Argument::Function(function))
     }
 
-    pub fn location(self, key: &'static str, location: Option<DebugLocation<'ir>>) -> Self {
+    pub fn location(self, key: &'static str, location: Option<DebugLocation<'b>>) -> Self {
         self.with(key, Argument::Location(location))
     }
 
-    fn with(mut self, key: &'static str, argument: Argument<'ir>) -> Self {
+    fn with(mut self, key: &'static str, argument: Argument<'b>) -> Self {
         self.arguments.push((key, argument));
         self
     }

@@ -6,7 +6,8 @@
 use std::io;
 use std::path::Path;
 
-use sprof_policy::{LineError, runaway};
+use sprof_files::LineError;
+use sprof_inlining::runaway;
 use sprof_profile::Summary;
 use sprof_report::Cause;
 
@@ -144,11 +145,15 @@ pub fn mostly_stale(module: Module, mismatched: u64, hot: u64) -> Failure {
     }
 }
 
+pub const FUTILE_REMAPPING: &str = "Profile data remapping cannot be applied to profile data using \
+                                    MD5 names (original mangled names are not available).";
+
 pub fn warn_about_profile(module: Module, path: &Path, text: &str) {
     module.diagnose(Severity::Warning, bytes(path), 0, text);
 }
 
-pub fn warn_missing_debug_info(module: Module, function: Function) {
+pub fn warn_missing_debug_info(function: Function) {
+    let module = Module::of(function);
     let name = function.name();
     let mut text =
         [b"No debug information found in function ", name, b": Function profile not used"].concat();
@@ -163,7 +168,8 @@ pub fn warn_missing_debug_info(module: Module, function: Function) {
     module.diagnose(Severity::Warning, b"", 0, text);
 }
 
-pub fn warn_inlining_limit(module: Module, function: Function) {
+pub fn warn_inlining_limit(function: Function) {
+    let module = Module::of(function);
     let text = format!(
         "stopped inlining into '{}' after {} calls\nnote: the profile or the replay file asks \
          for more than can be compiled; the remaining calls stay as they are",
@@ -173,15 +179,8 @@ pub fn warn_inlining_limit(module: Module, function: Function) {
     module.diagnose(Severity::Warning, module.identifier(), 0, text);
 }
 
-pub fn warn_low_coverage(
-    module: Module,
-    function: Function,
-    unit: &str,
-    used: u64,
-    all: u64,
-    percent: u32,
-) {
+pub fn warn_low_coverage(function: Function, unit: &str, used: u64, all: u64, percent: u32) {
     let (file, line) = function.subprogram().map_or((&b""[..], 0), |s| (s.file(), s.line()));
     let text = format!("{used} of {all} available profile {unit} ({percent}%) were applied");
-    module.diagnose(Severity::Warning, file, line, text);
+    Module::of(function).diagnose(Severity::Warning, file, line, text);
 }

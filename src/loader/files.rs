@@ -1,4 +1,4 @@
-//! Opens the files that a run reads, and shares a profile among the threads of a link.
+//! The read stage: opens the files, and shares a profile among the threads of a link.
 
 use std::fs;
 use std::io::{self, Read};
@@ -8,17 +8,18 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::SystemTime;
 
 use once_cell::sync::Lazy;
-use sprof_policy::replay::Replay;
+use sprof_inlining::replay::Replay;
 use sprof_profile::{ProfileFile, ReadOptions};
 
 use super::diagnostics::{self, Failure};
 use crate::llvm::{LoaderRequest, Phase};
 use crate::settings::Inputs;
 
-/// The bytes that names are borrowed from for as long as the loader runs.
+/// Names are borrowed from these for as long as the loader runs.
 pub struct Files {
     pub profile: Arc<ProfileFile>,
     pub remapping: Option<Vec<u8>>,
+    pub replay: Option<Replay>,
 }
 
 impl Files {
@@ -30,11 +31,15 @@ impl Files {
             read(&request.resolve(path))
                 .map_err(|error| diagnostics::unreadable_remapping(path, &error))
         });
-        Ok(Self { profile, remapping: remapping.transpose()? })
+        Ok(Self {
+            profile,
+            remapping: remapping.transpose()?,
+            replay: read_replay(inputs, request)?,
+        })
     }
 }
 
-pub fn read_replay(inputs: &Inputs, request: &LoaderRequest) -> Result<Option<Replay>, Failure> {
+fn read_replay(inputs: &Inputs, request: &LoaderRequest) -> Result<Option<Replay>, Failure> {
     let Some((path, options)) = &inputs.replay else { return Ok(None) };
     let text = read(&request.resolve(path))
         .map_err(|error| diagnostics::unreadable_replay(path, &error))?;

@@ -1,69 +1,17 @@
 //! Finds the samples that belong to an instruction, by following its inline stack.
 
-use std::cmp::Reverse;
-
 use rustc_hash::FxHashMap;
-use sprof_policy::contexts::ContextId;
-use sprof_policy::probe::CallProbe;
-use sprof_profile::{Location, Samples, SamplesId, Store, Target, Traits};
+use sprof_profile::{Location, Name, SamplesId, Store, Target};
+use sprof_samples::{ModuleSamples, Scope, Targets, Usage, Use};
 
-use super::catalog::Catalog;
-use super::report::Use;
-use super::symbols::canonical_symbol;
+use super::locator::Locator;
+use super::survey::Functions;
 use crate::llvm::{Call, DebugLocation, Function, Position, Subprogram};
-use crate::probes::Probe;
 
-/// Profiles have 16 bits for a line offset.
-pub fn line_location(position: Position, raw_discriminator: bool) -> Location {
-    Location {
-        offset: position.line_offset & 0xffff,
-        discriminator: if raw_discriminator {
-            position.discriminator
-        } else {
-            position.base_discriminator
-        },
-    }
-}
-
-/// How the profile identifies a call, whether or not it has been inlined.
-pub fn call_location(position: Position, traits: Traits, raw_discriminator: bool) -> Location {
-    if traits.probe_based {
-        Location { offset: CallProbe::id_in(position.discriminator), discriminator: 0 }
-    } else {
-        line_location(position, raw_discriminator)
-    }
-}
-
-/// The call in the function's own source that inlined code stems from, and its callee.
-pub fn outermost_inlined_call(
-    location: DebugLocation<'_>,
-    traits: Traits,
-) -> Option<(Location, &[u8])> {
-    let (body, call) = location.frames().zip(location.frames().skip(1)).last()?;
-    Some((call_location(call, traits, traits.flow_sensitive), body.subprogram.symbol()))
-}
-
-/// The part of the profile for one body, be it the function's own or an inlined one.
-#[derive(Clone, Copy)]
-enum Scope {
-    Nested(SamplesId),
-    Context(ContextId),
-}
-
-/// The callees that the profile has seen inlined at an indirect call.
-#[derive(Default)]
-pub struct Targets {
-    /// The most called first.
-    pub instances: Vec<SamplesId>,
-    /// All calls made there.
-    pub total: u64,
-}
-
-/// The lookups of one function's turn.
-pub struct Lookup<'c, 'a> {
-    pub catalog: &'c mut Catalog<'a>,
-    pub root: SamplesId,
-    traits: Traits,
+/// What the lookups for one function remember from one stage to the next.
+pub struct Memo<'a> {
+    root: SamplesId,
+    usage: Usage,
     /// By the call that a body was inlined at, and the function that it came from.
     scopes: FxHashMap<(Option<DebugLocation<'a>>, Subprogram<'a>), Option<Scope>>,
     /// Quirk: a location keeps the answer that it got during inlining, even once a
@@ -72,51 +20,70 @@ pub struct Lookup<'c, 'a> {
     root_has_grown: bool,
 }
 
-impl<'c, 'a> Lookup<'c, 'a> {
-    pub fn new(catalog: &'c mut Catalog<'a>, root: SamplesId) -> Self {
-        Self {
-            traits: catalog.traits(),
-            catalog,
-            root,
-            scopes: FxHashMap::default(),
-            call_scopes: FxHashMap::default(),
-            root_has_grown: false,
-        }
+impl Memo<'_> {
+    pub fn new(root: SamplesId, usage: Usage) -> Self {
+        let (scopes, call_scopes) = Default::default();
+        Self { root, usage, scopes, call_scopes, root_has_grown: false }
     }
 
-    pub fn store(&self) -> &Store<'a> {
-        self.catalog.store()
+    pub fn note_root_has_grown(&mut self) {
+        self.root_has_grown = true;
+        self.scopes.clear();
     }
 
-    pub fn samples(&self, id: SamplesId) -> &Samples<'a> {
-        &self.store()[id]
+    pub fn into_usage(self) -> Usage {
+        self.usage
+    }
+}
+
+/// A read-only view of the samples, from inside one function.
+pub struct Lookup<'l, 'a> {
+    pub samples: &'l ModuleSamples<'a>,
+    pub functions: &'l Functions<'a>,
+    pub locator: Locator,
+    pub memo: &'l mut Memo<'a>,
+}
+
+impl<'l, 'a> Lookup<'l, 'a> {
+    pub fn store(&self) -> &'l Store<'a> {
+        self.samples.store()
+    }
+
+    /// The function's own samples.
+    pub fn root(&self) -> SamplesId {
+        self.memo.root
+    }
+
+    pub fn is_for_report(&self) -> bool {
+        self.memo.usage.keeps_lookups()
+    }
+
+    /// The function that a name of the profile stands for.
+    pub fn function(&self, name: Name<'a>) -> Option<Function<'a>> {
+        self.functions.named(self.samples.binding(), name)
     }
 
     /// The count for an instruction on the given source line.
     pub fn count(&mut self, owner: SamplesId, location: Location, line: u32) -> Option<u64> {
-        let samples = self.samples(owner);
-        let place = self.catalog.relocations.place(samples, location);
-        let count = samples.count_at(place);
-        if let Some(journal) = &mut self.catalog.journal {
-            journal.note_lookup(
-                owner,
-                place,
-                count.map(|_| Use { line, is_relocated: place != location }),
-            );
-        }
-        count
+        let samples = &self.store()[owner];
+        let place = self.samples.binding().locate(samples, location);
+        let found = place.and_then(|place| Some((place, samples.count_at(place)?)));
+        let used = found.map(|(place, _)| (place, Use { line, is_relocated: place != location }));
+        self.memo.usage.note_lookup(owner, used);
+        found.map(|(_, count)| count)
     }
 
-    /// A flat context counts a call in the caller too. Inlining the call puts that count to use.
-    pub fn note_inlined_call(&mut self, location: DebugLocation<'a>) {
-        if self.catalog.journal.is_none() || !self.traits.context_sensitive {
-            return;
-        }
-        let position = location.position();
-        if let Some(Scope::Context(context)) = self.scope(location, position)
-            && let Some(owner) = self.catalog.contexts.as_ref().and_then(|it| it.samples(context))
-        {
-            self.count(owner, call_location(position, self.traits, false), position.line);
+    /// Notes that a call has been inlined on the strength of these samples.
+    pub fn note_inlined(&mut self, instance: SamplesId, call: Option<DebugLocation<'a>>) {
+        self.memo.usage.note_body(instance);
+        // A context counts a call in the caller too. Inlining the call puts that count to use.
+        if let Some(call) = call.filter(|_| self.is_for_report() && !self.samples.is_nested()) {
+            let position = call.position();
+            if let Some(owner) =
+                self.scope(call, position).and_then(|it| self.samples.samples_in(it))
+            {
+                self.count(owner, self.locator.call(position), position.line);
+            }
         }
     }
 
@@ -126,116 +93,51 @@ impl<'c, 'a> Lookup<'c, 'a> {
         location: DebugLocation<'a>,
         position: Position<'a>,
     ) -> Option<SamplesId> {
-        match self.scope(location, position)? {
-            Scope::Nested(samples) => Some(samples),
-            Scope::Context(context) => {
-                // The body may have been inlined before this pass, as by a pre-link compile.
-                let contexts = self.catalog.contexts.as_mut()?;
-                contexts.samples(context).inspect(|&samples| contexts.mark_inlined(samples))
-            }
-        }
+        let owner = self.samples.samples_in(self.scope(location, position)?)?;
+        // The body may have been inlined before this pass, as by a pre-link compile.
+        self.memo.usage.note_body(owner);
+        Some(owner)
     }
 
     /// The samples of this call's callee, if the profile has them apart from the callee's own.
-    pub fn instance(&mut self, call: Call<'a>) -> Option<SamplesId> {
+    pub fn instance(&mut self, call: Call<'_, 'a>) -> Option<SamplesId> {
         let (scope, site) = self.site(call)?;
-        let callee = call.callee().map_or(&b""[..], Function::name);
-        let context = match scope {
-            Scope::Nested(owner) => return self.catalog.instance(owner, site, callee),
-            Scope::Context(context) => context,
-        };
-        let contexts = self.catalog.contexts.as_ref()?;
-        match canonical_symbol(callee, self.traits) {
-            [] => {
-                let sampled =
-                    contexts.callees_at(context, site).filter(|&id| self.samples(id).total > 0);
-                sampled.min_by_key(|&id| Reverse(self.samples(id).total))
-            }
-            symbol => {
-                contexts.samples(contexts.child(context, site, self.catalog.naming.name(symbol))?)
-            }
-        }
+        self.samples.instance(scope, site, call.callee().map_or(b"", Function::name))
     }
 
-    pub fn targets(&mut self, call: Call<'a>) -> Targets {
-        let (mut instances, calls): (Vec<_>, u64) = match self.site(call) {
-            None => return Targets::default(),
-            Some((Scope::Context(context), site)) => (
-                self.catalog
-                    .contexts
-                    .iter()
-                    .flat_map(|tree| tree.callees_at(context, site))
-                    .collect(),
-                0,
-            ),
-            Some((Scope::Nested(owner), site)) => {
-                let (targets, instances) = self.calls_at(owner, site);
-                (instances.collect(), wrapping_sum(targets.iter().map(|target| target.count)))
-            }
-        };
-        let store = self.store();
-        instances
-            .sort_by_cached_key(|&id| (Reverse(store.head_estimate(id)), store[id].name.guid()));
-        let inlined_calls = wrapping_sum(instances.iter().map(|&id| store.head_estimate(id)));
-        Targets { instances, total: calls.wrapping_add(inlined_calls) }
+    pub fn targets(&mut self, call: Call<'_, 'a>) -> Targets {
+        self.site(call).map(|(scope, site)| self.samples.targets(scope, site)).unwrap_or_default()
     }
 
     /// The targets that the profiled binary really called here, and how often it ran an
     /// inlined one instead.
-    pub fn called_targets(&mut self, call: Call<'a>) -> Option<(&[Target<'a>], u64)> {
-        if self.traits.probe_based {
-            Probe::of(*call)?;
-        }
-        let location = call.location()?;
+    pub fn called_targets(&mut self, call: Call<'_, 'a>) -> Option<(&'l [Target<'a>], u64)> {
+        let location = call.location().filter(|_| self.locator.can_locate(call))?;
         let position = location.position();
         let owner = self.owner(location, position)?;
-        let (targets, instances) =
-            self.calls_at(owner, call_location(position, self.traits, false));
-        let nested = instances.filter(|_| !self.traits.context_sensitive);
-        Some((targets, wrapping_sum(nested.map(|id| self.store().head_estimate(id)))))
+        Some(self.samples.called_targets(owner, self.locator.call(position)))
     }
 
-    fn calls_at(
-        &self,
-        owner: SamplesId,
-        site: Location,
-    ) -> (&[Target<'a>], impl Iterator<Item = SamplesId>) {
-        let samples = self.samples(owner);
-        let site = self.catalog.relocations.place(samples, site);
-        (
-            samples.targets_at(site),
-            samples.instances_at(site).iter().map(|instance| instance.samples),
-        )
-    }
-
-    /// Credits `callee` with an instance that was not inlined.
-    pub fn merge_into_callee(&mut self, instance: SamplesId, callee: Function<'a>) {
-        if self.catalog.merge_into_callee(instance, callee) == self.root {
-            self.root_has_grown = true;
-            self.scopes.clear();
-        }
-    }
-
-    fn site(&mut self, call: Call<'a>) -> Option<(Scope, Location)> {
-        let location = call.location()?;
+    /// Quirk: contexts are searched even for a call that lacks its probe.
+    fn site(&mut self, call: Call<'_, 'a>) -> Option<(Scope, Location)> {
+        let is_nested = self.samples.is_nested();
+        let location = call.location().filter(|_| !is_nested || self.locator.can_locate(call))?;
         let position = location.position();
-        let nested = !self.traits.context_sensitive;
-        if nested && self.traits.probe_based {
-            Probe::of(*call)?;
-        }
         let scope = self.scope(location, position);
-        if nested && position.inlined_at.is_some() {
-            self.call_scopes.insert(location, scope);
+        if is_nested && position.inlined_at.is_some() {
+            self.memo.call_scopes.insert(location, scope);
         }
-        Some((scope?, call_location(position, self.traits, false)))
+        Some((scope?, self.locator.call(position)))
     }
 
     fn scope(&mut self, location: DebugLocation<'a>, position: Position<'a>) -> Option<Scope> {
-        if position.inlined_at.is_none() && !self.traits.context_sensitive {
-            return Some(Scope::Nested(self.root));
+        let (samples, memo) = (self.samples, &mut *self.memo);
+        let own_scope =
+            |body: Position<'a>| samples.own_scope(memo.root, || body.subprogram.symbol());
+        if position.inlined_at.is_none() && samples.is_nested() {
+            return own_scope(position);
         }
-        if self.root_has_grown
-            && let Some(&scope) = self.call_scopes.get(&location)
+        if let Some(&scope) = memo.root_has_grown.then(|| memo.call_scopes.get(&location)).flatten()
         {
             return scope;
         }
@@ -244,53 +146,24 @@ impl<'c, 'a> Lookup<'c, 'a> {
         let mut unknown = Vec::new();
         let mut body = position;
         let mut scope = loop {
-            if let Some(&known) = self.scopes.get(&(body.inlined_at, body.subprogram)) {
+            if let Some(&known) = memo.scopes.get(&(body.inlined_at, body.subprogram)) {
                 break known;
             }
             let Some(call) = body.inlined_at.map(DebugLocation::position) else {
-                let outermost = self.outermost_scope(body.subprogram);
-                self.scopes.insert((None, body.subprogram), outermost);
-                break outermost;
+                break *memo.scopes.entry((None, body.subprogram)).or_insert(own_scope(body));
             };
             unknown.push((body, call));
             body = call;
         };
         for (body, call) in unknown.into_iter().rev() {
-            scope = scope.and_then(|outer| self.inlined_scope(outer, call, body.subprogram));
-            self.scopes.insert((body.inlined_at, body.subprogram), scope);
+            // Quirk: contexts know nothing of flow-sensitive discriminators.
+            let site = match samples.is_nested() {
+                true => self.locator.inlined_call(call),
+                false => self.locator.call(call),
+            };
+            scope = scope.and_then(|it| samples.inlined_scope(it, site, body.subprogram.symbol()));
+            memo.scopes.insert((body.inlined_at, body.subprogram), scope);
         }
         scope
     }
-
-    /// Quirk: contexts go by the name in the debug information, not by the function's.
-    fn outermost_scope(&self, subprogram: Subprogram<'a>) -> Option<Scope> {
-        match &self.catalog.contexts {
-            Some(contexts) => {
-                contexts.base(self.catalog.naming.name(subprogram.symbol())).map(Scope::Context)
-            }
-            None => Some(Scope::Nested(self.root)),
-        }
-    }
-
-    fn inlined_scope(&self, outer: Scope, call: Position, callee: Subprogram<'a>) -> Option<Scope> {
-        match outer {
-            Scope::Nested(owner) => {
-                let site = call_location(call, self.traits, self.traits.flow_sensitive);
-                self.catalog.instance(owner, site, callee.symbol()).map(Scope::Nested)
-            }
-            // Quirk: contexts know nothing of suffixes, renames or moved calls.
-            Scope::Context(context) => {
-                let (site, name) = (
-                    call_location(call, self.traits, false),
-                    self.catalog.naming.name(callee.symbol()),
-                );
-                self.catalog.contexts.as_ref()?.child(context, site, name).map(Scope::Context)
-            }
-        }
-    }
-}
-
-/// Quirk: sums of counts wrap round, as they do in LLVM.
-pub fn wrapping_sum(counts: impl Iterator<Item = u64>) -> u64 {
-    counts.fold(0, u64::wrapping_add)
 }

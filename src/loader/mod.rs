@@ -1,175 +1,134 @@
 //! The `sample-profile` pass: from a profile file to an annotated module.
+//!
+//! [`load`] runs the stages that concern the whole module, and [`Annotator`] those of each
+//! function. `docs/architecture.md` has them in a table.
 
 mod annotate;
-mod catalog;
+mod annotator;
 mod coverage;
 mod diagnostics;
 mod files;
-mod function;
+mod hotness;
 mod inline;
+mod locator;
 mod lookup;
-mod naming;
-mod order;
-mod remapper;
-mod repair;
+mod matching;
 mod report;
-mod stale;
-mod symbols;
-mod weights;
+mod solve;
+mod summary;
+mod survey;
+mod weigh;
 
 use std::time::Instant;
 
 use bstr::ByteSlice;
-use sprof_policy::repair::{Repairs, Scope};
-use sprof_policy::replay::Replay;
-use sprof_profile::{ProfileFile, Summary, Traits};
+use sprof_matching::{FunctionId, Survey};
+use sprof_samples::{ModuleSamples, order};
 
-use self::catalog::Catalog;
+use self::annotator::Annotator;
 use self::diagnostics::Failure;
 use self::files::Files;
-use self::inline::DeferredEntryCounts;
-use self::naming::Naming;
-use self::symbols::Symbols;
-use crate::llvm::{Analyses, LoaderRequest, Module, Thresholds};
-use crate::probes::{self, Descriptors};
-use crate::settings::{self, Improvements, Inputs, Settings};
-
-/// What stays fixed while the functions of a module take their turns.
-struct Loader<'a> {
-    module: Module<'a>,
-    analyses: Analyses<'a>,
-    settings: Settings,
-    file: &'a ProfileFile,
-    traits: Traits,
-    naming: Naming<'a>,
-    thresholds: Thresholds,
-    symbols: Symbols<'a>,
-    /// Empty unless the profile is probe-based.
-    descriptors: Descriptors,
-    replay: Option<Replay>,
-}
+use self::locator::Locator;
+use self::matching::MatchStage;
+use self::survey::{Functions, Surveyor};
+use crate::llvm::{Analyses, Bodies, LoaderRequest, Module};
+use crate::probes;
+use crate::settings::{self, Improvements, Inputs, Order, Settings};
 
 /// Returns whether the module changed in a way that invalidates analyses.
-pub fn run(module: Module, analyses: Analyses, request: &LoaderRequest) -> bool {
-    read_and_apply(module, analyses, request).unwrap_or_else(|failure| {
+pub fn run(module: Module, analyses: Analyses, bodies: Bodies, request: &LoaderRequest) -> bool {
+    load(module, analyses, bodies, request).unwrap_or_else(|failure| {
         failure.report(module);
         false
     })
 }
 
-fn read_and_apply(
+fn load(
     module: Module,
     analyses: Analyses,
+    bodies: Bodies,
     request: &LoaderRequest,
 ) -> Result<bool, Failure> {
     let started = Instant::now();
-    let inputs =
-        Inputs::resolve(request, Improvements::resolve().map_err(diagnostics::bad_option)?);
-    let (identifier, phase) = (module.identifier().as_bstr(), request.phase);
+    let improvements = Improvements::resolve().map_err(diagnostics::bad_option)?;
+    let (inputs, phase) = (Inputs::resolve(request, improvements), request.phase);
+    let identifier = module.identifier().as_bstr();
     log::info!("annotating {identifier} from {} (phase {phase:?})", inputs.profile.display());
 
+    // Read.
     let files = Files::open(&inputs, request)?;
     assert!(!settings::trigger_panic(), "-sprof-trigger-panic was given");
-    let file = &*files.profile;
-    let survey = |scope| {
-        repair::find(module, file, phase, scope)
-            .map_err(|error| diagnostics::unreadable_profile(&inputs.profile, &error))
-    };
-    let found = survey(inputs.improvements.repairs)?;
-    let repairs: Repairs = found.iter().filter(|repair| repair.is_certain).cloned().collect();
-    repair::log(&repairs);
-    if phase.is_pre_link() && inputs.improvements.repairs != Scope::default() {
-        repair::store_for_link(module, file, &repairs);
-    }
-    let naming = Naming { traits: file.traits(), repairs: &repairs };
-    let settings = Settings::resolve(request, naming.traits, inputs.improvements);
-    let mut catalog = Catalog::load(module, &inputs, &files, naming, settings.flatten)?;
-    let replay = files::read_replay(&inputs, request)?;
-    let annotate = || {
-        Loader::new(module, analyses, settings, &inputs, file, &catalog, replay)?
-            .annotate(&mut catalog)
-    };
-    let Some(folder) = &inputs.report_folder else { return annotate() };
+    let (file, traits) = (&*files.profile, files.profile.traits());
+    let settings = Settings::resolve(request, traits, improvements);
+    settings::steer_later_passes(traits, improvements);
 
-    // The report needs a look at the module before it is changed.
-    let before_survey = started.elapsed();
-    let scope = report::survey_scope(phase);
-    let drift = if inputs.improvements.repairs.covers(scope) { found } else { survey(scope)? };
+    // Survey.
+    let (mut bodies, functions) = (bodies, Functions::of(module));
+    let locator = Locator::new(traits, settings.raw_discriminators);
+    let code = Surveyor { module, bodies: &bodies, functions: &functions, traits, locator };
+    let survey = code.survey();
+
+    // Match.
+    let matcher = MatchStage { inputs: &inputs, files: &files, survey: &survey, code, phase };
+    let repairs = matcher.find_repairs(improvements.repairs)?;
+    let (mut binding, mut records) = matcher.bind(&repairs, settings.flatten)?;
+    let before_report = started.elapsed();
+    let drift = inputs.report_folder.as_ref().map(|_| matcher.find_drift(repairs)).transpose()?;
     let resumed = Instant::now();
-    let outcome = annotate();
-    let run = report::Run {
-        module,
-        phase,
-        file,
-        naming,
-        drift: &drift,
-        journal: &catalog.journal.take().unwrap_or_default(),
-        obstacle: outcome.as_ref().err().and_then(Failure::cause),
-        duration: before_survey + resumed.elapsed(),
-    };
-    report::write(folder, &inputs, &run).and(outcome)
-}
+    let ready = (matcher.require_probes())
+        .and_then(|()| summary::install(analyses, file, &inputs, settings.summary_cutoff))
+        .and_then(|()| matcher.match_stale(analyses, &mut binding, &mut records, &settings.stale));
 
-/// Quirk: counts that add up to more than 64 bits make a summary whose cutoffs mean nothing.
-fn summary(file: &ProfileFile, inputs: &Inputs) -> Result<Summary, Failure> {
-    if !(inputs.improvements.scale_large_counts && file.summary().may_have_wrapped()) {
-        return Ok(file.summary().clone());
+    // Order, and annotate each function.
+    let mut samples = ModuleSamples::new(&binding, records, drift.is_some());
+    let outcome = ready.map(|()| {
+        let order = function_order(settings.order, analyses, &functions, &survey, &samples);
+        let (replay, settings) = (files.replay.as_ref(), &settings);
+        let (survey, functions) = (&survey, &functions);
+        let annotator = Annotator { analyses, settings, file, survey, functions, locator, replay };
+        annotator.annotate_all(&order, &mut samples, &mut bodies)
+    });
+    // Quirk: neither this nor an initial entry count is taken for a change.
+    if outcome.is_ok() && settings.remove_probes {
+        module.functions().for_each(|function| probes::remove_all(&mut bodies, function));
+        module.erase_named_metadata(probes::DESCRIPTORS);
     }
-    let profile = file.load_all();
-    let unreadable = |error| diagnostics::unreadable_profile(&inputs.profile, &error);
-    Ok(profile.map_err(unreadable)?.wide_summary())
-}
 
-impl<'a> Loader<'a> {
-    fn new(
-        module: Module<'a>,
-        analyses: Analyses<'a>,
-        settings: Settings,
-        inputs: &Inputs,
-        file: &'a ProfileFile,
-        catalog: &Catalog<'a>,
-        replay: Option<Replay>,
-    ) -> Result<Self, Failure> {
-        let traits = file.traits();
-        settings::steer_later_passes(traits, settings.improvements);
-        let descriptors = match traits.probe_based {
-            true => Descriptors::read(module).ok_or_else(|| diagnostics::missing_probes(module))?,
-            false => Descriptors::default(),
-        };
-        if !analyses.has_summary() {
-            let summary = summary(file, inputs)?;
-            diagnostics::check_summary(&summary, settings.summary_cutoff, &inputs.profile)?;
-            analyses.set_summary(&summary);
-        }
-        let (thresholds, symbols) = (analyses.thresholds(), Symbols::new(module, catalog));
-        Ok(Self {
-            module,
-            analyses,
-            settings,
+    // Report.
+    if let Some((folder, drift)) = inputs.report_folder.as_ref().zip(drift) {
+        let run = report::Run {
             file,
-            traits,
-            naming: catalog.naming,
-            thresholds,
-            symbols,
-            descriptors,
-            replay,
-        })
+            survey: &survey,
+            functions: &functions,
+            binding: &binding,
+            drift: &drift,
+            journal: &samples.into_journal(),
+            inlinings: outcome.as_ref().map_or(&[], |outcome| &outcome.inlinings),
+            obstacle: outcome.as_ref().err().and_then(Failure::cause),
+        };
+        report::write(folder, &inputs, (module, phase), &run, before_report + resumed.elapsed())?;
     }
+    outcome.map(|outcome| outcome.changed)
+}
 
-    fn annotate(mut self, catalog: &mut Catalog<'a>) -> Result<bool, Failure> {
-        stale::reject_if_mostly_stale(&self, catalog)?;
-        stale::salvage(&mut self, catalog)?;
-
-        let mut deferred = DeferredEntryCounts::default();
-        let mut changed = false;
-        for function in order::turns(&self, catalog) {
-            changed |= function::take_turn(&self, catalog, &mut deferred, function);
+fn function_order<'a>(
+    order: Order,
+    analyses: Analyses<'a>,
+    functions: &Functions<'a>,
+    survey: &Survey<'a>,
+    samples: &ModuleSamples<'a>,
+) -> Vec<FunctionId> {
+    match order {
+        Order::Module { profiled_graph_ignored } => {
+            if profiled_graph_ignored {
+                eprintln!(
+                    "WARNING: -use-profiled-call-graph ignored, should be used together with \
+                     -sample-profile-top-down-load."
+                );
+            }
+            survey.iter().filter(|(_, function)| function.is_eligible).map(|(id, _)| id).collect()
         }
-        deferred.apply();
-        // Quirk: neither this nor an initial entry count is taken for a change.
-        if self.settings.remove_probes {
-            probes::remove_all(self.module);
-        }
-        Ok(changed)
+        Order::StaticCallGraph => functions.eligible_callers_first(analyses),
+        Order::ProfiledCallGraph { sort_cycles } => order::top_down(samples, survey, sort_cycles),
     }
 }

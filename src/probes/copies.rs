@@ -1,8 +1,8 @@
 //! Which probes of a function are copies of one another.
 
 use rustc_hash::FxHashMap;
-use sprof_policy::probe::CallProbe;
 use sprof_profile::Guid;
+use sprof_profile::probe::CallProbe;
 
 use super::Probe;
 use crate::llvm::{DebugLocation, Position, Subprogram};
@@ -33,7 +33,7 @@ impl<'ir> CopyKeys<'ir> {
         }
     }
 
-    pub fn of(&mut self, probe: Probe<'ir>) -> CopyKey {
+    pub fn of(&mut self, probe: Probe<'_, 'ir>) -> CopyKey {
         let position = probe.call.location().map(DebugLocation::position);
         let inlined = position.filter(|position| position.inlined_at.is_some());
         CopyKey {

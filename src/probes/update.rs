@@ -5,14 +5,14 @@
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
-use sprof_policy::probe::Factor;
+use sprof_profile::probe::Factor;
 
 use super::Probe;
 use super::copies::{CopyKey, CopyKeys};
-use crate::llvm::{Analyses, Function, Module, Severity};
+use crate::llvm::{Analyses, Bodies, Body, Module, Severity};
 use crate::settings::{self, Improvements};
 
-pub fn update_factors<'ir>(module: Module<'ir>, analyses: Analyses<'ir>) {
+pub fn update_factors<'ir>(module: Module<'ir>, analyses: Analyses<'ir>, bodies: &Bodies<'ir>) {
     log::info!("updating probes of {}", module.identifier().as_bstr());
     if !settings::update_probes() {
         return;
@@ -23,14 +23,18 @@ pub fn update_factors<'ir>(module: Module<'ir>, analyses: Analyses<'ir>) {
     };
     // Without an entry count every block counts 0, and nothing would change.
     for function in module.functions().filter(|f| f.is_defined() && f.has_entry_count()) {
-        share_out(function, &analyses.block_counts(function), CopyKeys::new(improvements));
+        share_out(
+            bodies.of(function),
+            &analyses.block_counts(function),
+            CopyKeys::new(improvements),
+        );
     }
 }
 
-fn share_out<'ir>(function: Function<'ir>, block_counts: &[u64], mut keys: CopyKeys<'ir>) {
+fn share_out<'ir>(body: Body<'_, 'ir>, block_counts: &[u64], mut keys: CopyKeys<'ir>) {
     let mut sums = FxHashMap::<CopyKey, f32>::default();
     let mut copies = Vec::new();
-    for (block, &count) in function.blocks().zip(block_counts) {
+    for (block, &count) in body.blocks().zip(block_counts) {
         for probe in block.instructions().filter_map(Probe::of) {
             let key = keys.of(probe);
             *sums.entry(key).or_default() += count as f32;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Probe;
 use super::copies::{CopyKey, CopyKeys};
-use crate::llvm::Function;
+use crate::llvm::Body;
 use crate::settings::{self, Improvements};
 
 /// Call probes store whole percents, so sharing one out loses a little.
@@ -27,7 +27,8 @@ impl Verifier {
             .then(|| Self { improvements: improvements(), sums: FxHashMap::default() })
     }
 
-    pub fn check(&mut self, pass: &[u8], function: Function) {
+    pub fn check(&mut self, pass: &[u8], body: Body) {
+        let function = body.function();
         // An imported body is checked in the module that it comes from.
         if !function.is_defined() || function.is_available_externally() {
             return;
@@ -35,7 +36,7 @@ impl Verifier {
         let mut keys = CopyKeys::new(self.improvements);
         let mut sums = FxHashMap::default();
         let mut first_copies = Vec::new();
-        for probe in function.instructions().filter_map(Probe::of) {
+        for probe in body.instructions().filter_map(Probe::of) {
             let key = keys.of(probe);
             *sums.entry(key).or_insert_with(|| {
                 first_copies.push((key, probe));

@@ -1,6 +1,6 @@
 //! `-sprof-mode`, resolved into the named improvements that the passes read.
 
-use sprof_policy::repair;
+use sprof_matching::repair;
 use sprof_report::Mode;
 
 use super::forwarded::text_option;

@@ -1,15 +1,13 @@
-//! The two things that every part of sprof does alike with users' files.
+//! What every part of sprof does alike with users' files.
+
+mod lines;
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path};
 
-/// Removes the byte order mark that some editors put before UTF-8 text.
-#[inline]
-pub fn strip_byte_order_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
-}
+pub use lines::{LineError, meaningful_lines, strip_byte_order_mark};
 
 /// Writes a file so that a reader sees its old contents or the new ones, never a part.
 ///

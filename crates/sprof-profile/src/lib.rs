@@ -24,6 +24,7 @@ mod flatten;
 pub mod limits;
 mod name;
 mod name_table;
+pub mod probe;
 mod profile;
 mod read;
 mod samples;

@@ -1,19 +1,16 @@
 //! The classic inliner: every hot call, round after round.
 
-use sprof_policy::probe::Factor;
+use sprof_profile::probe::Factor;
 
-use super::promotion::Site;
-use super::remarks::Motive;
-use super::{Action, Candidate, Inliner, NOT_HOT};
-use crate::llvm::{Block, Call};
+use super::inliner::{Action, Candidate, Inliner, NOT_HOT};
+use super::promotion::IndirectCall;
+use crate::llvm::CallId;
 
-impl<'a> Inliner<'_, '_, 'a> {
+impl Inliner<'_, '_> {
     /// A round follows only one that inlined something, and the guard bounds that.
-    pub(super) fn inline_in_rounds(&mut self) {
+    pub fn inline_in_rounds(&mut self) {
         loop {
-            let blocks = self.turn.function.blocks();
-            let selected: Vec<_> =
-                blocks.map(|block| self.select(block)).filter(|calls| !calls.is_empty()).collect();
+            let selected = Vec::from_iter(self.candidates().into_iter().map(|it| self.select(it)));
             let mut progress = false;
             for call in selected.into_iter().rev().flatten() {
                 progress |= self.handle(call);
@@ -24,73 +21,67 @@ impl<'a> Inliner<'_, '_, 'a> {
         }
     }
 
-    fn select(&mut self, block: Block<'a>) -> Vec<Call<'a>> {
-        let mut is_hot = self.turn.loader.replay.is_some();
-        let mut candidates = Vec::new();
-        for call in block.calls().filter(|call| !call.is_intrinsic()) {
-            if let Some(instance) = self.lookup.instance(call) {
-                if self.turn.loader.traits.context_sensitive
-                    || self.lookup.store().head_estimate(instance) > 0
-                {
-                    self.leftovers.insert(call, instance);
+    /// For each block that has any, the calls with call-site samples and whether one is hot.
+    fn candidates(&mut self) -> Vec<(Vec<CallId>, bool)> {
+        let (advisor, store) = (self.advisor, self.lookup.store());
+        let blocks = self.editor.body(advisor.caller).blocks().filter_map(|block| {
+            let (mut calls, mut is_hot) = (Vec::new(), advisor.replay.is_some());
+            for call in block.calls().filter(|call| !call.is_intrinsic()) {
+                if let Some(instance) = self.lookup.instance(call) {
+                    let id = self.editor.id(call);
+                    if !self.lookup.samples.is_nested() || store.head_estimate(instance) > 0 {
+                        self.not_inlined.insert(id, instance);
+                    }
+                    is_hot |= advisor.hotness.is_hot_call_site(&store[instance]);
+                    calls.push(id);
+                } else if advisor.is_replayed(call) {
+                    calls.push(self.editor.id(call));
                 }
-                is_hot |= self.turn.is_worthy(self.lookup.samples(instance));
-                candidates.push(call);
-            } else if self.is_replayed(call) {
-                candidates.push(call);
             }
-        }
-        // Quirk: one hot call takes the cold ones of its block along.
-        if !is_hot {
-            for call in Vec::from_iter(
-                candidates
-                    .extract_if(.., |&mut call| !(self.settings.by_size && self.is_cheap(call))),
-            ) {
-                self.leave(call, self.leftovers.get(call), NOT_HOT);
+            (!calls.is_empty()).then_some((calls, is_hot))
+        });
+        blocks.collect()
+    }
+
+    /// Quirk: one hot call takes the cold ones of its block along.
+    fn select(&mut self, (mut calls, is_hot): (Vec<CallId>, bool)) -> Vec<CallId> {
+        calls.retain(|&call| {
+            let is_selected = is_hot
+                || (self.advisor.settings.by_size && self.advisor.is_cheap(self.editor.call(call)));
+            match is_selected {
+                true => self.remarks.attempt(self.editor.call(call), is_hot),
+                false => self.leave(call, self.not_inlined.get(call), NOT_HOT),
             }
-        }
-        for &call in &candidates {
-            self.remark_attempt(call, if is_hot { Motive::Hotness } else { Motive::Size });
-        }
-        candidates
+            is_selected
+        });
+        calls
     }
 
     /// Returns whether anything was inlined.
-    fn handle(&mut self, call: Call<'a>) -> bool {
+    fn handle(&mut self, call: CallId) -> bool {
+        let instance = self.not_inlined.get(call);
         match self.action(call) {
             Action::Inline(callee) => {
-                let candidate = Candidate {
-                    call,
-                    instance: self.leftovers.get(call),
-                    count: 0,
-                    factor: Factor::FULL,
-                };
-                self.try_inline(candidate, callee).is_some()
+                let candidate = Candidate { call, instance, count: 0, factor: Factor::FULL };
+                return self.try_inline(candidate, callee).is_some();
             }
-            Action::Promote => self.promote_worthy_targets(call),
-            Action::Import => {
-                self.import_for(call);
-                false
-            }
-            Action::Nothing(reason) => {
-                self.leave(call, self.leftovers.get(call), reason);
-                false
-            }
+            Action::Promote => return self.promote_hot_call_sites(call),
+            Action::Import => self.import_for(call),
+            Action::Nothing(reason) => self.leave(call, instance, reason),
         }
+        false
     }
 
-    fn promote_worthy_targets(&mut self, call: Call<'a>) -> bool {
-        let targets = self.lookup.targets(call);
-        let mut site = Site { call, factor: Factor::FULL, remaining: targets.total };
+    fn promote_hot_call_sites(&mut self, call: CallId) -> bool {
+        let (targets, store) = (self.lookup.targets(self.editor.call(call)), self.lookup.store());
+        let mut site = IndirectCall { call, factor: Factor::FULL, remaining: targets.total };
         let mut progress = false;
         for instance in targets.instances {
-            if !self.turn.is_worthy(self.lookup.samples(instance)) {
+            let (count, whole) = (store.head_estimate(instance), site.remaining);
+            if !self.advisor.hotness.is_hot_call_site(&store[instance]) {
                 self.leave(call, Some(instance), NOT_HOT);
-                continue;
-            }
-            let (count, whole) = (self.lookup.store().head_estimate(instance), site.remaining);
-            if self.try_promote(&mut site, instance, count, whole).is_some() {
-                self.leftovers.remove(call);
+            } else if self.try_promote(&mut site, instance, count, whole).is_some() {
+                self.not_inlined.remove(call);
                 progress = true;
             }
         }

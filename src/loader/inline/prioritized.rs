@@ -4,13 +4,13 @@ use std::cmp::{Ordering, Reverse};
 
 use inkwell::values::InstructionOpcode;
 use sprof_algorithms::heap::Heap;
-use sprof_policy::probe::Factor;
-use sprof_policy::runaway::Guard;
+use sprof_inlining::runaway::Guard;
 use sprof_profile::Guid;
+use sprof_profile::probe::Factor;
 
-use super::promotion::Site;
-use super::{Action, Candidate, Inliner, NOT_HOT};
-use crate::llvm::{Call, Function};
+use super::inliner::{Action, Candidate, Inliner, NOT_HOT};
+use super::promotion::IndirectCall;
+use crate::llvm::{Call, CallId, Function};
 use crate::probes::Probe;
 
 /// A size limit up to this one ends recursion soon enough by itself.
@@ -26,27 +26,27 @@ struct Rank {
     callee: Option<Guid>,
 }
 
-struct Queued<'a>(Rank, Candidate<'a>);
+struct Queued(Rank, Candidate);
 
-impl Ord for Queued<'_> {
+impl Ord for Queued {
     fn cmp(&self, other: &Self) -> Ordering {
         self.0.cmp(&other.0)
     }
 }
 
-impl PartialOrd for Queued<'_> {
+impl PartialOrd for Queued {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Queued<'_> {
+impl PartialEq for Queued {
     fn eq(&self, other: &Self) -> bool {
         self.0 == other.0
     }
 }
 
-impl Eq for Queued<'_> {}
+impl Eq for Queued {}
 
 /// Tells whether the function is below its size limit, mostly without counting it again.
 struct SizeBudget<'a> {
@@ -67,7 +67,7 @@ impl<'a> SizeBudget<'a> {
     ///
     /// The square covers lifetime markers, of which each local and argument may get one at
     /// each exit. An invoke can also have the phis of its landing pad copied.
-    fn charge(&mut self, call: Call<'a>, callee: Function<'a>) {
+    fn charge(&mut self, call: Call<'_, 'a>, callee: Function<'a>) {
         const GLUE: u64 = 16;
         let mut size =
             u64::from(callee.instruction_count()) + u64::from(call.argument_count()) + GLUE;
@@ -78,12 +78,13 @@ impl<'a> SizeBudget<'a> {
     }
 }
 
-impl<'a> Inliner<'_, '_, 'a> {
+impl<'a> Inliner<'_, 'a> {
     /// The queue grows only by inlining, and the guard bounds that.
-    pub(super) fn inline_by_priority(&mut self) {
-        let function = self.turn.function;
+    pub fn inline_by_priority(&mut self) {
+        let function = self.advisor.caller;
         let mut queue = Heap::default();
-        self.offer(&mut queue, function.blocks().flat_map(|block| block.calls()));
+        let calls = self.editor.body(function).calls().filter(|call| !call.is_intrinsic());
+        self.offer(&mut queue, calls.map(|call| self.editor.id(call)).collect());
         if queue.is_empty() {
             return;
         }
@@ -107,10 +108,10 @@ impl<'a> Inliner<'_, '_, 'a> {
             }
             match self.action(candidate.call) {
                 Action::Inline(callee) => {
-                    budget.charge(candidate.call, callee);
+                    budget.charge(self.editor.call(candidate.call), callee);
                     match (self.try_inline(candidate, callee), candidate.instance) {
                         (Some(copies), _) => self.offer(&mut queue, copies),
-                        (None, Some(instance)) => self.leftovers.insert(candidate.call, instance),
+                        (None, Some(instance)) => self.not_inlined.insert(candidate.call, instance),
                         (None, None) => {}
                     }
                 }
@@ -122,8 +123,8 @@ impl<'a> Inliner<'_, '_, 'a> {
     }
 
     fn size_limit(&self, size: u32) -> u32 {
-        let settings = self.settings;
-        match self.turn.loader.replay {
+        let settings = self.advisor.settings;
+        match self.advisor.replay {
             Some(_) => u32::MAX,
             None => size
                 .wrapping_mul(settings.growth_limit)
@@ -132,44 +133,44 @@ impl<'a> Inliner<'_, '_, 'a> {
         }
     }
 
-    fn offer(&mut self, queue: &mut Heap<Queued<'a>>, calls: impl IntoIterator<Item = Call<'a>>) {
-        for call in calls.into_iter().filter(|call| !call.is_intrinsic()) {
+    fn offer(&mut self, queue: &mut Heap<Queued>, calls: Vec<CallId>) {
+        let calls = calls.into_iter().map(|id| (id, self.editor.call(id)));
+        for (id, call) in calls.filter(|(_, call)| !call.is_intrinsic()) {
             let instance = self.lookup.instance(call);
-            if instance.is_none() && !self.is_replayed(call) {
+            if instance.is_none() && !self.advisor.is_replayed(call) {
                 continue;
             }
             let factor = Probe::of(*call).map_or(Factor::FULL, |probe| probe.factor);
             let count =
                 instance.map_or(0, |id| factor.scale(self.lookup.store().head_estimate(id)));
-            let samples = instance.map(|id| self.lookup.samples(id));
+            let samples = instance.map(|id| &self.lookup.store()[id]);
             let rank = Rank {
                 count,
                 is_only_replayed: samples.is_none(),
                 records: Reverse(samples.map_or(0, |samples| samples.records().len())),
                 callee: samples.map(|samples| samples.name.guid()),
             };
-            queue.push(Queued(rank, Candidate { call, instance, count, factor }));
+            queue.push(Queued(rank, Candidate { call: id, instance, count, factor }));
         }
     }
 
     fn promote_hot_targets(
         &mut self,
-        candidate: Candidate<'a>,
-        queue: &mut Heap<Queued<'a>>,
+        candidate: Candidate,
+        queue: &mut Heap<Queued>,
         budget: &mut SizeBudget<'a>,
     ) {
         let Candidate { call, factor, .. } = candidate;
-        let loader = self.turn.loader;
-        let settings = &loader.settings.promotion;
-        let targets = self.lookup.targets(call);
-        let mut site = Site { call, factor, remaining: factor.scale(targets.total) };
+        let settings = &self.advisor.settings.promotion;
+        let targets = self.lookup.targets(self.editor.call(call));
+        let mut site = IndirectCall { call, factor, remaining: factor.scale(targets.total) };
         let mut inlined = 0;
         for instance in targets.instances {
             let count = factor.scale(self.lookup.store().head_estimate(instance));
             // Quirk: the count is this copy's share, but the total is that of all copies.
             let is_minor =
                 count.wrapping_mul(100) < targets.total.wrapping_mul(settings.min_share.into());
-            let is_hot = loader.thresholds.is_hot(count);
+            let is_hot = self.advisor.hotness.thresholds.is_hot(count);
             if !is_hot || (is_minor && inlined >= settings.exempt_targets) {
                 // The targets are sorted, so the rest are refused too.
                 self.leave(
@@ -179,15 +180,15 @@ impl<'a> Inliner<'_, '_, 'a> {
                 );
                 continue;
             }
-            if let Some(callee) = loader.symbols.resolve(self.lookup.samples(instance).name) {
-                budget.charge(call, callee);
+            if let Some(callee) = self.lookup.function(self.lookup.store()[instance].name) {
+                budget.charge(self.editor.call(call), callee);
             }
             match self.try_promote(&mut site, instance, count, targets.total) {
                 Some(copies) => {
                     self.offer(queue, copies);
                     inlined += 1;
                 }
-                None => self.leftovers.insert(call, instance),
+                None => self.not_inlined.insert(call, instance),
             }
         }
     }

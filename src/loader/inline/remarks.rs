@@ -2,61 +2,53 @@
 
 use std::ffi::CStr;
 
-use super::Inliner;
-use crate::llvm::{Call, Function, Phase, Remark};
+use crate::llvm::{Call, Function, Phase, Remark, RemarkEmitter};
 
-/// Why a call was selected.
 #[derive(Clone, Copy)]
-pub(super) enum Motive {
-    Hotness,
-    Size,
+pub struct Remarks<'a> {
+    pub emitter: RemarkEmitter<'a>,
+    pub pass: &'static CStr,
+    caller: Function<'a>,
 }
 
-impl<'a> Inliner<'_, '_, 'a> {
-    pub(super) fn remark_pass(&self) -> &'static CStr {
-        match self.turn.loader.settings.phase {
-            _ if !self.settings.phase_in_remarks => c"sample-profile-inline",
-            Phase::None => c"main-sample-profile-inline",
-            Phase::ThinPreLink | Phase::FullPreLink => c"prelink-sample-profile-inline",
-            Phase::ThinPostLink | Phase::FullPostLink => c"postlink-sample-profile-inline",
-        }
+impl<'a> Remarks<'a> {
+    pub fn new(emitter: RemarkEmitter<'a>, caller: Function<'a>, phase: Option<Phase>) -> Self {
+        let pass = match phase {
+            None => c"sample-profile-inline",
+            Some(Phase::None) => c"main-sample-profile-inline",
+            Some(Phase::ThinPreLink | Phase::FullPreLink) => c"prelink-sample-profile-inline",
+            Some(Phase::ThinPostLink | Phase::FullPostLink) => c"postlink-sample-profile-inline",
+        };
+        Self { emitter, pass, caller }
     }
 
-    pub(super) fn remark_attempt(&self, call: Call<'a>, motive: Motive) {
+    /// A call that is not hot has been selected for its size.
+    pub fn attempt(self, call: Call<'_, 'a>, is_hot: bool) {
         let Some(callee) = call.callee() else { return };
-        self.turn.remarks.emit(|| {
-            let remark =
-                self.analysis("InlineAttempt", call).text("previous inlining reattempted for ");
-            let motive = match motive {
-                Motive::Hotness => "hotness: '",
-                Motive::Size => "size: '",
-            };
-            self.naming_both(remark.text(motive), callee)
+        self.emitter.emit(|| {
+            let remark = Remark::analysis(self.pass, "InlineAttempt", *call)
+                .text("previous inlining reattempted for ")
+                .text(if is_hot { "hotness: '" } else { "size: '" });
+            self.naming_both(remark, callee)
         });
     }
 
-    pub(super) fn remark_incompatible(&self, call: Call<'a>) {
-        self.turn.remarks.emit(|| self.analysis("InlineFail", call).text("incompatible inlining"));
+    pub fn incompatible(self, call: Call<'_, 'a>) {
+        let remark = || Remark::analysis(self.pass, "InlineFail", *call);
+        self.emitter.emit(|| remark().text("incompatible inlining"));
     }
 
-    pub(super) fn remark_not_repeated(&self, call: Call<'a>, callee: Function<'a>) {
-        self.turn.remarks.emit(|| {
-            self.naming_both(
-                self.analysis("NotInline", call).text("previous inlining not repeated: '"),
-                callee,
-            )
+    pub fn not_repeated(self, call: Call<'_, 'a>, callee: Function<'a>) {
+        self.emitter.emit(|| {
+            let remark = Remark::analysis(self.pass, "NotInline", *call);
+            self.naming_both(remark.text("previous inlining not repeated: '"), callee)
         });
     }
 
-    fn analysis(&self, name: &'static str, call: Call<'a>) -> Remark<'a> {
-        Remark::analysis(self.remark_pass(), name, *call)
-    }
-
-    fn naming_both(&self, remark: Remark<'a>, callee: Function<'a>) -> Remark<'a> {
-        remark
-            .function("Callee", callee)
-            .text("' into '")
-            .function("Caller", self.turn.function)
-            .text("'")
+    fn naming_both<'b>(self, remark: Remark<'b>, callee: Function<'b>) -> Remark<'b>
+    where
+        'a: 'b,
+    {
+        remark.function("Callee", callee).text("' into '").function("Caller", self.caller).text("'")
     }
 }

@@ -1,21 +1,48 @@
 //! Gives each record that concerns the module its fate.
 
 use std::collections::BTreeMap;
+use std::path::{self, Path};
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
-use sprof_policy::repair::{NameChange, Repair};
-use sprof_profile::{Attributes, Error, Location, Name, Samples, SamplesId, Store};
-use sprof_report::{Body, Cause, Fate, Record, Source};
+use sprof_matching::{Binding, FunctionId, Match, Matches, NameChange, Survey};
+use sprof_profile::{Attributes, Error, Name, ProfileFile, Samples, SamplesId, Store};
+use sprof_report::{Body, Cause, Decision, Fate, Record, Source};
+use sprof_samples::{BodyId, Journal};
 
-use super::{BodyId, Run, Use, absolute};
+use super::fates::{BodyFates, name_cause};
 use crate::llvm::Function;
-use crate::loader::symbols::{canonical_name, canonical_symbol, is_eligible};
+use crate::loader::survey::{Functions, is_eligible};
+
+/// What the stages of a finished run have to tell.
+pub struct Run<'r, 'a> {
+    pub file: &'a ProfileFile,
+    pub survey: &'r Survey<'a>,
+    pub functions: &'r Functions<'a>,
+    pub binding: &'r Binding<'a>,
+    /// All that is known of how the source has changed, whether it was acted on or not.
+    pub drift: &'r Matches<'a>,
+    pub journal: &'r Journal,
+    pub inlinings: &'r [Inlining<'a>],
+    /// Why the whole module went without annotation, if it did.
+    pub obstacle: Option<Cause>,
+}
+
+/// The inliner's work on one function.
+pub struct Inlining<'a> {
+    pub function: FunctionId,
+    pub decisions: Vec<Decision>,
+    pub imports: Vec<Name<'a>>,
+}
+
+pub fn absolute(path: &Path) -> String {
+    path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
+}
 
 pub fn functions(run: &Run) -> Result<Vec<sprof_report::Function>, Error> {
     let mut ledger = Ledger::new(run);
-    let mut names: Vec<_> =
-        ledger.present.iter().filter(|(_, f)| f.is_defined()).map(|(&name, _)| name).collect();
+    let mut names = Vec::from_iter(ledger.present.keys().copied());
+    names.retain(|&name| ledger.definition(name).is_some());
     names.sort();
     let mut profile = run.file.load_names(names.iter().copied(), None)?;
 
@@ -42,7 +69,7 @@ pub fn functions(run: &Run) -> Result<Vec<sprof_report::Function>, Error> {
 struct Ledger<'r, 'a> {
     run: &'r Run<'r, 'a>,
     /// The module's functions, under the names that the profile has, or probably has, for them.
-    present: FxHashMap<Name<'a>, Function<'a>>,
+    present: FxHashMap<Name<'a>, FunctionId>,
     entries: BTreeMap<Name<'a>, sprof_report::Function>,
 }
 
@@ -59,27 +86,26 @@ impl<'r, 'a> Ledger<'r, 'a> {
     fn new(run: &'r Run<'r, 'a>) -> Self {
         let mut ledger = Self { run, present: FxHashMap::default(), entries: BTreeMap::new() };
         let (defined, declared): (Vec<_>, Vec<_>) =
-            run.module.functions().partition(|f| f.is_defined());
-        for function in defined.into_iter().chain(declared) {
-            ledger.present.entry(ledger.name_of(function)).or_insert(function);
+            run.survey.iter().partition(|(_, function)| function.is_defined());
+        for (id, _) in defined.into_iter().chain(declared) {
+            ledger.present.entry(ledger.name_of(id)).or_insert(id);
         }
         ledger
     }
 
-    fn name_of(&self, function: Function<'a>) -> Name<'a> {
-        let symbol = canonical_name(function, self.run.naming.traits);
-        self.run
-            .drift
-            .for_symbol(symbol)
-            .map_or_else(|| self.run.naming.name(symbol), |repair| repair.profile_name)
+    fn name_of(&self, id: FunctionId) -> Name<'a> {
+        let (binding, symbol) = (self.run.binding, self.run.survey[id].canonical);
+        let renamed = binding.matches().for_symbol(symbol).filter(|it| name_cause(it).is_some());
+        let found = renamed.or_else(|| self.run.drift.for_symbol(symbol));
+        found.map_or_else(|| binding.name(symbol), |found| found.profile_name)
+    }
+
+    fn definition(&self, name: Name<'a>) -> Option<Function<'a>> {
+        self.present.get(&name).map(|&id| self.run.functions[id]).filter(|it| it.is_defined())
     }
 
     fn spell(&self, name: Name<'a>) -> String {
-        let own = || {
-            self.present
-                .get(&name)
-                .map(|&function| canonical_name(function, self.run.naming.traits))
-        };
+        let own = || self.present.get(&name).map(|&id| self.run.survey[id].canonical);
         match name.text().or_else(own) {
             Some(text) => text.to_str_lossy().into_owned(),
             None => name.guid().0.to_string(),
@@ -88,13 +114,10 @@ impl<'r, 'a> Ledger<'r, 'a> {
 
     fn entry(&mut self, name: Name<'a>) -> &mut sprof_report::Function {
         if !self.entries.contains_key(&name) {
-            let renamed = self
-                .run
-                .drift
-                .for_profile_name(name)
-                .filter(|it| it.name_change != NameChange::None);
-            let subprogram =
-                self.present.get(&name).filter(|it| it.is_defined()).and_then(|it| it.subprogram());
+            let found =
+                [self.run.binding.matches(), self.run.drift].map(|it| it.for_profile_name(name));
+            let renamed = found.into_iter().flatten().find(|it| it.name_change != NameChange::None);
+            let subprogram = self.definition(name).and_then(Function::subprogram);
             let entry = sprof_report::Function {
                 name: self.spell(name),
                 present_name: renamed.map(|repair| repair.symbol.to_str_lossy().into_owned()),
@@ -107,7 +130,7 @@ impl<'r, 'a> Ledger<'r, 'a> {
     }
 
     fn enter_inlinings(&mut self) {
-        for inlining in &self.run.journal.inlinings {
+        for inlining in self.run.inlinings {
             let imports = inlining.imports.iter().map(|&name| self.spell(name)).collect();
             let entry = self.entry(self.name_of(inlining.function));
             (entry.decisions, entry.imports) = (inlining.decisions.clone(), imports);
@@ -124,8 +147,8 @@ impl<'r, 'a> Ledger<'r, 'a> {
         let mut pending = vec![Visit { samples: root, id, within, inherited: self.run.obstacle }];
         while let Some(visit) = pending.pop() {
             let samples = &store[visit.samples];
-            let judge = self.judge(samples.name, &visit);
-            self.enter_body(samples, &visit, &judge);
+            let fates = self.fates(samples.name, &visit);
+            self.enter_body(samples, &visit, &fates);
             // The summary leaves out what also stands in its function's own samples.
             let is_counted =
                 |id: SamplesId| !store[id].attributes.contains(Attributes::DUPLICATED_INTO_BASE);
@@ -135,14 +158,14 @@ impl<'r, 'a> Ledger<'r, 'a> {
                         samples: it.samples,
                         id: visit.id.child(it.location, it.name),
                         within: visit.within.or(Some(samples.name)),
-                        inherited: judge.obstacle_at(it.location),
+                        inherited: fates.obstacle_at(it.location),
                     }
                 }),
             );
         }
     }
 
-    fn enter_body(&mut self, samples: &Samples<'a>, visit: &Visit<'a>, judge: &Judge) {
+    fn enter_body(&mut self, samples: &Samples<'a>, visit: &Visit<'a>, fates: &BodyFates) {
         if samples.records().iter().all(|record| record.count == 0) {
             return;
         }
@@ -153,25 +176,25 @@ impl<'r, 'a> Ledger<'r, 'a> {
         for &sprof_profile::Record { location, count } in
             samples.records().iter().filter(|record| record.count > 0)
         {
-            let fate = judge.fate(location);
+            let fate = fates.fate(location);
             entry.samples = entry.samples.saturating_add(count);
             let tally = match fate {
                 Fate::Applied | Fate::Recovered(_) => &mut entry.applied,
                 Fate::Lost(cause) => entry.lost.entry(cause).or_default(),
             };
             *tally = tally.saturating_add(count);
-            let line = judge.line(location, first_line).unwrap_or(0);
+            let line = fates.line(location, first_line).unwrap_or(0);
             records.push(Record(location.offset, location.discriminator, count, line, fate));
         }
         entry.bodies.push(Body { id: visit.id.0, within, records });
     }
 
-    fn judge(&self, name: Name<'a>, visit: &Visit<'a>) -> Judge<'r> {
+    fn fates(&self, name: Name<'a>, visit: &Visit<'a>) -> BodyFates<'r> {
         let run = self.run;
         let (drift, applied) =
-            (run.drift.for_profile_name(name), run.naming.repairs.for_profile_name(name));
+            (run.drift.for_profile_name(name), run.binding.matches().for_profile_name(name));
         // The loader annotates such a function, but no pass will look at the counts.
-        let is_in_vain = self.present.get(&name).is_some_and(|it| it.is_never_optimized());
+        let is_in_vain = self.definition(name).is_some_and(Function::is_never_optimized);
         let uses = run.journal.uses(visit.id, name).filter(|_| !is_in_vain).ok_or_else(|| {
             let unrepaired_name =
                 drift.and_then(name_cause).filter(|_| applied.and_then(name_cause).is_none());
@@ -180,22 +203,18 @@ impl<'r, 'a> Ledger<'r, 'a> {
                 .or(unrepaired_name)
                 .unwrap_or_else(|| self.why_unvisited(name, visit, drift))
         });
-        Judge { uses, drift, applied, probe_based: run.naming.traits.probe_based }
+        BodyFates { uses, drift, applied, probe_based: run.file.traits().probe_based }
     }
 
-    fn why_unvisited(&self, name: Name<'a>, visit: &Visit<'a>, drift: Option<&Repair>) -> Cause {
-        let traits = self.run.naming.traits;
-        let Some(&function) = self.present.get(&name).filter(|function| function.is_defined())
-        else {
-            return Cause::OtherModule;
-        };
+    fn why_unvisited(&self, name: Name<'a>, visit: &Visit<'a>, drift: Option<&Match>) -> Cause {
+        let (binding, traits) = (self.run.binding, self.run.file.traits());
+        let Some(function) = self.definition(name) else { return Cause::OtherModule };
         let is_nested = visit.within.is_some() && !traits.context_sensitive;
         // Inlined code and contexts are found by the name in the debug information, which
         // clang cuts short unless it is told that the information is for profiling.
         let is_findable = function.subprogram().is_some_and(|it| {
             !(is_nested || traits.context_sensitive)
-                || canonical_symbol(it.symbol(), traits)
-                    == canonical_symbol(function.name(), traits)
+                || binding.canonical(it.symbol()) == binding.canonical(function.name())
         });
         match () {
             () if !is_eligible(function) || function.is_never_optimized() => Cause::NotOptimized,
@@ -204,77 +223,5 @@ impl<'r, 'a> Ledger<'r, 'a> {
             () if is_nested => Cause::NotInlined,
             () => Cause::NotOptimized,
         }
-    }
-}
-
-fn name_cause(repair: &Repair) -> Option<Cause> {
-    match repair.name_change {
-        NameChange::None => None,
-        NameChange::SourcePath => Some(Cause::SourcePath),
-        NameChange::Suffix | NameChange::Renamed => Some(Cause::Renamed),
-    }
-}
-
-/// Decides the fates in one body.
-struct Judge<'r> {
-    /// Or why nothing looked into the body.
-    uses: Result<&'r FxHashMap<Location, Use>, Cause>,
-    drift: Option<&'r Repair<'r>>,
-    applied: Option<&'r Repair<'r>>,
-    probe_based: bool,
-}
-
-impl Judge<'_> {
-    fn edit_cause(&self) -> Cause {
-        if self.probe_based { Cause::ChecksumChanged } else { Cause::LinesMoved }
-    }
-
-    fn is_displaced(&self, location: Location) -> bool {
-        self.drift
-            .and_then(|repair| repair.moves.as_ref())
-            .is_some_and(|moves| moves.displaces(location))
-    }
-
-    /// Where a repair has put the record, if one has.
-    fn repaired(&self, location: Location) -> Option<Location> {
-        self.applied?.moves.as_ref().map(|moves| moves.apply(location))
-    }
-
-    fn use_of(&self, location: Location) -> Option<Use> {
-        self.uses.ok()?.get(&self.repaired(location).unwrap_or(location)).copied()
-    }
-
-    fn obstacle_at(&self, call: Location) -> Option<Cause> {
-        let is_astray = self.is_displaced(call) && self.repaired(call).is_none();
-        self.uses.err().or(is_astray.then(|| self.edit_cause()))
-    }
-
-    fn fate(&self, location: Location) -> Fate {
-        if let Err(cause) = self.uses {
-            return Fate::Lost(cause);
-        }
-        let is_displaced = self.is_displaced(location);
-        let is_edited = is_displaced || self.drift.is_some_and(|repair| repair.checksum_changed);
-        let Some(found) = self.use_of(location) else {
-            return Fate::Lost(if is_edited { self.edit_cause() } else { Cause::NoInstruction });
-        };
-        if is_displaced && !found.is_relocated && self.repaired(location).is_none() {
-            // The count went to whatever code has taken its line.
-            return Fate::Lost(self.edit_cause());
-        }
-        let edit = (is_edited || found.is_relocated).then(|| self.edit_cause());
-        self.applied.and_then(name_cause).or(edit).map_or(Fate::Applied, Fate::Recovered)
-    }
-
-    fn line(&self, location: Location, first_line: Option<u32>) -> Option<u32> {
-        if self.probe_based {
-            return self.use_of(location).map(|found| found.line);
-        }
-        let moves = self.drift.and_then(|repair| repair.moves.as_ref());
-        let offset = moves
-            .filter(|moves| moves.displaces(location))
-            .map_or(location, |moves| moves.apply(location))
-            .offset;
-        first_line?.checked_add_signed(u16::try_from(offset).ok()?.cast_signed().into())
     }
 }

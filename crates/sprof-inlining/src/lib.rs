@@ -1,0 +1,5 @@
+//! The rules of inlining and indirect call promotion that need no IR.
+
+pub mod replay;
+pub mod runaway;
+pub mod value_profile;

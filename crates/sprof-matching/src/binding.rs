@@ -1,0 +1,229 @@
+//! The one answer to "whose samples are these?".
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+use sprof_profile::{
+    Context, Error, Guid, Location, Name, Profile, ProfileFile, Samples, SamplesId, SuffixPolicy,
+    Traits,
+};
+
+use crate::remapping::Remapper;
+use crate::{FunctionId, Match, Matcher, Matches, NameChange, Survey};
+
+/// Links the module's functions to the profile's names, and their code to its locations.
+///
+/// A function without a [`Match`] is known by its own name, and its code has not moved.
+pub struct Binding<'a> {
+    traits: Traits,
+    /// Each function's instances and contexts are summed into one record, as for `-O0`.
+    flatten: bool,
+    matches: Matches<'a>,
+    remapper: Option<Remapper<'a>>,
+    /// None for a name that several functions claim.
+    functions: FxHashMap<Name<'a>, Option<FunctionId>>,
+}
+
+/// The part of a profile file that was read for a module.
+pub struct Records<'a> {
+    pub profile: Profile<'a>,
+    /// Quirk: contexts that stale matching reads later on are not among them.
+    pub contexts: Vec<Context<'a>>,
+}
+
+impl<'a> Binding<'a> {
+    /// Binds the functions by their names and by `matches`, and reads their records.
+    pub fn new(
+        file: &'a ProfileFile,
+        survey: &Survey<'a>,
+        matches: Matches<'a>,
+        remapper: Option<Remapper<'a>>,
+        flatten: bool,
+    ) -> Result<(Self, Records<'a>), Error> {
+        let traits = file.traits();
+        let mut binding =
+            Self { traits, flatten, matches, remapper, functions: FxHashMap::default() };
+        let mut profile = binding.read_records(file, survey)?;
+        binding.claim_names(survey);
+        // Quirk: flattening leaves no contexts, yet functions still look for theirs.
+        let contexts =
+            if traits.context_sensitive && !flatten { profile.contexts() } else { vec![] };
+        Ok((binding, Records { profile, contexts }))
+    }
+
+    fn read_records(
+        &mut self,
+        file: &'a ProfileFile,
+        survey: &Survey<'a>,
+    ) -> Result<Profile<'a>, Error> {
+        let symbols = survey.functions.iter().map(|function| function.canonical);
+        let names: Vec<_> = symbols.clone().map(|symbol| self.name(symbol)).collect();
+        let Some(remapper) = &mut self.remapper else { return file.load_names(names, None) };
+        symbols.for_each(|symbol| remapper.want(symbol));
+        let profile = file.load_names(names, Some(&|name| remapper.is_wanted(name)))?;
+        for name in profile.names().into_iter().filter_map(Name::text) {
+            remapper.add_profile_name(name);
+        }
+        Ok(profile)
+    }
+
+    /// Reads the records of functions that the module does not name.
+    ///
+    /// Quirk: with a remapping file, all that was read before is read again, and adds up.
+    pub(crate) fn read_more(
+        &mut self,
+        profile: &mut Profile<'a>,
+        names: &[&'a [u8]],
+    ) -> Result<(), Error> {
+        let Some(remapper) = &mut self.remapper else { return profile.load_more(names, None) };
+        names.iter().for_each(|name| remapper.want(name));
+        profile.load_more(names, Some(&|name| remapper.is_wanted(name)))
+    }
+
+    fn claim_names(&mut self, survey: &Survey<'a>) {
+        let mut claims = FxHashMap::default();
+        // Quirk: an exact name overrides a contested one, but only if it comes later.
+        for &id in &survey.symbol_table_order {
+            let (mut symbol, canonical) = (survey[id].symbol, survey[id].canonical);
+            claims.insert(self.name(symbol), Some(id));
+            if canonical != symbol && !canonical.is_empty() {
+                symbol = canonical;
+                match claims.entry(self.name(symbol)) {
+                    Entry::Vacant(free) => _ = free.insert(Some(id)),
+                    Entry::Occupied(mut contested) => _ = contested.insert(None),
+                }
+            }
+            if let Some(remapped) = self.remapped(symbol) {
+                claims.entry(self.name(remapped)).or_insert(Some(id));
+            }
+        }
+        // A copy such as `f.cfi` has the code, although `f` may still be declared.
+        for (id, function) in survey.iter().filter(|(_, function)| function.is_defined()) {
+            if let Some(found) = self.matches.for_symbol(function.canonical) {
+                claims.insert(found.profile_name, Some(id));
+            }
+        }
+        self.functions = claims;
+    }
+
+    /// Takes in a match of LLVM's stale profile matching, which runs once the records are read.
+    pub(crate) fn add(&mut self, function: FunctionId, found: Match<'a>) {
+        if found.name_change == NameChange::Renamed {
+            self.functions.remove(&Name::Text(found.symbol));
+            self.functions.entry(found.profile_name).or_insert(Some(function));
+        }
+        self.matches.insert(found);
+    }
+
+    pub fn traits(&self) -> Traits {
+        self.traits
+    }
+
+    pub fn flattens(&self) -> bool {
+        self.flatten
+    }
+
+    pub fn matches(&self) -> &Matches<'a> {
+        &self.matches
+    }
+
+    /// The canonical form of a symbol that comes without a function, and so without a policy.
+    pub fn canonical<'s>(&self, symbol: &'s [u8]) -> &'s [u8] {
+        self.traits.canonical(symbol, SuffixPolicy::Selected)
+    }
+
+    /// The profile's name for a canonical symbol.
+    pub fn name(&self, symbol: &'a [u8]) -> Name<'a> {
+        let found = self.matches.for_symbol(symbol).filter(|it| it.matcher == Matcher::Sprof);
+        found.map_or_else(|| self.traits.name(symbol), |found| found.profile_name)
+    }
+
+    /// Tries each name that the profile may have for a canonical symbol, the best first.
+    ///
+    /// Quirk: LLVM's renames are only a second choice, and are filed under the full symbol.
+    pub fn find<T>(
+        &self,
+        symbol: &'a [u8],
+        mut look_up: impl FnMut(Name<'a>) -> Option<T>,
+    ) -> Option<T> {
+        look_up(self.name(symbol)).or_else(|| {
+            let renamed = self.matches.for_symbol(symbol).filter(|found| {
+                found.matcher == Matcher::Llvm && found.name_change == NameChange::Renamed
+            });
+            let old_name = renamed.and_then(|found| found.profile_name.text());
+            let mut aliases = old_name.into_iter().chain(self.remapped(old_name.unwrap_or(symbol)));
+            aliases.find_map(|alias| look_up(self.name(alias)))
+        })
+    }
+
+    /// The equivalent of a symbol under the remapping file.
+    pub fn remapped(&self, symbol: &[u8]) -> Option<&'a [u8]> {
+        self.remapper.as_ref()?.profile_name(symbol)
+    }
+
+    /// The context-free record that the file has for a canonical symbol.
+    pub fn record(&self, profile: &mut Profile<'a>, symbol: &'a [u8]) -> Option<SamplesId> {
+        self.find(symbol, |name| {
+            let flattened = self.flatten.then(|| profile.flattened(name)).flatten();
+            flattened.or_else(|| profile.top_level(name))
+        })
+    }
+
+    /// The function that a name of the profile stands for.
+    pub fn function(&self, name: Name<'a>) -> Option<FunctionId> {
+        self.functions.get(&name).copied().flatten()
+    }
+
+    /// Each name that stands for a function, in no particular order.
+    pub fn functions(&self) -> impl Iterator<Item = (Name<'a>, FunctionId)> {
+        self.functions.iter().filter_map(|(&name, &function)| Some((name, function?)))
+    }
+
+    pub(crate) fn is_claimed(&self, name: Name<'a>) -> bool {
+        self.functions.contains_key(&name)
+    }
+
+    /// The GUID by which later passes and the linker know a function of the profile.
+    ///
+    /// Quirk: LLVM leaves a function that it has found to be renamed under its old GUID.
+    pub fn present_guid(&self, name: Name<'a>) -> Guid {
+        let found = self.matches.for_profile_name(name).filter(|it| it.matcher == Matcher::Sprof);
+        found.map_or_else(|| name.guid(), |found| Guid::of(found.symbol))
+    }
+
+    /// Where `samples` hold the code that is now at `location`. None for code that is new.
+    ///
+    /// Quirk: LLVM's matches do not reach samples that a merge has created.
+    pub fn locate(&self, samples: &Samples<'a>, location: Location) -> Option<Location> {
+        self.locate_if(samples.name, location, |matcher| {
+            matcher == Matcher::Sprof || samples.from_file || self.flatten
+        })
+    }
+
+    /// The same for a call that is known only by its caller's name, as in a calling context.
+    ///
+    /// Quirk: LLVM's matches do not reach these.
+    pub fn locate_call(&self, caller: Name<'a>, location: Location) -> Option<Location> {
+        self.locate_if(caller, location, |matcher| matcher == Matcher::Sprof)
+    }
+
+    /// Quirk: in two places, LLVM applies its matches to a location that is the profile's already.
+    pub fn locate_again(&self, samples: &Samples<'a>, location: Location) -> Location {
+        let applies = |matcher| matcher == Matcher::Llvm && (samples.from_file || self.flatten);
+        self.locate_if(samples.name, location, applies).unwrap_or(location)
+    }
+
+    fn locate_if(
+        &self,
+        name: Name<'a>,
+        location: Location,
+        applies: impl FnOnce(Matcher) -> bool,
+    ) -> Option<Location> {
+        match self.matches.for_profile_name(name) {
+            Some(Match { locations: Some(map), matcher, .. }) if applies(*matcher) => {
+                map.profiled(location)
+            }
+            _ => Some(location),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Call graph matching: recognizes a function that the profile knows under another name.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use sprof_algorithms::diff;
+use sprof_profile::{Error, Guid, Name, Profile, ProfileFile, Samples, SamplesId};
+
+use super::anchors::{self, IrLocations};
+use crate::{Binding, Code, FunctionId, Survey};
+
+#[derive(Clone, Copy, Default)]
+pub struct RenameOptions {
+    /// More than this percentage of the old function's anchors must be found in the new one.
+    pub similarity: u32,
+    pub min_blocks: u32,
+    pub min_anchors: u32,
+    /// Read a candidate's record if no function of the module has asked for it.
+    pub read_candidates: bool,
+}
+
+/// Testing a candidate may read its record, so this holds the records while matching runs.
+pub(super) struct Renames<'m, 'a> {
+    survey: &'m Survey<'a>,
+    code: &'m dyn Code<'a>,
+    binding: &'m mut Binding<'a>,
+    profile: &'m mut Profile<'a>,
+    options: RenameOptions,
+    /// The functions that the profile does not mention at all.
+    new_functions: FxHashMap<Name<'a>, FunctionId>,
+    verdicts: FxHashMap<(FunctionId, &'a [u8]), bool>,
+    old_names: IndexMap<FunctionId, &'a [u8], FxBuildHasher>,
+    base_names: FxHashMap<&'a [u8], Option<Vec<u8>>>,
+    /// Damage found in the middle of a diff, to be reported after it.
+    error: Option<Error>,
+}
+
+impl<'m, 'a> Renames<'m, 'a> {
+    pub fn new(
+        file: &'a ProfileFile,
+        (survey, code): (&'m Survey<'a>, &'m dyn Code<'a>),
+        (binding, profile): (&'m mut Binding<'a>, &'m mut Profile<'a>),
+        options: Option<RenameOptions>,
+    ) -> Self {
+        let is_wanted = options.is_some() && !file.traits().md5;
+        let defined = survey.iter().filter(|(_, function)| is_wanted && function.is_defined());
+        let new_functions = defined.filter_map(|(id, function)| {
+            let symbol = binding.canonical(function.symbol);
+            let is_known = profile.flattened(binding.name(function.canonical)).is_some()
+                || file.in_name_table(binding.name(symbol))
+                || file.lists_symbol(symbol);
+            (!is_known).then_some((Name::Text(symbol), id))
+        });
+        Self {
+            new_functions: new_functions.collect(),
+            survey,
+            code,
+            binding,
+            profile,
+            options: options.unwrap_or_default(),
+            verdicts: FxHashMap::default(),
+            old_names: IndexMap::default(),
+            base_names: FxHashMap::default(),
+            error: None,
+        }
+    }
+
+    pub fn binding(&self) -> &Binding<'a> {
+        self.binding
+    }
+
+    pub fn samples(&self, id: SamplesId) -> &Samples<'a> {
+        &self.profile.store[id]
+    }
+
+    pub fn are_possible(&self) -> bool {
+        !self.new_functions.is_empty()
+    }
+
+    pub fn new_function(&self, name: Name<'a>) -> Option<FunctionId> {
+        self.new_functions.get(&name).copied()
+    }
+
+    /// The text of a profile name that no function of the module answers to.
+    pub fn unused_name(&self, name: Name<'a>) -> Option<&'a [u8]> {
+        name.text().filter(|_| !self.binding.is_claimed(name))
+    }
+
+    /// Each renamed function with its old name.
+    pub fn finish(self) -> Result<Vec<(FunctionId, &'a [u8])>, Error> {
+        self.error.map_or_else(|| Ok(self.old_names.into_iter().collect()), Err)
+    }
+
+    /// All instances of the function summed, since any one of them may lack some calls.
+    pub fn record_to_match(&mut self, id: FunctionId) -> Option<SamplesId> {
+        self.profile.flattened(self.binding.name(self.survey[id].canonical)).or_else(|| {
+            let old_name = *self.old_names.get(&id)?;
+            self.profile.flattened(Name::Text(old_name)).or_else(|| {
+                self.options.read_candidates.then(|| self.binding.record(self.profile, old_name))?
+            })
+        })
+    }
+
+    /// Whether the function used to be called `old_name`.
+    ///
+    /// Quirk: a match counts at once, even if the diff that asked ends up not using it.
+    pub fn test(&mut self, id: FunctionId, old_name: &'a [u8]) -> bool {
+        if let Some(&verdict) = self.verdicts.get(&(id, old_name)) {
+            return verdict;
+        }
+        let verdict = self.share_base_name(self.survey[id].symbol, old_name)
+            || self.candidate_record(old_name).is_some_and(|samples| self.resembles(id, samples));
+        self.verdicts.insert((id, old_name), verdict);
+        if verdict {
+            self.old_names.insert(id, old_name);
+        }
+        verdict
+    }
+
+    /// This catches a changed signature. Quirk: it also takes `A::get` for `B::get`.
+    fn share_base_name(&mut self, left: &'a [u8], right: &'a [u8]) -> bool {
+        for symbol in [left, right] {
+            let base_name = || self.code.cxx_name(symbol).map(|name| name.base);
+            self.base_names.entry(symbol).or_insert_with(base_name);
+        }
+        self.base_names[left].is_some() && self.base_names[left] == self.base_names[right]
+    }
+
+    fn candidate_record(&mut self, name: &'a [u8]) -> Option<SamplesId> {
+        let flattened = self.profile.flattened(Name::Text(name));
+        if flattened.is_some() || !self.options.read_candidates {
+            return flattened;
+        }
+        if let Err(error) = self.binding.read_more(self.profile, &[name]) {
+            self.error.get_or_insert(error);
+        }
+        self.binding.record(self.profile, name)
+    }
+
+    fn resembles(&self, id: FunctionId, samples: SamplesId) -> bool {
+        let samples = self.samples(samples);
+        // Small functions all look alike.
+        let min_blocks = self.options.min_blocks as usize;
+        if samples.records().len() < min_blocks || self.code.block_count(id) < min_blocks {
+            return false;
+        }
+        if self.survey.checksum(|| Guid::of(self.survey[id].canonical)) == Some(samples.checksum) {
+            return true;
+        }
+        let present = IrLocations::new(self.code.call_sites(id)).anchors();
+        let profiled = anchors::in_profile(samples);
+        if present.len().min(profiled.len()) < self.options.min_anchors as usize {
+            return false;
+        }
+        // Only renames that are known already count here, which keeps this from recursing.
+        let is_known_rename = |new: Name<'a>, old: Name<'a>| {
+            self.new_function(new)
+                .zip(old.text())
+                .is_some_and(|pair| self.verdicts.get(&pair) == Some(&true))
+        };
+        let common = diff::common_subsequence(present.len(), profiled.len(), |x, y| {
+            let (new, old) = (present[x].callee, profiled[y].callee);
+            new == old || is_known_rename(new, old)
+        });
+        common.len() as f32 / profiled.len() as f32 * 100.0 > self.options.similarity as f32
+    }
+}

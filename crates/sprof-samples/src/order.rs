@@ -1,0 +1,73 @@
+//! The order in which functions are annotated, by the profiled call graph.
+//!
+//! Callers go first, so that what they do not inline reaches a callee's samples in time.
+
+use rustc_hash::FxHashSet;
+use sprof_algorithms::order::{self, Edge, NodeId};
+use sprof_matching::{Binding, FunctionId, Survey};
+use sprof_profile::Name;
+
+use crate::module_samples::{Layout, ModuleSamples};
+
+struct Graph<'g, 'a> {
+    node_count: usize,
+    edges: &'g [Edge],
+    name: &'g dyn Fn(NodeId) -> Name<'a>,
+    find: &'g dyn Fn(Name<'a>) -> Option<NodeId>,
+}
+
+/// With `sort_cycles`, the members of a cycle follow its hottest calls.
+pub fn top_down<'a>(
+    samples: &ModuleSamples<'a>,
+    survey: &Survey<'a>,
+    sort_cycles: bool,
+) -> Vec<FunctionId> {
+    let binding = samples.binding;
+    match &samples.layout {
+        Layout::Contexts(tree) => {
+            let edges =
+                &tree.call_edges(samples.store(), |it, call| binding.locate_again(it, call));
+            let (name, find) = (&|node| tree.function_name(node), &|name| tree.find_function(name));
+            let graph = Graph { node_count: tree.function_count(), edges, name, find };
+            graph.top_down(binding, survey, sort_cycles)
+        }
+        Layout::Nested => {
+            let calls = samples.profile.call_graph();
+            let (name, find) = (&|node| calls.name(node), &|name| calls.find(name));
+            let graph = Graph { node_count: calls.node_count(), edges: calls.edges(), name, find };
+            graph.top_down(binding, survey, sort_cycles)
+        }
+    }
+}
+
+impl<'a> Graph<'_, 'a> {
+    /// Quirk: the order is one of names. A function is left out if no name stands for it, and
+    /// comes twice if two do.
+    fn top_down(
+        &self,
+        binding: &Binding<'a>,
+        survey: &Survey<'a>,
+        sort_cycles: bool,
+    ) -> Vec<FunctionId> {
+        let eligible = survey.functions.iter().filter(|function| function.is_eligible);
+        let own_names = FxHashSet::from_iter(eligible.map(|it| binding.name(it.canonical)));
+
+        // Functions that the profile does not mention join its graph as nodes without edges.
+        let (mut added, mut wanted) = (Vec::new(), Vec::new());
+        for (name, _) in binding.functions().filter(|&(_, id)| survey[id].is_eligible) {
+            if let Some(node) = (self.find)(name) {
+                wanted.push(node);
+            } else if own_names.contains(&name) {
+                wanted.push(NodeId((self.node_count + added.len()) as u32));
+                added.push(name);
+            }
+        }
+        let name = |node: NodeId| match (node.0 as usize).checked_sub(self.node_count) {
+            Some(index) => added[index],
+            None => (self.name)(node),
+        };
+        let (node_count, by_name) = (self.node_count + added.len(), |a, b| name(a).cmp(&name(b)));
+        let nodes = order::top_down(node_count, self.edges, &wanted, by_name, sort_cycles);
+        nodes.into_iter().filter_map(|node| binding.function(name(node))).collect()
+    }
+}

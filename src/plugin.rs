@@ -1,0 +1,154 @@
+//! The boundary that the host calls. No panic gets past it.
+
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::ffi::{c_char, c_void};
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::{process, ptr};
+
+use llvm_sys::core::LLVMGetVersion;
+use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
+
+use crate::llvm::ffi::{self, Bytes};
+use crate::llvm::{Analyses, Bodies, Function, LoaderRequest, Module, Severity};
+use crate::probes::{self, Verifier};
+use crate::{loader, logging, settings};
+
+/// LLVM's `PassPluginLibraryInfo`.
+#[repr(C)]
+pub struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register_callbacks: unsafe extern "C" fn(*mut ffi::PassBuilder),
+    before_code_generation: *const c_void,
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
+    PluginInfo {
+        api_version: 2,
+        name: c"sprof".as_ptr(),
+        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
+        register_callbacks: take_over,
+        before_code_generation: ptr::null(),
+    }
+}
+
+/// Options must exist before the host parses them, and `-load` calls no entry point.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = on_load;
+
+extern "C" fn on_load() {
+    let mut major = 0;
+    // SAFETY: LLVM accepts null for the parts that are not wanted.
+    unsafe { LLVMGetVersion(&mut major, ptr::null_mut(), ptr::null_mut()) };
+    let wanted = env!("SPROF_LLVM_MAJOR");
+    if major.to_string() != wanted {
+        refuse(&format!("this plugin is for LLVM {wanted}, but was loaded into LLVM {major}"));
+    }
+    refuse_on_panic(|| {
+        logging::install();
+        settings::register_options();
+    });
+}
+
+/// Carrying on would leave the work to LLVM's own pass without a word.
+fn refuse(reason: &str) -> ! {
+    // `eprintln!` would panic if standard error is closed.
+    let _ = writeln!(io::stderr(), "error: sprof: {reason}");
+    process::exit(1)
+}
+
+unsafe extern "C" fn take_over(builder: *mut ffi::PassBuilder) {
+    static HOOKS: ffi::Hooks = ffi::Hooks {
+        run_loader,
+        run_probe_update,
+        create_observer,
+        observe_function,
+        destroy_observer,
+    };
+    // SAFETY: the host passes a live builder.
+    if !unsafe { ffi::LLVMSprofTakeOver(builder, &HOOKS) } {
+        refuse("this host has no pass instrumentation, so its own passes cannot be replaced");
+    }
+}
+
+/// # Safety
+///
+/// The shim must lend the module and its analyses for `'ir`, which it does for one call of a hook.
+unsafe fn borrow<'ir>(
+    module: LLVMModuleRef,
+    analyses: *mut ffi::Analyses,
+) -> (Module<'ir>, Analyses<'ir>, Bodies<'ir>) {
+    // SAFETY: passed on to the caller.
+    unsafe { (Module::borrow(module), Analyses::new(analyses, module), Bodies::new()) }
+}
+
+unsafe extern "C" fn run_loader(
+    module: LLVMModuleRef,
+    analyses: *mut ffi::Analyses,
+    request: &ffi::LoaderRequest,
+) -> bool {
+    // SAFETY: the shim lends all three for the length of this call.
+    let ((module, analyses, bodies), request) =
+        unsafe { (borrow(module, analyses), LoaderRequest::new(request)) };
+    contain_panic(module, || loader::run(module, analyses, bodies, &request)).unwrap_or(true)
+}
+
+unsafe extern "C" fn run_probe_update(module: LLVMModuleRef, analyses: *mut ffi::Analyses) -> bool {
+    // SAFETY: the shim lends both for the length of this call.
+    let (module, analyses, bodies) = unsafe { borrow(module, analyses) };
+    contain_panic(module, || probes::update_factors(module, analyses, &bodies));
+    true
+}
+
+extern "C" fn create_observer() -> *mut c_void {
+    refuse_on_panic(Verifier::if_requested)
+        .map_or(ptr::null_mut(), |verifier| Box::into_raw(Box::new(verifier)).cast())
+}
+
+unsafe extern "C" fn observe_function(observer: *mut c_void, pass: Bytes, function: LLVMValueRef) {
+    // SAFETY: the observer is the box of `create_observer`, which one pipeline uses on one
+    // thread, and the shim lends the function for the length of this call.
+    let (verifier, function, bodies) =
+        unsafe { (&mut *observer.cast::<Verifier>(), Function::from_raw(function), Bodies::new()) };
+    if let Some(function) = function {
+        contain_panic(Module::of(function), || verifier.check(pass.get(), bodies.of(function)));
+    }
+}
+
+unsafe extern "C" fn destroy_observer(observer: *mut c_void) {
+    // SAFETY: the shim hands the box of `create_observer` back exactly once.
+    drop(unsafe { Box::from_raw(observer.cast::<Verifier>()) });
+}
+
+/// Turns a panic into a compiler error, after which the host discards the module.
+fn contain_panic<T>(module: Module, work: impl FnOnce() -> T) -> Option<T> {
+    let report = |message| module.diagnose(Severity::Error, module.identifier(), 0, message);
+    catch_panic(work).map_err(report).ok()
+}
+
+/// The same where there is no module yet, and so no way to raise a compiler error.
+fn refuse_on_panic<T>(work: impl FnOnce() -> T) -> T {
+    catch_panic(work).unwrap_or_else(|message| refuse(&message))
+}
+
+fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        format!(
+            "internal error in sprof {}: {}\nnote: this is a bug in the plugin; please report it, \
+             with the command line, the source file and the profile",
+            env!("CARGO_PKG_VERSION"),
+            panic_text(&*payload)
+        )
+    })
+}
+
+fn panic_text(payload: &(dyn Any + Send)) -> &str {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    formatted.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("unknown cause")
+}

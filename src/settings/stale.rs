@@ -1,0 +1,55 @@
+//! The options of LLVM's stale profile matching.
+
+use sprof_matching::stale::{self, RenameOptions};
+use sprof_profile::Traits;
+
+use super::mode::Improvements;
+use crate::llvm::options::{flag, switch};
+
+pub struct StaleMatching {
+    /// A function is annotated even if its probes have another checksum.
+    pub ignore_checksums: bool,
+    pub options: stale::Options,
+    pub report: bool,
+    pub persist: bool,
+    pub refusal: Option<StaleRefusal>,
+}
+
+/// A profile is an error if `percent` of the hot functions have another checksum.
+#[derive(Clone, Copy)]
+pub struct StaleRefusal {
+    pub hot_cutoff: u32,
+    pub min_functions: u32,
+    pub percent: u32,
+}
+
+impl StaleMatching {
+    pub(super) fn resolve(traits: Traits, improvements: Improvements) -> Self {
+        // Aligned samples fit already, and LLVM's way of matching would move them again.
+        let is_aligned = improvements.repairs.moves;
+        let salvage = switch("salvage-stale-profile", traits.probe_based);
+        let match_renames = switch("salvage-unused-profile", traits.probe_based) && !is_aligned;
+        let (report, persist) =
+            (flag("report-profile-staleness").get(), flag("persist-profile-staleness").get());
+        let options = stale::Options {
+            match_locations: salvage && !is_aligned,
+            match_renames: match_renames.then(|| RenameOptions {
+                similarity: flag("func-profile-similarity-threshold").get(),
+                min_blocks: flag("min-func-count-for-cg-matching").get(),
+                min_anchors: flag("min-call-count-for-cg-matching").get(),
+                read_candidates: flag("load-func-profile-for-cg-matching").get(),
+            }),
+            diff_callers: salvage && !is_aligned,
+            max_anchors: flag("salvage-stale-profile-max-callsites").get(),
+            statistics: report || persist,
+        };
+        // The misspelling is LLVM's.
+        let percent = flag("precent-mismatch-for-staleness-error");
+        let refusal = traits.probe_based.then(|| StaleRefusal {
+            hot_cutoff: flag("hot-func-cutoff-for-staleness-error").get(),
+            min_functions: flag("min-functions-for-staleness-error").get(),
+            percent: percent.get(),
+        });
+        Self { ignore_checksums: salvage || is_aligned, options, report, persist, refusal }
+    }
+}
