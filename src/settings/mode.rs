@@ -65,14 +65,17 @@ impl Improvements {
     /// Fails with a message for the user.
     pub fn resolve() -> Result<Self, String> {
         let mut improvements = Self::default();
-        let mut switches = improvements.switches();
         match text(MODE).as_str() {
             "" | "exact" => {}
-            "improved" => switches.iter_mut().for_each(|(_, switch)| **switch = true),
+            "improved" => {
+                improvements.switches().into_iter().for_each(|(_, switch)| *switch = true);
+                improvements.repairs.renames = options::switch("salvage-unused-profile", true);
+            }
             other => {
                 return Err(format!("-{MODE} is '{other}', but must be 'exact' or 'improved'"));
             }
         }
+        let mut switches = improvements.switches();
         for word in text(ADJUSTMENTS).split(',').map(str::trim).filter(|word| !word.is_empty()) {
             let name = word.strip_prefix("no-").unwrap_or(word);
             let Some((_, switch)) = switches.iter_mut().find(|(known, _)| *known == name) else {

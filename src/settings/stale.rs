@@ -28,7 +28,7 @@ impl StaleMatching {
         // Aligned samples fit already, and LLVM's way of matching would move them again.
         let is_aligned = improvements.repairs.moves;
         let salvage = switch("salvage-stale-profile", traits.probe_based);
-        let match_renames = switch("salvage-unused-profile", traits.probe_based) && !is_aligned;
+        let match_renames = switch("salvage-unused-profile", traits.probe_based && !is_aligned);
         let (report, persist) =
             (flag("report-profile-staleness").get(), flag("persist-profile-staleness").get());
         let options = stale::Options {
@@ -39,13 +39,15 @@ impl StaleMatching {
                 min_anchors: flag("min-call-count-for-cg-matching").get(),
                 read_candidates: flag("load-func-profile-for-cg-matching").get(),
             }),
-            diff_callers: salvage && !is_aligned,
+            diff_callers: if is_aligned { match_renames } else { salvage },
             max_anchors: flag("salvage-stale-profile-max-callsites").get(),
             statistics: report || persist,
         };
         // The misspelling is LLVM's.
         let percent = flag("precent-mismatch-for-staleness-error");
-        let refusal = traits.probe_based.then(|| StaleRefusal {
+        // Alignment is made for such a profile, so it is refused only on request.
+        let refuses = traits.probe_based && (!is_aligned || percent.explicit().is_some());
+        let refusal = refuses.then(|| StaleRefusal {
             hot_cutoff: flag("hot-func-cutoff-for-staleness-error").get(),
             min_functions: flag("min-functions-for-staleness-error").get(),
             percent: percent.get(),

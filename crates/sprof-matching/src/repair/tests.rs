@@ -185,5 +185,8 @@ fn a_repair_survives_the_way_to_the_link_only_with_its_profile() {
         let bytes = repair.encode(5);
         assert_eq!(Match::decode(&bytes, 5).as_ref(), Some(repair));
         assert_eq!(Match::decode(&bytes, 6), None);
+        // What users have stored as `sprof.repairs.v1` must keep its meaning.
+        let stored = b"\x05\x05f.cfi\0\x01f\x01\x01\x02\x01\0\x02\0\x02\0\x03\0\0";
+        assert_eq!(Match::decode(stored, 5).as_ref(), Some(repair));
     });
 }
