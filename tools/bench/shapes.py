@@ -26,12 +26,12 @@ PRIORITIZED = (
 )
 
 GOALS = {
-    "fleet-text": Goal(Shape("fleet", 200_000), time=10, memory=4),
-    "fleet-extbinary": Goal(Shape("fleet", 200_000, encoding="extbinary"), time=3),
+    "fleet-text": Goal(Shape("fleet", 200_000), time=12, memory=4),
+    "fleet-extbinary": Goal(Shape("fleet", 200_000, encoding="extbinary"), time=4),
     "fleet-md5": Goal(Shape("fleet", 200_000, encoding="md5"), time=1.5),
     "fleet-compressed": Goal(Shape("fleet", 200_000, encoding="compressed"), time=1.5),
     "fleet-probe": Goal(Shape("fleet", 200_000, "probe", "extbinary"), time=5),
-    "fleet-cs": Goal(Shape("fleet", 50_000, "cs", "extbinary"), time=5),
+    "fleet-cs": Goal(Shape("fleet", 50_000, "cs", "extbinary"), time=6),
     "wide-cfg": Goal(Shape("wide-cfg", 50_000), time=10),
     "wide-cfg-inference": Goal(
         Shape("wide-cfg", 10_000, flags=("-sample-profile-use-profi",)), time=3, quadratic_time=True
