@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.toolchain import ROOT, Command, ToolError, llvm, run
+from tools.toolchain import ROOT, Command, ToolError, run
 
 PROGRAMS = ROOT / "crates/sprofile/tests/record/programs"
 _SUMMARY = re.compile(r"from ([\d,]+) samples? in ([\d.]+) s, at ([\d.]+) ms each")
@@ -19,12 +19,12 @@ class Recording:
     milliseconds_a_sample: float
     program_seconds: float
     total_seconds: float
-    """With the time that `llvm-profgen` takes."""
+    """With the time that symbolizing takes."""
 
 
 def record(sprofile: Path, profile: Path, command: Command, *options: str | Path) -> Recording:
     start = time.perf_counter()
-    recorder: Command = [sprofile, "record", "--profgen", llvm("llvm-profgen"), "-o", profile]
+    recorder: Command = [sprofile, "record", "-o", profile]
     done = run([*recorder, *options, "--", *command])
     total_seconds = time.perf_counter() - start
     if not (summary := _SUMMARY.search(done.stderr)):
@@ -36,7 +36,7 @@ def record(sprofile: Path, profile: Path, command: Command, *options: str | Path
 
 
 def repeated(command: Command, times: int) -> Command:
-    """A command that runs another that often. Recording it needs `--binary`."""
+    """A command that runs another that often."""
     return ["sh", "-ec", f'for _ in $(seq {times}); do "$@"; done', "sh", *command]
 
 

@@ -1,89 +1,84 @@
-//! The executable or shared library that is to be profiled.
+//! An executable or shared library, and what it offers for a profile.
 
-use std::fs;
-use std::hash::BuildHasher;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+pub mod debug_file;
+mod file;
+mod functions;
+mod segments;
+mod unfit;
+
+use std::path::PathBuf;
 
 use gimli::{DebugAbbrev, DebugInfo, LittleEndian};
 use object::read::elf::ElfFile64;
-use object::{
-    Architecture, CompressionFormat, Object, ObjectSection, ObjectSegment, ObjectSymbol,
-    SegmentFlags, SymbolKind,
-};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use object::{CompressionFormat, Object, ObjectSection};
 
-use crate::procfs::Mapping;
-use crate::{Error, Kind};
+use crate::kind::Kind;
+pub use file::{Contents, HeldFile, Stamp, section};
+pub use functions::{Function, FunctionId, Functions, is_same_function, source_name};
+pub use segments::{Segments, Window};
+pub use unfit::Unfit;
 
+/// A binary that has line tables or probes.
 pub struct Binary {
-    pub path: PathBuf,
-    inode: u64,
-    /// Of the file's contents.
-    digest: u64,
-    has_probes: bool,
+    pub file: HeldFile,
+    /// The file that has the symbols and the debug information, if that is another.
+    pub debug_file: Option<HeldFile>,
+    pub functions: Functions,
+    pub has_probes: bool,
     has_first_lines: bool,
-    function_entries: FxHashSet<u64>,
-    pub segments: Segments,
 }
 
 impl Binary {
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        let unreadable = |source| Error::Read { path: path.into(), source };
-        let inode = fs::metadata(path).map_err(unreadable)?.ino();
-        let bytes = fs::read(path).map_err(unreadable)?;
-        let file = ElfFile64::parse(&*bytes)
-            .ok()
-            .filter(|file: &ElfFile64| file.architecture() == Architecture::X86_64)
-            .ok_or_else(|| Error::NotABinary(path.into()))?;
-        let has = |section| file.section_by_name(section).is_some();
-        let has_probes = has(".pseudo_probe") && has(".pseudo_probe_desc");
-        if !has_probes && !has(".debug_line") {
-            return Err(Error::NoLineTables(path.into()));
+    /// Finds the debug file in `debug_folders` or the usual places, if the binary is stripped.
+    pub fn new(file: HeldFile, debug_folders: &[PathBuf]) -> Result<Self, Unfit> {
+        let contents = file.contents()?;
+        let elf = contents.elf()?;
+        let is_stripped = !has(&elf, ".debug_line") || !has(&elf, ".symtab");
+        let debug_file =
+            is_stripped.then(|| debug_file::find(&elf, &file.path, debug_folders)).flatten();
+        let debug_contents = debug_file.as_ref().unwrap_or(&file).contents()?;
+        let debug = debug_contents.elf()?;
+
+        let has_probes = [&elf, &debug].iter().any(|file| has(file, ".pseudo_probe"));
+        let has_lines = has(&debug, ".debug_line");
+        if !has_probes && !has_lines {
+            // Distributions leave debug links in all their binaries.
+            let name = debug_file::linked_name(&elf).filter(|_| !is_in_system(&file.path));
+            return Err(name.map_or(Unfit::NoLineTables, Unfit::NoDebugFile));
         }
-        let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+        if !has(&debug, ".symtab") {
+            return Err(debug_file::linked_name(&elf).map_or(Unfit::NoSymbols, Unfit::NoDebugFile));
+        }
         Ok(Self {
-            path: fs::canonicalize(path).map_err(unreadable)?,
-            inode,
-            digest: FxBuildHasher.hash_one(&bytes),
+            functions: Functions::of(&debug),
             has_probes,
-            has_first_lines: has_first_lines(&file).unwrap_or(true),
-            function_entries: functions.map(|symbol| symbol.address()).collect(),
-            segments: Segments::of(&file),
+            has_first_lines: has_lines && has_first_lines(&debug).unwrap_or(true),
+            file,
+            debug_file,
         })
     }
 
-    /// Checks that the binary can give that kind of profile, or picks the one that suits it.
-    pub fn choose_kind(&self, wanted: Option<Kind>) -> Result<Kind, Error> {
-        match (wanted, self.has_probes) {
-            (None, true) => Ok(Kind::Probe),
-            (None | Some(Kind::Line), _) if self.has_first_lines => Ok(Kind::Line),
-            (None | Some(Kind::Line), _) => Err(Error::NoFirstLines(self.path.clone())),
-            (Some(kind), true) => Ok(kind),
-            (Some(_), false) => Err(Error::NoProbes(self.path.clone())),
+    /// Checks that the binary can give that kind of profile, or any kind.
+    pub fn suits(&self, kind: Option<Kind>) -> Result<(), Unfit> {
+        match (kind, self.has_probes) {
+            (None, true) => Ok(()),
+            (None | Some(Kind::Line), _) if self.has_first_lines => Ok(()),
+            (None | Some(Kind::Line), _) => Err(Unfit::NoFirstLines),
+            (Some(_), true) => Ok(()),
+            (Some(_), false) => Err(Unfit::NoProbes),
         }
     }
+}
 
-    /// The recorded addresses would mean other code in a binary that was built anew.
-    pub fn check_unchanged(&self) -> Result<(), Error> {
-        match fs::read(&self.path) {
-            Ok(bytes) if FxBuildHasher.hash_one(&bytes) == self.digest => Ok(()),
-            _ => Err(Error::BinaryChanged(self.path.clone())),
-        }
-    }
+/// Whether the path is one of those that a distribution's packages fill.
+pub fn is_in_system(path: &std::path::Path) -> bool {
+    let folders = ["/bin", "/sbin", "/lib", "/lib64", "/usr"];
+    folders.iter().any(|folder| path.starts_with(folder))
+        && !["/usr/local", "/usr/src"].iter().any(|folder| path.starts_with(folder))
+}
 
-    pub fn is_function_entry(&self, address: u64) -> bool {
-        self.function_entries.contains(&address)
-    }
-
-    /// Layered file systems report other inodes here than to `stat`, and links have other paths.
-    pub fn is_mapped_by(&self, mapping: &Mapping) -> bool {
-        let is_link = || {
-            let [theirs, ours] = [&mapping.path, &self.path].map(fs::metadata);
-            matches!((theirs, ours), (Ok(theirs), Ok(ours)) if theirs.dev() == ours.dev())
-        };
-        mapping.path == self.path || (mapping.inode == self.inode && is_link())
-    }
+fn has(file: &ElfFile64, section: &str) -> bool {
+    file.section_by_name(section).is_some()
 }
 
 /// Whether any function has its first line in the debug information, as a profile counts lines
@@ -112,53 +107,4 @@ fn has_first_lines(file: &ElfFile64) -> Option<bool> {
         }
     }
     Some(false)
-}
-
-/// Where the code of an ELF file lies in the file, and at which addresses it was linked.
-pub struct Segments(Vec<Segment>);
-
-struct Segment {
-    offset: u64,
-    size: u64,
-    address: u64,
-}
-
-impl Segments {
-    pub fn of(file: &ElfFile64) -> Self {
-        let is_code = |flags| matches!(flags, SegmentFlags::Elf { p_flags } if p_flags & object::elf::PF_X != 0);
-        let segments = file.segments().filter(|segment| is_code(segment.flags())).map(|segment| {
-            let (offset, size) = segment.file_range();
-            Segment { offset, size, address: segment.address() }
-        });
-        Self(segments.collect())
-    }
-
-    /// What to subtract from an address in `mapping` to get the one that the linker gave it.
-    pub fn bias(&self, mapping: &Mapping) -> Option<u64> {
-        let mapped_end = mapping.offset.saturating_add(mapping.end - mapping.start);
-        let segment = self.0.iter().find(|segment| {
-            segment.offset < mapped_end
-                && mapping.offset < segment.offset.saturating_add(segment.size)
-        })?;
-        let file_start = mapping.start.wrapping_sub(mapping.offset);
-        Some(file_start.wrapping_add(segment.offset).wrapping_sub(segment.address))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_bias_holds_for_a_segment_that_starts_within_a_page() {
-        let segments = Segments(vec![Segment { offset: 0x1640, size: 0x3000, address: 0x2640 }]);
-        let at = |start, offset| {
-            let path = PathBuf::new();
-            segments.bias(&Mapping { start, end: start + 0x1000, offset, inode: 1, path })
-        };
-        assert_eq!(at(0x7000_2000, 0x1000), Some(0x7000_0000));
-        assert_eq!(at(0x7000_4000, 0x3000), Some(0x7000_0000));
-        assert_eq!(at(0x2000, 0x1000), Some(0));
-        assert_eq!(at(0x7000_0000, 0), None);
-    }
 }

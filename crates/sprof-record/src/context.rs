@@ -1,102 +1,187 @@
-//! Calling contexts: the chains of calls within the profiled binary that lead to a block.
+//! Calling contexts: the chains of calls within the profiled binaries that lead to a block.
 
 use rustc_hash::FxHashMap;
 
+use crate::binaries::{BinaryId, Place};
+use crate::binary::FunctionId;
+
+/// Past this many known calls, a new one is admitted only with a chance.
+const FREE_CALLS: usize = 8192;
+/// With each so many more, the chance halves. So a context that is hot still gets in at any
+/// time, while memory grows only with the logarithm of the recording's length.
+const CALLS_PER_HALVING: usize = 512;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ContextId(u32);
+pub struct ContextId(pub u32);
 
 impl ContextId {
     /// No caller is known.
     pub const ROOT: Self = Self(0);
 }
 
+pub type Routine = (BinaryId, FunctionId);
+
+/// A call or a tail call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CallSite {
+    pub caller: Routine,
+    /// The address after the instruction, as linked.
+    pub end: u64,
+}
+
+impl CallSite {
+    pub fn place(self) -> Place {
+        Place { binary: self.caller.0, address: self.end }
+    }
+}
+
 #[derive(Default)]
 pub struct Contexts {
-    /// The parent and the innermost return address of each context but the root.
-    nodes: Vec<(ContextId, u64)>,
-    children: FxHashMap<(ContextId, u64), ContextId>,
+    /// The parent and the innermost call of each context but the root.
+    nodes: Vec<(ContextId, CallSite)>,
+    children: FxHashMap<(ContextId, CallSite), ContextId>,
+    random: fastrand::Rng,
 }
 
 impl Contexts {
-    /// The context after a call. A recursive one leads back to the context of its first round,
-    /// since a recursive program would otherwise have new contexts without end.
-    pub fn call(&mut self, caller: ContextId, return_address: u64) -> ContextId {
-        if let Some(&known) = self.children.get(&(caller, return_address)) {
+    /// The context after a call. A function that recurs counts as being in its first round, since
+    /// a recursive program would otherwise have new contexts without end.
+    pub fn call(&mut self, caller: ContextId, site: CallSite) -> ContextId {
+        if let Some(&known) = self.children.get(&(caller, site)) {
             return known;
         }
-        let first_round = self.chain(caller).find(|&(_, address)| address == return_address);
-        let callee = first_round.map(|(context, _)| context).unwrap_or_else(|| {
-            self.nodes.push((caller, return_address));
-            ContextId(self.nodes.len() as u32)
-        });
-        self.children.insert((caller, return_address), callee);
+        let halvings = self.children.len().saturating_sub(FREE_CALLS) / CALLS_PER_HALVING;
+        if (self.random.u64(..).trailing_zeros() as usize) < halvings {
+            return self.child(ContextId::ROOT, site);
+        }
+        let first_round = self.chain(caller).find(|(_, earlier)| earlier.caller == site.caller);
+        let callee = self.child(first_round.map_or(caller, |(context, _)| context), site);
+        self.children.insert((caller, site), callee);
         callee
     }
 
-    /// Innermost first.
-    pub fn return_addresses(&self, context: ContextId) -> impl Iterator<Item = u64> {
-        self.chain(context).map(|(_, address)| address)
-    }
-
-    fn chain(&self, mut context: ContextId) -> impl Iterator<Item = (ContextId, u64)> {
-        std::iter::from_fn(move || {
-            let (parent, address) = self.nodes[context.0.checked_sub(1)? as usize];
-            Some((std::mem::replace(&mut context, parent), address))
+    fn child(&mut self, parent: ContextId, site: CallSite) -> ContextId {
+        *self.children.entry((parent, site)).or_insert_with(|| {
+            self.nodes.push((parent, site));
+            ContextId(self.nodes.len() as u32)
         })
     }
+
+    /// Innermost first.
+    pub fn calls(&self, context: ContextId) -> impl Iterator<Item = CallSite> {
+        self.chain(context).map(|(_, site)| site)
+    }
+
+    /// Each call, with the context in which it was made.
+    fn chain(&self, mut context: ContextId) -> impl Iterator<Item = (ContextId, CallSite)> {
+        std::iter::from_fn(move || {
+            let node = self.nodes[context.0.checked_sub(1)? as usize];
+            context = node.0;
+            Some(node)
+        })
+    }
+}
+
+struct Frame {
+    /// In the process.
+    return_address: u64,
+    caller: Option<Routine>,
+    caller_context: ContextId,
 }
 
 /// Follows the calls and returns of a trace.
 #[derive(Default)]
 pub struct CallStack {
-    /// Each open call's return address in the process, and the context of its callee.
-    frames: Vec<(u64, ContextId)>,
+    frames: Vec<Frame>,
+    pub context: ContextId,
 }
 
 impl CallStack {
-    pub fn context(&self) -> ContextId {
-        self.frames.last().map_or(ContextId::ROOT, |&(_, context)| context)
+    /// A call from outside the profiled binaries has no `site`, and starts a new chain.
+    pub fn call(&mut self, contexts: &mut Contexts, return_address: u64, site: Option<CallSite>) {
+        let caller = site.map(|site| site.caller);
+        self.frames.push(Frame { return_address, caller, caller_context: self.context });
+        self.tail_call(contexts, site);
     }
 
-    /// `in_binary` is the return address as linked. A call from elsewhere starts a new chain.
-    pub fn call(&mut self, contexts: &mut Contexts, return_address: u64, in_binary: Option<u64>) {
-        let callee = in_binary.map(|address| contexts.call(self.context(), address));
-        self.frames.push((return_address, callee.unwrap_or(ContextId::ROOT)));
+    pub fn tail_call(&mut self, contexts: &mut Contexts, site: Option<CallSite>) {
+        self.context = site.map_or(ContextId::ROOT, |site| contexts.call(self.context, site));
     }
 
-    /// Also drops the frames that an exception or a `longjmp` has skipped.
     pub fn return_to(&mut self, address: u64) {
-        while self.frames.pop().is_some_and(|(return_address, _)| return_address != address) {}
+        self.leave(|frame| frame.return_address == address);
+    }
+
+    /// Drops the frames that an exception or a `longjmp` skips on its way into `function`.
+    pub fn unwind_to(&mut self, function: Routine) {
+        self.leave(|frame| frame.caller == Some(function));
+    }
+
+    fn leave(&mut self, is_last: impl FnMut(&Frame) -> bool) {
+        let last = std::iter::from_fn(|| self.frames.pop()).find(is_last);
+        self.context = last.map_or(ContextId::ROOT, |frame| frame.caller_context);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::binary::Functions;
+
+    /// Function `n` has the addresses from `100 n` on.
+    fn site(end: u64) -> CallSite {
+        let functions = Functions::new((0..40).map(|n| (&b"f"[..], 100 * n..100 * n + 100)));
+        CallSite { caller: (BinaryId::default(), functions.at(end).unwrap()), end }
+    }
 
     fn chain(contexts: &Contexts, stack: &CallStack) -> Vec<u64> {
-        contexts.return_addresses(stack.context()).collect()
+        contexts.calls(stack.context).map(|site| site.end).collect()
     }
 
     #[test]
     fn recursion_folds_and_unfolds() {
         let (mut contexts, mut stack) = (Contexts::default(), CallStack::default());
-        for address in [1, 2, 3, 2] {
-            stack.call(&mut contexts, address, Some(address));
+        for end in [100, 200, 300, 201] {
+            stack.call(&mut contexts, end, Some(site(end)));
         }
-        assert_eq!(chain(&contexts, &stack), [2, 1]);
-        stack.return_to(2);
-        assert_eq!(chain(&contexts, &stack), [3, 2, 1]);
+        assert_eq!(chain(&contexts, &stack), [201, 100]);
+        stack.return_to(201);
+        assert_eq!(chain(&contexts, &stack), [300, 200, 100]);
     }
 
     #[test]
     fn a_callback_starts_anew_and_skipped_frames_go() {
         let (mut contexts, mut stack) = (Contexts::default(), CallStack::default());
-        for (address, in_binary) in [(1, Some(1)), (2, Some(2)), (90, None), (3, Some(3))] {
-            stack.call(&mut contexts, address, in_binary);
+        for end in [100, 200, 0, 300] {
+            stack.call(&mut contexts, end, (end != 0).then(|| site(end)));
         }
-        assert_eq!(chain(&contexts, &stack), [3]);
-        stack.return_to(2);
-        assert_eq!(chain(&contexts, &stack), [1]);
+        assert_eq!(chain(&contexts, &stack), [300]);
+        stack.unwind_to(site(200).caller);
+        assert_eq!(chain(&contexts, &stack), [100]);
+    }
+
+    #[test]
+    fn a_tail_call_stays_in_the_context_until_its_callee_returns() {
+        let (mut contexts, mut stack) = (Contexts::default(), CallStack::default());
+        stack.call(&mut contexts, 100, Some(site(100)));
+        stack.tail_call(&mut contexts, Some(site(200)));
+        assert_eq!(chain(&contexts, &stack), [200, 100]);
+        stack.return_to(100);
+        assert_eq!(stack.context, ContextId::ROOT);
+    }
+
+    #[test]
+    fn endless_new_paths_take_little_memory_and_leave_room_for_a_hot_one() {
+        let mut contexts = Contexts { random: fastrand::Rng::with_seed(1), ..Contexts::default() };
+        let (mut random, sites) =
+            (fastrand::Rng::with_seed(2), Vec::from_iter((0..3900).map(site)));
+        for _ in 0..20_000 {
+            let path = (0..10).map(|_| sites[random.usize(..sites.len())]);
+            path.fold(ContextId::ROOT, |context, site| contexts.call(context, site));
+        }
+        assert!(contexts.children.len() < 2 * FREE_CALLS + sites.len());
+        let (outer, inner) = (contexts.call(ContextId::ROOT, site(3950)), site(5));
+        let hot = (0..1 << 20).map(|_| contexts.call(outer, inner)).last().unwrap();
+        assert_eq!(contexts.calls(hot).count(), 2);
     }
 }

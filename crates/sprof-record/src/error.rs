@@ -1,6 +1,7 @@
 use std::io;
 use std::path::PathBuf;
-use std::process::ExitStatus;
+
+use crate::binary::Unfit;
 
 /// Each message ends with the remedy, where there is one.
 #[derive(Debug, thiserror::Error)]
@@ -8,41 +9,23 @@ pub enum Error {
     #[error("{0:?} is not an executable file, nor a command on the PATH")]
     NoProgram(PathBuf),
 
-    #[error("cannot read {path:?}")]
-    Read { path: PathBuf, source: io::Error },
+    #[error("there is no process with the id {0}")]
+    NoProcess(i32),
+
+    #[error("{path:?} {reason}")]
+    UnfitBinary { path: PathBuf, reason: Unfit },
+
+    #[error("{path:?} {reason}\nIf it only starts the code to profile, name that with --binary.")]
+    UnfitProgram { path: PathBuf, reason: Unfit },
 
     #[error(
-        "{0:?} is not an x86-64 ELF binary\n\
-         If it is a script that starts the program to profile, name that with --binary."
+        "llvm-profgen is of LLVM {found}, and pre-inlining needs that of LLVM {needed}\n\
+         Give its path with --profgen, or use `--kind cs`."
     )]
-    NotABinary(PathBuf),
+    ProfgenVersion { found: u32, needed: u32 },
 
-    #[error(
-        "{0:?} has neither line tables nor pseudo probes\n\
-         Build it with the flags that `sprofile flags` prints, such as -gline-tables-only \
-         (rustc: `-Cdebuginfo=1`), and do not strip it.\n\
-         If it only starts the program to profile, name that with --binary."
-    )]
-    NoLineTables(PathBuf),
-
-    #[error(
-        "{0:?} has line tables, but they do not tell where functions start\n\
-         Build it with all the flags that `sprofile flags` prints, such as \
-         -fdebug-info-for-profiling (rustc: `-Cdebuginfo=1`)."
-    )]
-    NoFirstLines(PathBuf),
-
-    #[error(
-        "{0:?} has no pseudo probes, which this kind of profile needs\n\
-         Build it with `-fpseudo-probe-for-profiling`, or use `--kind line`."
-    )]
-    NoProbes(PathBuf),
-
-    #[error(
-        "{0:?} was not found\n\
-         Install LLVM 22's tools (Debian: llvm-22), or give the path of llvm-profgen with --profgen."
-    )]
-    NoProfgen(PathBuf),
+    #[error(transparent)]
+    Tool(#[from] sprof_writer::ToolError),
 
     #[error("cannot start {program:?}")]
     Start { program: PathBuf, source: io::Error },
@@ -50,7 +33,8 @@ pub enum Error {
     #[error(
         "this system forbids tracing the program: {0}\n\
          In a container, allow ptrace and process_vm_readv (Docker: --cap-add=SYS_PTRACE).\n\
-         Elsewhere, set the sysctl kernel.yama.ptrace_scope to 1 or 0.\n\
+         Elsewhere, set the sysctl kernel.yama.ptrace_scope to 1, or for --pid to 0.\n\
+         Only root may trace another user's process.\n\
          Recording also fails under a debugger or strace, as a process has only one tracer."
     )]
     TracingForbidden(io::Error),
@@ -60,16 +44,4 @@ pub enum Error {
          It needs memory that is both writable and executable, which SELinux calls execmem."
     )]
     Setup(io::Error),
-
-    #[error(
-        "{0:?} was changed or removed while it was recorded\n\
-         Build it first, and record a command that only runs it."
-    )]
-    BinaryChanged(PathBuf),
-
-    #[error("cannot write scratch files in {folder:?}; set TMPDIR to a folder with room")]
-    Scratch { folder: PathBuf, source: io::Error },
-
-    #[error("{program:?} made no profile ({status})\n{messages}")]
-    ProfgenFailed { program: PathBuf, status: ExitStatus, messages: String },
 }

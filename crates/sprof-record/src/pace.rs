@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use crate::binaries::Place;
 use crate::layout::Layout;
 use crate::replay::{Block, Step};
 
@@ -42,7 +43,7 @@ const USUAL_OVERHEAD: f64 = 10_000.0;
 
 /// Traces that spend most of their steps in the same block are taken to run at the same speed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Phase(u64);
+pub struct Phase(Place);
 
 impl Phase {
     pub fn of(trace: &[Step], blocks: &[Block], layout: &Layout) -> Option<Self> {
@@ -55,8 +56,7 @@ impl Phase {
         let leaders = votes.chunk_by(usize::eq).filter(|votes| 3 * votes.len() >= 2 * most);
         let address = leaders.map(|votes| blocks[votes[0]].start).min()?;
         // The place in its file is the same in every process.
-        let mapping = layout.mapping(address)?;
-        Some(Self((address - mapping.start + mapping.offset) ^ mapping.inode << 32))
+        Some(Self(layout.place(address).unwrap_or(Place { address, ..Place::default() })))
     }
 }
 
@@ -214,6 +214,10 @@ impl Record {
 mod tests {
     use super::*;
 
+    fn phase(address: u64) -> Phase {
+        Phase(Place { address, ..Place::default() })
+    }
+
     /// Times a phase of that speed on a machine where a trial has 20 µs of overhead.
     fn simulate(pace: &mut Pace, phase: Phase, speed: f64, pages: usize) {
         let length = 400_000;
@@ -232,7 +236,7 @@ mod tests {
     fn speeds_come_out_despite_overhead_and_disturbances() {
         fastrand::seed(1);
         let mut pace = Pace::default();
-        let truth = [(Phase(1), 0.5), (Phase(2), 3.0), (Phase(3), 12.0)];
+        let truth = [(phase(1), 0.5), (phase(2), 3.0), (phase(3), 12.0)];
         truth.iter().for_each(|&(phase, speed)| simulate(&mut pace, phase, speed, 1));
         let speeds = pace.speeds();
         for (phase, speed) in truth {
@@ -242,7 +246,7 @@ mod tests {
 
     #[test]
     fn only_cold_trials_replace_the_guess_for_code_that_waits_for_memory() {
-        let (mut pace, phase) = (Pace::default(), Phase(1));
+        let (mut pace, phase) = (Pace::default(), phase(1));
         pace.on_sample(phase, 2000, 500);
         assert_eq!(pace.due_trial(phase).unwrap().1, Cache::Cold);
         let mut speed_after = |cache| {
@@ -259,8 +263,8 @@ mod tests {
     #[test]
     fn a_phase_without_trials_has_the_usual_speed() {
         let mut pace = Pace::default();
-        pace.on_sample(Phase(1), 1000, 0);
-        assert_eq!(pace.speeds()[&Phase(1)], USUAL_SPEED);
+        pace.on_sample(phase(1), 1000, 0);
+        assert_eq!(pace.speeds()[&phase(1)], USUAL_SPEED);
     }
 
     #[test]

@@ -10,14 +10,17 @@ mod assembler;
 mod classify;
 mod decode;
 mod gates;
+mod generated;
 mod memory;
 mod state;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod translate;
 
 use std::io;
 use std::ops::Range;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
@@ -25,70 +28,31 @@ use crate::clock::{self, Allowance};
 use arena::Arena;
 use assembler::CodeAddress;
 use classify::Repeat;
+use generated::GeneratedCode;
+use memory::Pages;
 pub use memory::Source;
-use memory::{PAGE_SIZE, Pages};
-pub use state::VECTOR_STATE_SIZE;
+use state::PAGE_SIZE;
+pub use state::{Registers, VECTOR_STATE_SIZE};
+pub use trace::{Block, BlockId, Ending, Step};
 use translate::{Exit, Translation, Translator};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[repr(transparent)]
-pub struct BlockId(u32);
-
-impl BlockId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-#[derive(Clone)]
-pub struct Registers {
-    /// In the order of their encoding.
-    pub general: [u64; 16],
-    pub rip: u64,
-    pub flags: u64,
-    pub fs_base: u64,
-    /// In the standard format of `xsave`.
-    pub vector: [u8; VECTOR_STATE_SIZE],
-}
-
-/// The entry into a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-pub struct Step {
-    pub block: BlockId,
-    /// A digest of the general registers, which tells one turn of a loop from another.
-    pub digest: u32,
-}
-
-/// Instructions that run in a row.
-#[derive(Clone, Copy, Debug)]
-pub struct Block {
-    pub start: u64,
-    /// The address of the last instruction.
-    pub last: u64,
-    pub end: u64,
-    pub instructions: u32,
-    pub ending: Ending,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Call,
-    Return,
-    SystemCall,
-    Other,
-}
 
 /// Equal for processes that have the same code at the same addresses, which share translations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LayoutId(pub usize);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Code {
+    /// It stays as it is for as long as the layout does.
+    Fixed,
+    /// The program may change it at any time, as a just-in-time compiler does.
+    Generated,
+}
+
 /// The process that a replay reads.
 pub struct Guest<'a> {
     pub memory: &'a dyn Source,
     pub layout: LayoutId,
-    /// Whether an address holds code that does not change.
-    pub is_code: &'a dyn Fn(u64) -> bool,
+    pub code_at: &'a dyn Fn(u64) -> Option<Code>,
 }
 
 pub struct Limit {
@@ -98,10 +62,17 @@ pub struct Limit {
     pub time: Allowance,
 }
 
+impl Limit {
+    pub fn new(steps: usize, time: Duration) -> Self {
+        Self { steps, time: Allowance::new(time) }
+    }
+}
+
 pub struct Replayer {
     arena: Arena,
     translator: Translator,
     translations: FxHashMap<(LayoutId, u64), Translation>,
+    generated: GeneratedCode,
     pages: Pages,
     layout: LayoutId,
 }
@@ -112,6 +83,7 @@ impl Replayer {
             arena: Arena::new()?,
             translator: Translator::default(),
             translations: FxHashMap::default(),
+            generated: GeneratedCode::default(),
             pages: Pages::new(),
             layout: LayoutId::default(),
         })
@@ -127,6 +99,11 @@ impl Replayer {
         self.pages.len()
     }
 
+    /// That of the system call at which the last replay ended.
+    pub fn system_call_number(&mut self) -> i64 {
+        self.arena.general()[iced_x86::Register::RAX.number()] as i64
+    }
+
     /// Appends to `trace` the blocks that a thread in this state is about to run.
     ///
     /// The trace ends at the limit, or earlier at something that only the real thread can do,
@@ -139,6 +116,7 @@ impl Replayer {
         trace: &mut Vec<Step>,
     ) {
         self.pages.clear(&mut self.arena);
+        self.generated.distrust(&mut self.arena);
         if std::mem::replace(&mut self.layout, guest.layout) != guest.layout {
             self.arena.forget_targets();
         }
@@ -161,6 +139,7 @@ impl Replayer {
             self.arena.discard_code();
             self.translator = Translator::default();
             self.translations.clear();
+            self.generated = GeneratedCode::default();
         }
         is_full
     }
@@ -183,8 +162,9 @@ impl Replayer {
         };
         match exit {
             Exit::LogFull { resume } => Some(resume),
-            Exit::Unlinked { target, jump_end } => {
+            Exit::Unlinked { target, jump_end, stub } => {
                 let entry = self.translation(guest, target, time)?.entry;
+                self.generated.on_link(target, jump_end, stub);
                 self.arena.redirect(jump_end, entry);
                 Some(entry)
             }
@@ -207,18 +187,20 @@ impl Replayer {
         if let Some(&known) = self.translations.get(&(guest.layout, address)) {
             return Some(known);
         }
-        if !(guest.is_code)(address) || !self.arena.has_room() {
-            return None;
+        if let Some(checked) = self.generated.checked(address) {
+            return Some(checked);
         }
+        let code = (guest.code_at)(address).filter(|_| self.arena.has_room())?;
         let began = clock::thread_time();
         let mut bytes = [0; decode::MAX_BLOCK_BYTES];
         let length = guest.memory.read(address, &mut bytes);
         // The process has died, which must not mar the translations that others share with it.
-        if length == 0 {
-            return None;
-        }
-        let translation = self.translator.translate(&mut self.arena, address, &bytes[..length]);
-        self.translations.insert((guest.layout, address), translation);
+        let bytes = Some(&bytes[..length]).filter(|bytes| !bytes.is_empty())?;
+        let mut translate = || self.translator.translate(&mut self.arena, address, bytes);
+        let translation = match code {
+            Code::Fixed => *self.translations.entry((guest.layout, address)).or_insert(translate()),
+            Code::Generated => self.generated.check(address, bytes, translate),
+        };
         // Otherwise traces would tend to end just where they reach code that rarely runs.
         time.extend(clock::thread_time() - began);
         Some(translation)

@@ -1,209 +1,207 @@
-//! Stops the program's threads in turn, and takes a sample of each.
-
-mod trial;
+//! Takes a sample of a held thread, and adds it to the recording.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::io;
+use std::time::Duration;
 
-use nix::libc::user_regs_struct as Regs;
-use nix::unistd::Pid;
-use rustc_hash::FxHashMap;
+use nix::libc::{self, user_regs_struct as Regs};
 
-use crate::Statistics;
-use crate::binary::Binary;
-use crate::clock::{self, Allowance};
-use crate::layout::{Layout, Layouts};
+use crate::binaries::{Binaries, BinaryId};
+use crate::census::Running;
+use crate::clock;
+use crate::counts::Counts;
+use crate::lookahead::{Lookahead, Subject};
 use crate::pace::{Pace, Phase};
-use crate::procfs::Memory;
-use crate::replay::{Ending, Limit, Replayer, Step};
-use crate::subject::Subject;
-use crate::tally::{Sample, Tally, Visits};
+use crate::proc::{Memory, Thread};
+use crate::replay::{Ending, Limit, Step};
+use crate::tally::Tally;
 use crate::tracer::{Tracer, registers};
+use crate::trial;
 use crate::unwind::Unwinder;
+use crate::walk::{Sample, Walker};
 
 const SAMPLE_STEPS: usize = 1 << 17;
 const SAMPLE_TIME: Duration = Duration::from_micros(300);
 /// How many system calls a trace may span.
 const SAMPLE_SYSTEM_CALLS: usize = 4;
+/// One in so many stops that fall in a system call is followed by a replay.
+const CALL_STOPS_PER_REPLAY: u64 = 8;
+/// A thread that is traced during these would lose privileges, or find a tracer in its way.
+const UNFOLLOWED_CALLS: [i64; 5] =
+    [libc::SYS_execve, libc::SYS_execveat, libc::SYS_ptrace, libc::SYS_exit, libc::SYS_exit_group];
 
-const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
-/// The pause grows to this while there is nothing to sample.
-const LONGEST_IDLE_PAUSE: Duration = Duration::from_millis(5);
-/// How much of the time before a thread's end its last sample may stand for.
-const LONGEST_TAIL: Duration = Duration::from_millis(20);
-/// A longer hold means that the recorder itself was suspended.
-const LONGEST_HOLD: Duration = Duration::from_millis(50);
+/// A thread that has just been stopped.
+pub struct Stop {
+    pub thread: Thread,
+    pub regs: Regs,
+    /// The processor time that the sample stands for.
+    pub time: Duration,
+    /// Whether that is measured, which not every kernel allows.
+    pub is_timed: bool,
+    /// For how long the sample may wait for system calls that sleep.
+    pub patience: Duration,
+}
 
-pub struct Sampler<'a> {
-    binary: &'a Binary,
-    replayer: Replayer,
-    layouts: Layouts<'a>,
+pub struct Sampler {
+    lookahead: Lookahead,
     unwinder: Option<Unwinder>,
+    walker: Walker,
     trace: Vec<Step>,
-    latest: FxHashMap<Pid, Counted>,
-    pub pace: Pace,
-    pub tally: Tally,
-    pub statistics: Statistics,
-    /// The stops in the code of each file but the binary.
-    pub stops_elsewhere: BTreeMap<PathBuf, u64>,
+    pace: Pace,
+    tally: Tally,
+    stops_in_calls: u64,
+    /// The stops that gave a trace through a profiled binary.
+    pub samples: u64,
+    /// The time that the program spent in each binary. Generated code has none.
+    times: BTreeMap<Option<BinaryId>, Duration>,
 }
 
-/// A sample that can stand for any amount of its thread's time.
-struct Counted {
-    visits: Visits,
-    phase: Phase,
-    instructions: u64,
+pub struct Harvest {
+    pub binaries: Binaries,
+    pub counts: Counts,
+    pub times: BTreeMap<Option<BinaryId>, Duration>,
 }
 
-impl Counted {
-    fn add_to(&self, tally: &mut Tally, time: Duration) {
-        let weight = time.as_nanos() as f64 / self.instructions as f64;
-        tally.add(&self.visits, Some(self.phase), weight);
-    }
-}
-
-impl<'a> Sampler<'a> {
-    pub fn new(binary: &'a Binary, with_contexts: bool) -> std::io::Result<Self> {
+impl Sampler {
+    pub fn new(binaries: Binaries, with_contexts: bool) -> io::Result<Self> {
         Ok(Self {
-            binary,
-            replayer: Replayer::new()?,
-            layouts: Layouts::new(binary),
+            lookahead: Lookahead::new(binaries)?,
             unwinder: with_contexts.then(Unwinder::default),
+            walker: Walker::new(with_contexts),
             trace: Vec::new(),
-            latest: FxHashMap::default(),
             pace: Pace::default(),
-            tally: Tally::new(with_contexts),
-            statistics: Statistics::default(),
-            stops_elsewhere: BTreeMap::new(),
+            tally: Tally::default(),
+            stops_in_calls: 0,
+            samples: 0,
+            times: BTreeMap::new(),
         })
     }
 
-    /// Samples until the program ends, with pauses that keep it within the `slowdown`.
-    pub fn run(&mut self, tracer: &mut Tracer, slowdown: f64, mut report: impl FnMut(Statistics)) {
-        // Trials sleep for microseconds, which the default slack of 50 would swamp.
-        let _ = nix::sys::prctl::set_timerslack(1);
-        let mut pause = SHORTEST_PAUSE;
-        while !tracer.has_ended() {
-            // Uneven pauses cannot fall in step with a rhythm of the program's.
-            tracer.serve_for(pause.mul_f64(0.5 + fastrand::f64()));
-            pause = match self.take_turn(tracer, pause) {
-                Some(burden) => burden.div_f64(slowdown - 1.0).max(SHORTEST_PAUSE),
-                None => (pause * 5 / 4).min(LONGEST_IDLE_PAUSE),
-            };
-            for (tid, tail) in tracer.ended.drain(..) {
-                if let Some(latest) = self.latest.remove(&tid) {
-                    latest.add_to(&mut self.tally, tail.min(LONGEST_TAIL));
-                }
+    /// Whether the thread's process has a profiled binary. No other is ever stopped.
+    pub fn wants(&mut self, running: Running) -> bool {
+        self.lookahead.layout(running.thread, running.image).has_profiled_binary
+    }
+
+    /// Notes time that went to a process without a profiled binary.
+    pub fn pass_over(&mut self, running: Running, time: Duration) {
+        let layout = self.lookahead.layout(running.thread, running.image);
+        if let Some(mapping) = layout.mapping(running.image.start_of_code()) {
+            *self.times.entry(mapping.binary).or_default() += time;
+        }
+    }
+
+    /// Does the chores for which no thread needs to be held.
+    pub fn tidy_up(&mut self) {
+        if self.lookahead.replayer.make_room() {
+            self.walker.forget_blocks();
+        }
+        if self.tally.is_due_to_settle() {
+            self.tally.settle(&self.pace.speeds());
+        }
+    }
+
+    /// Calls `release` as soon as the thread is no longer needed.
+    pub fn sample(&mut self, tracer: &mut Tracer, stop: &Stop, release: impl FnOnce(&mut Tracer)) {
+        let Some(subject) = self.subject(stop) else { return release(tracer) };
+        let (layout, binaries) = (&subject.layout, &self.lookahead.binaries);
+        let memory = Memory(stop.thread.id);
+        let callers = self
+            .unwinder
+            .as_mut()
+            .map(|it| it.callers(&memory, layout, binaries, &subject.registers));
+        let phase = self.look_ahead(tracer, stop, &subject);
+        release(tracer);
+
+        let (blocks, binaries) = (self.lookahead.replayer.blocks(), &self.lookahead.binaries);
+        let callers = &callers.unwrap_or_default();
+        let visits =
+            self.walker.walk(&Sample { trace: &self.trace, blocks, layout, binaries, callers });
+        self.samples += u64::from(!visits.is_empty());
+        let instructions = self.lookahead.instructions(&self.trace) as f64;
+        match phase {
+            Some(phase) => {
+                self.tally.add(&visits, phase, stop.time.as_nanos() as f64 / instructions)
             }
-            report(self.statistics);
+            None => self.tally.add_once(&visits),
         }
     }
 
-    /// Samples a thread if one runs, and returns for how long that may have held the program up.
-    fn take_turn(&mut self, tracer: &mut Tracer, pause: Duration) -> Option<Duration> {
-        let (began, cost_before) = (Instant::now(), clock::thread_time());
-        if self.replayer.make_room() {
-            self.tally.forget_blocks();
+    fn subject(&mut self, stop: &Stop) -> Option<Subject> {
+        if registers::system_call(&stop.regs).is_some() {
+            self.stops_in_calls += 1;
+            let is_due = self.stops_in_calls % CALL_STOPS_PER_REPLAY == 1;
+            return is_due.then(|| self.lookahead.subject(stop.thread, &stop.regs))?;
         }
-        let tid = tracer.next_runnable(|tid, image| self.layouts.get(tid, image).has_binary())?;
-        let regs = tracer.stop(tid)?;
-        self.sample(tracer, tid, &regs, pause);
-        let cost = clock::thread_time() - cost_before;
-        self.statistics.stops += 1;
-        self.statistics.cost += cost;
-        Some(cost.max(began.elapsed().min(LONGEST_HOLD)))
+        let subject = self.lookahead.subject(stop.thread, &stop.regs)?;
+        *self.times.entry(subject.layout.mapping(stop.regs.rip)?.binary).or_default() += stop.time;
+        Some(subject)
     }
 
-    /// Samples a stopped thread, and resumes it.
-    fn sample(&mut self, tracer: &mut Tracer, tid: Pid, regs: &Regs, pause: Duration) {
-        let time = tracer.claim_time(tid);
-        let Some(subject) = Subject::new(tracer, &mut self.layouts, tid, regs) else {
-            return tracer.resume(tid);
-        };
-        let Subject { layout, registers, .. } = &subject;
-        self.note_place(layout, regs);
-        let unwind = |unwinder: &mut Unwinder| unwinder.callers(&Memory(tid), layout, registers);
-        let callers = self.unwinder.as_mut().map(unwind).unwrap_or_default();
-        let mut limit = sample_limit();
+    /// Fills the trace, and returns its phase if it stands for the time of the stop.
+    fn look_ahead(&mut self, tracer: &mut Tracer, stop: &Stop, subject: &Subject) -> Option<Phase> {
+        let mut limit = Limit::new(SAMPLE_STEPS, SAMPLE_TIME);
         self.trace.clear();
-        subject.replay(&mut self.replayer, &mut limit, &mut self.trace);
-
+        self.lookahead.replay(subject, &mut limit, &mut self.trace);
         // Time in the kernel says nothing of the code that follows, so that counts as seen once.
-        let phase = if registers::system_call(regs).is_some() {
-            tracer.resume(tid);
-            None
-        } else if self.final_system_call().is_some() {
-            self.follow_system_calls(tracer, tid, limit);
-            self.note_phase(&subject)
-        } else {
-            let phase = self.note_phase(&subject);
-            // A trial needs the thread's processor time, which not every kernel tells.
-            match phase.filter(|_| time.is_some()) {
-                Some(phase) => self.resume_with_trial(tracer, tid, phase),
-                None => tracer.resume(tid),
-            }
-            phase
-        };
-
-        let blocks = self.replayer.blocks();
-        let sample = Sample { trace: &self.trace, blocks, layout, callers: &callers };
-        let visits = self.tally.count(self.binary, &sample);
-        self.add(tid, visits, phase, time.unwrap_or(pause));
-    }
-
-    fn note_place(&mut self, layout: &Layout, regs: &Regs) {
-        if let Some(mapping) = layout.mapping(regs.rip)
-            && layout.in_binary(regs.rip).is_none()
-            && registers::system_call(regs).is_none()
-        {
-            *self.stops_elsewhere.entry(mapping.path.clone()).or_default() += 1;
+        if registers::system_call(&stop.regs).is_some() {
+            return None;
         }
-    }
+        let is_unbroken = self.final_system_call().is_none();
+        self.follow_system_calls(tracer, subject, limit, stop.patience);
 
-    fn note_phase(&mut self, subject: &Subject) -> Option<Phase> {
-        let phase = Phase::of(&self.trace, self.replayer.blocks(), &subject.layout)?;
-        self.pace.on_sample(phase, self.instructions(&self.trace), self.replayer.pages_touched());
+        let replayer = &self.lookahead.replayer;
+        let phase = Phase::of(&self.trace, replayer.blocks(), &subject.layout)?;
+        self.pace.on_sample(
+            phase,
+            self.lookahead.instructions(&self.trace),
+            replayer.pages_touched(),
+        );
+        if let Some(plan) = self.pace.due_trial(phase).filter(|_| is_unbroken && stop.is_timed)
+            && let Some(trial) =
+                trial::run(tracer, &mut self.lookahead, stop.thread, &self.trace, plan)
+        {
+            self.pace.on_trial(phase, trial);
+        }
         Some(phase)
-    }
-
-    /// Lets the trace stand for that much of the thread's time, or just for itself without a phase.
-    fn add(&mut self, tid: Pid, visits: Visits, phase: Option<Phase>, time: Duration) {
-        self.statistics.samples += u64::from(!visits.is_empty());
-        let Some(phase) = phase else { return self.tally.add(&visits, None, 1.0) };
-        let counted = Counted { visits, phase, instructions: self.instructions(&self.trace) };
-        counted.add_to(&mut self.tally, time);
-        self.latest.insert(tid, counted);
-    }
-
-    fn instructions(&self, trace: &[Step]) -> u64 {
-        let blocks = self.replayer.blocks();
-        trace.iter().map(|step| u64::from(blocks[step.block.index()].instructions)).sum()
     }
 
     /// The address after the system call at which the trace ends.
     fn final_system_call(&self) -> Option<u64> {
-        let block = self.replayer.blocks()[self.trace.last()?.block.index()];
+        let block = self.lookahead.replayer.blocks()[self.trace.last()?.block.index()];
         (block.ending == Ending::SystemCall).then_some(block.end)
     }
 
     /// Has the real thread make the call that ends the trace, and replays on from there. Without
     /// this, the code that follows a system call would hardly ever be in a trace.
-    fn follow_system_calls(&mut self, tracer: &mut Tracer, tid: Pid, mut limit: Limit) {
+    fn follow_system_calls(
+        &mut self,
+        tracer: &mut Tracer,
+        start: &Subject,
+        mut limit: Limit,
+        mut patience: Duration,
+    ) {
         for _ in 0..SAMPLE_SYSTEM_CALLS {
-            let Some(expected) = self.final_system_call() else { break };
+            let Some(expected) = self.final_system_call() else { return };
+            if UNFOLLOWED_CALLS.contains(&self.lookahead.replayer.system_call_number()) {
+                return;
+            }
             let began = clock::thread_time();
-            let Some(regs) = tracer.run_through_system_call(tid) else { return };
             // Another thread, or the clock, may have led this one another way.
-            let subject = Subject::new(tracer, &mut self.layouts, tid, &regs);
-            let Some(subject) = subject.filter(|_| regs.rip == expected) else { break };
+            let regs = tracer.run_through_system_call(start.thread, &mut patience);
+            let regs = regs.filter(|regs| regs.rip == expected);
+            let Some(subject) = regs.and_then(|regs| start.moved_to(&regs)) else { return };
             limit.time.extend(clock::thread_time() - began);
-            subject.replay(&mut self.replayer, &mut limit, &mut self.trace);
+            let length = self.trace.len();
+            self.lookahead.replay(&subject, &mut limit, &mut self.trace);
+            if self.trace.len() == length {
+                return;
+            }
         }
-        tracer.resume(tid);
     }
-}
 
-fn sample_limit() -> Limit {
-    Limit { steps: SAMPLE_STEPS, time: Allowance::new(SAMPLE_TIME) }
+    pub fn harvest(mut self) -> Harvest {
+        self.tally.settle(&self.pace.speeds());
+        let counts = self.tally.into_counts(self.walker.sites, self.walker.contexts);
+        Harvest { binaries: self.lookahead.binaries, counts, times: self.times }
+    }
 }

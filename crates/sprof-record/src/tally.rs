@@ -1,169 +1,108 @@
-//! Adds traces up to estimates of how often each block of the profiled binary ran.
+//! Adds the visits of traces up to estimates of how often each site ran.
+
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::binary::Binary;
-use crate::context::{CallStack, ContextId, Contexts};
-use crate::layout::Layout;
+use crate::context::Contexts;
+use crate::counts::{Counts, Site};
 use crate::pace::Phase;
-use crate::replay::{Block, Ending, Step};
+use crate::walk::SiteId;
 
-/// A block of the profiled binary as it was reached, with addresses as linked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Site {
-    pub context: ContextId,
-    pub start: u64,
-    pub last: u64,
-    /// For the first block of a function, the branch within the binary that led to it.
-    pub source: Option<u64>,
-}
+/// How many sums may wait for the final speed of their phase.
+const MAX_UNSETTLED: usize = 1 << 18;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct SiteId(u32);
+/// Samples go to the two halves in turn. How far those disagree tells the sampling error.
+type Halves = [f64; 2];
 
-/// What the tally knows of one of the replayer's blocks, laid out for a quick visit.
-#[derive(Clone, Copy)]
-struct Known {
-    /// From the block's address in the process to that as linked, for a block of the binary.
-    bias: Option<u64>,
-    is_entry: bool,
-    /// Most visits are like the one before, and need no search.
-    recent: Option<(ContextId, Option<u64>, SiteId)>,
-}
-
+#[derive(Default)]
 pub struct Tally {
-    with_contexts: bool,
-    pub contexts: Contexts,
-    known: Vec<Option<Known>>,
-    sites: Vec<Site>,
-    site_ids: FxHashMap<Site, SiteId>,
-    /// The visits of each site in the current trace, and the sites that have some.
-    visits: Vec<u32>,
-    visited: Vec<SiteId>,
-    totals: FxHashMap<Option<Phase>, FxHashMap<SiteId, f64>>,
-}
-
-/// A trace, with what is needed to understand it.
-pub struct Sample<'a> {
-    pub trace: &'a [Step],
-    pub blocks: &'a [Block],
-    pub layout: &'a Layout,
-    /// The return addresses on the stack at the start, innermost first.
-    pub callers: &'a [u64],
-}
-
-/// How often one trace came to each site.
-pub struct Visits(Vec<(SiteId, u32)>);
-
-impl Visits {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
+    /// In executions.
+    settled: Vec<Halves>,
+    /// In executions at a speed of 1.
+    unsettled: FxHashMap<Phase, FxHashMap<SiteId, Halves>>,
+    unsettled_sums: usize,
+    weighed_samples: u64,
 }
 
 impl Tally {
-    pub fn new(with_contexts: bool) -> Self {
-        Self {
-            with_contexts,
-            contexts: Contexts::default(),
-            known: Vec::new(),
-            sites: Vec::new(),
-            site_ids: FxHashMap::default(),
-            visits: Vec::new(),
-            visited: Vec::new(),
-            totals: FxHashMap::default(),
+    /// Adds each visit `weight` times, which the speed of the phase is to multiply.
+    pub fn add(&mut self, visits: &[(SiteId, u32)], phase: Phase, weight: f64) {
+        let sums = self.unsettled.entry(phase).or_default();
+        let (half, sums_before) = (self.weighed_samples as usize % 2, sums.len());
+        for &(site, count) in visits {
+            sums.entry(site).or_default()[half] += f64::from(count) * weight;
         }
+        self.unsettled_sums += sums.len() - sums_before;
+        self.weighed_samples += u64::from(!visits.is_empty());
     }
 
-    /// For when the replayer gives its blocks' ids to others.
-    pub fn forget_blocks(&mut self) {
-        self.known.clear();
+    /// Adds visits that stand only for themselves.
+    pub fn add_once(&mut self, visits: &[(SiteId, u32)]) {
+        visits
+            .iter()
+            .for_each(|&(site, count)| self.add_settled(site, [f64::from(count) / 2.0; 2]));
     }
 
-    pub fn count(&mut self, binary: &Binary, sample: &Sample) -> Visits {
-        self.walk(binary, sample);
-        let take = |site: SiteId| (site, std::mem::take(&mut self.visits[site.0 as usize]));
-        Visits(self.visited.drain(..).map(take).collect())
+    fn add_settled(&mut self, site: SiteId, executions: Halves) {
+        let index = site.0 as usize;
+        self.settled.resize(self.settled.len().max(index + 1), [0.0; 2]);
+        self.settled[index] = [0, 1].map(|half| self.settled[index][half] + executions[half]);
     }
 
-    /// Adds each visit `weight` times, which the speed of the phase multiplies if there is one.
-    pub fn add(&mut self, visits: &Visits, phase: Option<Phase>, weight: f64) {
-        let totals = self.totals.entry(phase).or_default();
-        for &(site, count) in &visits.0 {
-            *totals.entry(site).or_default() += f64::from(count) * weight;
-        }
+    pub fn is_due_to_settle(&self) -> bool {
+        self.unsettled_sums > MAX_UNSETTLED
     }
 
-    fn walk(&mut self, binary: &Binary, &Sample { trace, blocks, layout, callers }: &Sample) {
-        self.known.resize(blocks.len(), None);
-        let mut stack = CallStack::default();
-        for &address in callers.iter().rev() {
-            stack.call(&mut self.contexts, address, layout.in_binary(address));
+    pub fn settle(&mut self, speeds: &FxHashMap<Phase, f64>) {
+        for (phase, sums) in std::mem::take(&mut self.unsettled) {
+            let speed = speeds[&phase];
+            sums.into_iter().for_each(|(site, it)| self.add_settled(site, it.map(|it| it * speed)));
         }
-        let (mut source, mut returning) = (None, false);
-        for (position, step) in trace.iter().enumerate() {
-            let block = &blocks[step.block.index()];
-            let known = self.known[step.block.index()].get_or_insert_with(|| {
-                let start = layout.in_binary(block.start);
-                Known {
-                    bias: start.map(|start| block.start.wrapping_sub(start)),
-                    is_entry: start.is_some_and(|start| binary.is_function_entry(start)),
-                    recent: None,
-                }
-            });
-            let (bias, is_entry) = (known.bias, known.is_entry);
-            let linked = |address: u64| bias.map(|bias| address.wrapping_sub(bias));
-            if returning {
-                stack.return_to(block.start);
-            }
-            // The thread stopped somewhere within the first block, which a time slice favours.
-            if let Some((start, last)) = linked(block.start).zip(linked(block.last))
-                && position > 0
-            {
-                let source = source.filter(|_| is_entry);
-                self.visit(step, Site { context: stack.context(), start, last, source });
-            }
-            source = linked(block.last);
-            if self.with_contexts {
-                returning = block.ending == Ending::Return;
-                if block.ending == Ending::Call {
-                    stack.call(&mut self.contexts, block.end, linked(block.end));
-                }
-            }
-        }
+        self.unsettled_sums = 0;
     }
 
-    fn visit(&mut self, step: &Step, site: Site) {
-        let Some(known) = &mut self.known[step.block.index()] else { return };
-        let id = match known.recent {
-            Some((context, source, id)) if (context, source) == (site.context, site.source) => id,
-            _ => {
-                let id = *self.site_ids.entry(site).or_insert_with(|| {
-                    self.sites.push(site);
-                    self.visits.push(0);
-                    SiteId(self.sites.len() as u32 - 1)
-                });
-                known.recent = Some((site.context, site.source, id));
-                id
-            }
-        };
-        let visits = &mut self.visits[id.0 as usize];
-        if *visits == 0 {
-            self.visited.push(id);
+    /// `sites` has the meaning of each id.
+    pub fn into_counts(self, sites: Vec<Site>, contexts: Contexts) -> Counts {
+        let mut blocks = BTreeMap::<_, Halves>::new();
+        for (site, executions) in sites.iter().zip(&self.settled) {
+            let sum = blocks.entry(site.start).or_default();
+            *sum = [0, 1].map(|half| sum[half] + executions[half]);
         }
-        *visits += 1;
+        let blocks = Vec::from_iter(blocks.into_values());
+        let executions = self.settled.iter().map(|[first, second]| first + second);
+        let mut sites: Vec<_> = sites.into_iter().zip(executions).collect();
+        sites.sort_unstable_by_key(|&(site, _)| site);
+        Counts { sites, contexts, sampling_error: sampling_error(&blocks, self.weighed_samples) }
+    }
+}
+
+/// Two halves are expected to differ by twice as much as their sum differs from the truth.
+fn sampling_error(blocks: &[Halves], samples: u64) -> f64 {
+    let totals = [0, 1].map(|half| blocks.iter().map(|it| it[half]).sum::<f64>().max(1.0));
+    let gaps = blocks.iter().map(|[first, second]| (first / totals[0] - second / totals[1]).abs());
+    let distance = gaps.sum::<f64>() / 2.0;
+    // A few samples can agree and yet all miss a part of the run. This is how large it may be.
+    let unseen = 3.0 / samples as f64;
+    (distance / 2.0).max(unseen).min(1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_estimated_error_is_near_the_true_one() {
+        let (mut random, samples) = (fastrand::Rng::with_seed(1), 20_000);
+        let mut blocks = [[0.0; 2]; 400];
+        (0..samples).for_each(|sample| blocks[random.usize(..400)][sample % 2] += 1.0);
+        let misses = blocks.iter().map(|[a, b]| ((a + b) / samples as f64 - 1.0 / 400.0).abs());
+        let ratio = sampling_error(&blocks, samples as u64) / (misses.sum::<f64>() / 2.0);
+        assert!((0.85..1.15).contains(&ratio), "{ratio}");
     }
 
-    /// The estimated executions of each site, in the order of the sites.
-    pub fn executions(&self, speeds: &FxHashMap<Phase, f64>) -> Vec<(Site, f64)> {
-        let mut executions: Vec<_> = self.sites.iter().map(|&site| (site, 0.0)).collect();
-        for (phase, totals) in &self.totals {
-            let speed = phase.map_or(1.0, |phase| speeds[&phase]);
-            for (site, total) in totals {
-                executions[site.0 as usize].1 += total * speed;
-            }
-        }
-        executions.sort_unstable_by_key(|&(site, _)| site);
-        executions
+    #[test]
+    fn few_samples_are_doubtful_even_if_they_agree() {
+        assert_eq!(sampling_error(&[[5.0, 5.0]], 10), 0.3);
     }
 }

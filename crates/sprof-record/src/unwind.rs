@@ -1,100 +1,78 @@
 //! Finds the callers of a stopped thread in `.eh_frame`, so that no frame pointers are needed.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, LittleEndian, RegisterRule, UnwindContext,
-    UnwindSection, X86_64,
-};
-use object::read::elf::ElfFile64;
+use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
+use framehop::{ExplicitModuleSectionInfo, Module, Unwinder as _};
+use iced_x86::Register::{RBP, RSP};
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 
-use crate::binary::Segments;
+use crate::binaries::{Binaries, BinaryId, Entry};
+use crate::binary::HeldFile;
 use crate::layout::Layout;
-use crate::replay::{Registers, Source};
+use crate::replay::{LayoutId, Registers, Source};
 
-const MAX_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 128;
+
+type Tables = ExplicitModuleSectionInfo<Arc<[u8]>>;
 
 #[derive(Default)]
 pub struct Unwinder {
-    tables: FxHashMap<PathBuf, Option<Tables>>,
-    context: Box<UnwindContext<usize>>,
-}
-
-#[derive(Clone, Copy)]
-struct Frame {
-    /// An address within the instruction that the frame is at.
-    address: u64,
-    rsp: u64,
-    rbp: u64,
+    tables: FxHashMap<BinaryId, Option<Tables>>,
+    /// That of the process which was last unwound.
+    current: Option<(LayoutId, UnwinderX86_64<Arc<[u8]>>)>,
+    cache: CacheX86_64,
 }
 
 impl Unwinder {
     /// The return addresses, innermost first, as far as they can be found.
-    pub fn callers(&mut self, memory: &dyn Source, layout: &Layout, at: &Registers) -> Vec<u64> {
-        use iced_x86::Register::{RBP, RSP};
+    pub fn callers(
+        &mut self,
+        memory: &dyn Source,
+        layout: &Layout,
+        binaries: &Binaries,
+        at: &Registers,
+    ) -> Vec<u64> {
+        let current = self.current.take().filter(|(id, _)| *id == layout.id);
+        let current = current.unwrap_or_else(|| (layout.id, self.for_layout(layout, binaries)));
+        let (_, unwinder) = self.current.insert(current);
+
         let [rsp, rbp] = [RSP, RBP].map(|register| at.general[register.number()]);
-        let innermost = Frame { address: at.rip, rsp, rbp };
-        std::iter::successors(Some(innermost), |frame| self.caller(memory, layout, frame))
-            .skip(1)
-            .take(MAX_DEPTH)
-            .map(|frame| frame.address + 1)
-            .collect()
+        let mut read = |address| memory.word(address).ok_or(());
+        let registers = UnwindRegsX86_64::new(at.rip, rsp, rbp);
+        let mut frames = unwinder.iter_frames(at.rip, registers, &mut self.cache, &mut read);
+        let addresses = std::iter::from_fn(|| Some(frames.next().ok()??.address()));
+        addresses.skip(1).take(MAX_DEPTH).collect()
     }
 
-    fn caller(&mut self, memory: &dyn Source, layout: &Layout, frame: &Frame) -> Option<Frame> {
-        let mapping = layout.mapping(frame.address)?;
-        let tables = self.tables.entry(mapping.path.clone());
-        let tables = tables.or_insert_with(|| Tables::read(&mapping.path)).as_ref()?;
-        let address = frame.address.wrapping_sub(tables.segments.bias(mapping)?);
-
-        let index = EhFrameHdr::new(&tables.index, LittleEndian).parse(&tables.bases, 8).ok()?;
-        let frames = EhFrame::new(&tables.frames, LittleEndian);
-        let (bases, context) = (&tables.bases, &mut self.context);
-        let table = index.table()?;
-        let row = table
-            .unwind_info_for_address(&frames, bases, context, address, EhFrame::cie_from_offset)
-            .ok()?;
-        let rsp = match *row.cfa() {
-            CfaRule::RegisterAndOffset { register: X86_64::RSP, offset } => {
-                frame.rsp.checked_add_signed(offset)?
+    fn for_layout(&mut self, layout: &Layout, binaries: &Binaries) -> UnwinderX86_64<Arc<[u8]>> {
+        let mut unwinder = UnwinderX86_64::new();
+        for mapping in &layout.mappings {
+            if let Some((id, bias)) = mapping.binary.zip(mapping.bias)
+                && let Some(tables) = self.tables.entry(id).or_insert_with(|| read(&binaries[id]))
+            {
+                let addresses = mapping.window.addresses.clone();
+                unwinder.add_module(Module::new(String::new(), addresses, bias, tables.clone()));
             }
-            CfaRule::RegisterAndOffset { register: X86_64::RBP, offset } => {
-                frame.rbp.checked_add_signed(offset)?
-            }
-            _ => return None,
-        };
-        let saved = |register| match row.register(register) {
-            RegisterRule::Offset(offset) => memory.word(rsp.checked_add_signed(offset)?),
-            _ => None,
-        };
-        let address = saved(X86_64::RA)?.checked_sub(1)?;
-        Some(Frame { address, rsp, rbp: saved(X86_64::RBP).unwrap_or(frame.rbp) })
+        }
+        unwinder
     }
 }
 
-struct Tables {
-    segments: Segments,
-    bases: BaseAddresses,
-    index: Vec<u8>,
-    frames: Vec<u8>,
-}
-
-impl Tables {
-    fn read(path: &Path) -> Option<Self> {
-        let bytes = fs::read(path).ok()?;
-        let file = ElfFile64::parse(&*bytes).ok()?;
-        let index = file.section_by_name(".eh_frame_hdr")?;
-        let frames = file.section_by_name(".eh_frame")?;
-        Some(Self {
-            segments: Segments::of(&file),
-            bases: BaseAddresses::default()
-                .set_eh_frame_hdr(index.address())
-                .set_eh_frame(frames.address()),
-            index: index.data().ok()?.to_vec(),
-            frames: frames.data().ok()?.to_vec(),
-        })
-    }
+fn read(entry: &Entry) -> Option<Tables> {
+    let contents = match &entry.binary {
+        Ok(binary) => binary.file.contents(),
+        Err(_) => HeldFile::open(&entry.path).and_then(|file| file.contents()),
+    };
+    let contents = contents.ok()?;
+    let file = contents.elf().ok()?;
+    let section = |name| {
+        let section = file.section_by_name(name)?;
+        let addresses = section.address()..section.address().checked_add(section.size())?;
+        Some((addresses, Arc::from(section.data().ok()?)))
+    };
+    let (eh_frame_svma, eh_frame) = section(".eh_frame").unzip();
+    let (eh_frame_hdr_svma, eh_frame_hdr) = section(".eh_frame_hdr").unzip();
+    Some(Tables { eh_frame_svma, eh_frame, eh_frame_hdr_svma, eh_frame_hdr, ..Tables::default() })
 }

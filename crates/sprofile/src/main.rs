@@ -5,7 +5,9 @@ mod diff;
 mod doctor;
 mod flags;
 mod man;
+mod merge;
 mod names;
+mod output;
 mod plugin;
 mod profiles;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -30,9 +32,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a program and write its profile, without branch-record hardware
+    /// Run a program, or attach to one, and write its profile, without branch-record hardware
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     Record(record::Args),
+    /// Add profiles up, with optional weights
+    Merge(merge::Args),
     /// Tell how much of the profile a build applied, and why not the rest
     Report(report::Args),
     /// Compare two profiles, to know when to profile again
@@ -51,6 +55,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         Command::Record(args) => record::run(args),
+        Command::Merge(args) => merge::run(args),
         Command::Report(args) => report::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Flags(args) => flags::run(args),

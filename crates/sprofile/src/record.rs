@@ -1,213 +1,123 @@
-//! `sprofile record`: run a program and write its profile.
+//! `sprofile record`: run a program, or attach to one, and write its profile.
 
-use std::ffi::OsString;
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+mod args;
+mod summary;
+
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use sprof_record::{Format, Kind, Options, Recorder, Recording};
-use tempfile::NamedTempFile;
+use sprof_record::{Profile, Progress, Recorder, Recording};
+use sprof_writer::Encoder;
 
-use crate::terminal::{self, DOUBTFUL, GOOD, counted};
-
-/// With fewer, whole stretches of a program are likely to be missed.
-const ENOUGH_SAMPLES: u64 = 500;
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Where to write the profile
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
-
-    /// The kind of profile [default: probe if the binary has pseudo probes, else line]
-    #[arg(long, value_enum)]
-    kind: Option<KindArg>,
-
-    /// The profile's format
-    #[arg(long, value_enum, default_value = "text")]
-    format: FormatArg,
-
-    /// The executable or shared library to profile [default: the program]
-    #[arg(long, value_name = "FILE")]
-    binary: Option<PathBuf>,
-
-    /// About how many times slower the program may run; more gives more samples
-    #[arg(long, value_name = "FACTOR", default_value = "2", value_parser = parse_slowdown)]
-    slowdown: f64,
-
-    /// The llvm-profgen to use [default: that of $LLVM_CONFIG, or one on the PATH]
-    #[arg(long, value_name = "FILE")]
-    profgen: Option<PathBuf>,
-
-    /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
-    command: Vec<OsString>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum KindArg {
-    /// By source line
-    Line,
-    /// By pseudo probe
-    Probe,
-    /// By pseudo probe and calling context
-    Cs,
-    /// By pseudo probe, with inlining decided from the contexts
-    Preinlined,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum FormatArg {
-    Text,
-    /// Smaller, and quicker for the compiler to load
-    Extbinary,
-}
-
-fn parse_slowdown(text: &str) -> Result<f64, &'static str> {
-    let factor = text.trim().trim_end_matches('x').parse().ok();
-    factor
-        .filter(|factor| (1.01..=10.0).contains(factor))
-        .ok_or("expected a number from 1.01 to 10")
-}
+use crate::output::{self, warn};
+use crate::terminal::{self, DIM};
+pub use args::Args;
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let recorder = Recorder::new(Options {
-        command: &args.command,
-        binary: args.binary.as_deref(),
-        kind: args.kind.map(|kind| match kind {
-            KindArg::Line => Kind::Line,
-            KindArg::Probe => Kind::Probe,
-            KindArg::Cs => Kind::ContextSensitive,
-            KindArg::Preinlined => Kind::Preinlined,
-        }),
-        profgen: args.profgen.as_deref(),
-        slowdown: args.slowdown,
-    })?;
-    check_output(&args.output, recorder.binary())?;
-
-    let progress = progress();
-    let recording = recorder.record(|statistics| progress.set_position(statistics.samples))?;
-    drop(progress);
-
-    if recording.statistics.samples == 0 {
-        warn_of_no_samples(recorder.binary());
-    } else {
-        save(&args, &recorder, &recording)?;
+    let recorder = Recorder::new(args.options())?;
+    let encoder = args.output.prepare(args.profgen.as_deref().and_then(Path::parent))?;
+    check_not_among(&args.output.path, args.binary.iter().chain([&recorder.executable]))?;
+    if let Some(folder) = &args.unsymbolized {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
     }
-    if let Some(library) = &recording.busier_file {
-        warn(&format!(
-            "most of the time was spent in {library:?}, which is not profiled; \
-             if that is your code, record it with --binary"
-        ));
+
+    let bar = progress_bar();
+    let recording = recorder.record(|progress| show(progress, &bar))?;
+    drop(bar);
+
+    save(&args, &encoder, &recording)?;
+    if recording.ending.runs_on() {
+        terminal::remark(DIM, "note", "the recording is over, and the program runs on");
     }
-    Ok(sprof_record::end_like(recording.status))
+    Ok(recording.ending.follow())
 }
 
 /// Has no thread of its own, which would take the signals that are meant for the program.
-fn progress() -> ProgressBar {
+fn progress_bar() -> ProgressBar {
     let style = ProgressStyle::with_template("Recording: {human_pos} samples in {elapsed}");
     ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr_with_hz(2))
         .with_style(style.expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear)
 }
 
-fn save(args: &Args, recorder: &Recorder, recording: &Recording) -> anyhow::Result<()> {
-    let format = match args.format {
-        FormatArg::Text => Format::Text,
-        FormatArg::Extbinary => Format::Binary,
+fn show(progress: Progress, bar: &ProgressBar) {
+    let note = match progress {
+        Progress::Sampled(samples) => return bar.set_position(samples),
+        Progress::FollowingDaemon(id) => {
+            format!(
+                "following the daemon {id} until it ends, or until Ctrl-C, which leaves it running"
+            )
+        }
+        Progress::LeavingChild(id) => {
+            format!(
+                "process {id} outlives the program, and runs on; --duration would record it too"
+            )
+        }
     };
-    let spinner = terminal::spinner("Symbolizing");
-    let profile = recorder.symbolize(recording, format)?;
-    drop(spinner);
-    if profile.is_empty() {
-        warn_of_no_samples(recorder.binary());
-        return Ok(());
-    }
-
-    let mut output = args.output.clone();
-    if !recording.status.success() && !recording.interrupted && output.is_file() {
-        warn(&format!(
-            "the program failed ({}), so {output:?} is left as it was",
-            recording.status
-        ));
-        output.as_mut_os_string().push(".failed");
-    }
-    write(&output, &profile).with_context(|| format!("cannot write {output:?}"))?;
-
-    let statistics = recording.statistics;
-    let kind = match recorder.kind() {
-        Kind::Line => "line-based",
-        Kind::Probe => "probe-based",
-        Kind::ContextSensitive => "context-sensitive",
-        Kind::Preinlined => "pre-inlined",
-    };
-    let summary = format!(
-        "{} ({kind}) from {} in {:.2} s, at {:.2} ms each",
-        output.display(),
-        counted(statistics.samples, "sample"),
-        recording.duration.as_secs_f64(),
-        statistics.cost.as_secs_f64() * 1e3 / statistics.stops as f64,
-    );
-    terminal::remark(GOOD, "recorded", &summary);
-    if statistics.samples < ENOUGH_SAMPLES {
-        warn(&format!(
-            "these are too few samples for a good profile; aim for {ENOUGH_SAMPLES} or more, \
-             with a longer run or a higher --slowdown"
-        ));
-    }
-    Ok(())
+    bar.suspend(|| terminal::remark(DIM, "note", &note));
 }
 
-fn warn_of_no_samples(binary: &Path) {
-    warn(&format!(
-        "no profile was written, as no sample fell in code of {binary:?} that has line tables or \
-         probes; give the program more work, or name the binary that does it with --binary"
-    ));
-}
-
-fn warn(message: &str) {
-    terminal::remark(DOUBTFUL, "warning", message);
-}
-
-/// Finds a bad path before a long recording does.
-fn check_output(output: &Path, binary: &Path) -> anyhow::Result<()> {
-    if output.is_dir() || output.as_os_str().as_encoded_bytes().ends_with(b"/") {
-        bail!("{output:?} is a folder; give the name of the profile's file");
-    }
-    if fs::canonicalize(output).is_ok_and(|output| output == binary) {
+fn check_not_among<'a>(
+    output: &Path,
+    binaries: impl Iterator<Item = &'a PathBuf>,
+) -> anyhow::Result<()> {
+    let mut binaries = binaries.filter_map(|binary| binary.canonicalize().ok());
+    if output.canonicalize().is_ok_and(|output| binaries.any(|binary| binary == output)) {
         bail!("{output:?} is the binary to profile; give the profile another name");
     }
-    if !is_stream(output) {
-        draft_for(output).with_context(|| format!("cannot write {output:?}"))?;
-    }
     Ok(())
 }
 
-/// Such as `/dev/null` or a pipe, which must not be replaced by a file.
-fn is_stream(output: &Path) -> bool {
-    output.exists() && !output.is_file()
-}
-
-/// Returns a file that can take the place of `output`, and that place, with links resolved.
-fn draft_for(output: &Path) -> std::io::Result<(NamedTempFile, PathBuf)> {
-    let target = fs::canonicalize(output).or_else(|_| std::path::absolute(output))?;
-    let folder = target.parent().unwrap_or(&target);
-    let draft =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
-    Ok((draft?, target))
-}
-
-fn write(output: &Path, profile: &[u8]) -> std::io::Result<()> {
-    if is_stream(output) {
-        return fs::write(output, profile);
+fn save(args: &Args, encoder: &Encoder, recording: &Recording) -> anyhow::Result<()> {
+    let spinner = terminal::spinner("Symbolizing");
+    let profile = recording.symbolize();
+    drop(spinner);
+    if profile.draft.functions.is_empty() {
+        return explain_nothing(recording, &profile);
     }
-    let (mut draft, target) = draft_for(output)?;
-    draft.write_all(profile)?;
-    draft.persist(target)?;
+    let mut path = args.output.path.clone();
+    if let Some(status) = recording.ending.failure().filter(|_| path.is_file()) {
+        warn(&format!("the program failed ({status}), so {path:?} is left as it was"));
+        path.as_mut_os_string().push(".failed");
+    }
+    output::write(&path, encoder, &profile.draft, Some(&profile.note))?;
+    summary::announce(&path, recording, &profile);
+    summary::list_left_out(&profile);
+    profile.warnings.iter().for_each(|warning| warn(&warning.to_string()));
+    args.unsymbolized.iter().try_for_each(|folder| save_unsymbolized(folder, recording))
+}
+
+/// It is an error if no other run of these binaries could give a profile either.
+fn explain_nothing(recording: &Recording, profile: &Profile) -> anyhow::Result<()> {
+    summary::list_left_out(profile);
+    if let Some(cause) = &profile.obstacle
+        && recording.ending.failure().is_none()
+    {
+        bail!("no profile was written: {cause}");
+    }
+    profile.warnings.iter().for_each(|warning| warn(&warning.to_string()));
+    warn(
+        "no profile was written, as no sample fell in code that has line tables or probes; \
+         give the program more work, and check any --binary, --delay and --duration",
+    );
+    Ok(())
+}
+
+fn save_unsymbolized(folder: &Path, recording: &Recording) -> anyhow::Result<()> {
+    let mut taken = BTreeSet::new();
+    for (binary, write) in recording.unsymbolized() {
+        let mut path = folder.join(binary.file_name().unwrap_or_default());
+        path.as_mut_os_string().push(".counts");
+        // Binaries in different folders may have one name.
+        while !taken.insert(path.clone()) {
+            path.as_mut_os_string().push("+");
+        }
+        sprof_files::write_atomically(&path, write)
+            .with_context(|| format!("cannot write {path:?}"))?;
+    }
     Ok(())
 }

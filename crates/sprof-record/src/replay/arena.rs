@@ -12,14 +12,15 @@ use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
 use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+use rustc_hash::FxHashSet;
 
 use super::assembler::{Assembler, CodeAddress};
 use super::gates::{Landmarks, write_gates};
-use super::memory::PAGE_SIZE;
 use super::state::{
-    LOG_LENGTH, PAGE_TABLE_LENGTH, PageEntry, STUCK, State, UNKNOWN_TARGET, VECTOR_COMPONENTS,
+    LOG_LENGTH, PAGE_SIZE, PAGE_TABLE_LENGTH, PageEntry, Registers, STUCK, State, UNKNOWN_TARGET,
+    VECTOR_COMPONENTS,
 };
-use super::{Registers, Step};
+use super::trace::Step;
 
 /// For each of the two kinds of code.
 const CODE_SIZE: u32 = 48 << 20;
@@ -44,9 +45,11 @@ pub struct Arena {
     pub landmarks: Landmarks,
     /// The next free addresses, for code that usually runs and for code that rarely does.
     free: [CodeAddress; 2],
-    known_targets: Vec<u16>,
-    _faults: Option<faults::Guard>,
+    known_targets: FxHashSet<u16>,
 }
+
+// SAFETY: the arena owns its mapping, and `load` prepares each thread that is to run code in it.
+unsafe impl Send for Arena {}
 
 impl Arena {
     pub fn new() -> io::Result<Self> {
@@ -60,11 +63,9 @@ impl Arena {
         let state = unsafe { mmap_anonymous(None, size, access, flags) }?.cast::<State>();
         let landmarks = Landmarks { state: state.as_ptr() as u32, ..Landmarks::default() };
         let mut arena =
-            Self { state, landmarks, free: [0; 2], known_targets: Vec::new(), _faults: None };
+            Self { state, landmarks, free: [0; 2], known_targets: FxHashSet::default() };
         arena.discard_code();
-        let code = arena.code_start();
-        arena._faults =
-            Some(faults::Guard::new(code..code + 2 * CODE_SIZE, arena.landmarks.stuck)?);
+        faults::install_handler()?;
 
         let unknown_target = arena.landmarks.unknown_target;
         let state = arena.state();
@@ -80,7 +81,10 @@ impl Arena {
         unsafe { self.state.as_mut() }
     }
 
+    /// Has to come before `enter`, on the same thread.
     pub fn load(&mut self, registers: &Registers) {
+        let code = self.code_start();
+        faults::guard_this_thread(code..code + 2 * CODE_SIZE, self.landmarks.stuck);
         let state = self.state();
         state.general = registers.general;
         state.flags = registers.flags & ARITHMETIC_FLAGS;
@@ -131,15 +135,16 @@ impl Arena {
     }
 
     pub fn remember_target(&mut self, target: u64, checked_entry: CodeAddress) {
-        let slot = target as u16;
-        let old = std::mem::replace(&mut self.state().targets[usize::from(slot)], checked_entry);
-        if old == self.landmarks.unknown_target {
-            self.known_targets.push(slot);
-        }
+        self.state().targets[usize::from(target as u16)] = checked_entry;
+        self.known_targets.insert(target as u16);
+    }
+
+    pub fn forget_target(&mut self, target: u64) {
+        self.remember_target(target, self.landmarks.unknown_target);
     }
 
     pub fn forget_targets(&mut self) {
-        while let Some(slot) = self.known_targets.pop() {
+        for slot in std::mem::take(&mut self.known_targets) {
             self.state().targets[usize::from(slot)] = self.landmarks.unknown_target;
         }
     }

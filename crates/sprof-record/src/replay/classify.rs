@@ -123,6 +123,9 @@ fn is_hint(mnemonic: Mnemonic) -> bool {
             | Lfence
             | Mfence
             | Sfence
+            // Without a shadow stack, this leaves the register at 0, and unwinders do no more.
+            | Rdsspd
+            | Rdsspq
     )
 }
 

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::arena::Arena;
+use super::state::PAGE_SIZE;
 
-pub const PAGE_SIZE: usize = 4096;
 const MAX_PAGES: usize = 2048;
 
 pub trait Source {

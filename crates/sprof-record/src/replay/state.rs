@@ -1,8 +1,9 @@
 //! The data that translated code shares with the recorder.
 
-use super::Step;
 use super::assembler::CodeAddress;
+use super::trace::Step;
 
+pub const PAGE_SIZE: usize = 4096;
 pub const PAGE_TABLE_LENGTH: usize = 4096;
 /// Also bounds the time between two looks at the clock.
 pub const LOG_LENGTH: usize = 1024;
@@ -17,6 +18,17 @@ pub const VECTOR_COMPONENTS: u32 = 0xe7;
 /// The values of `State::exit` that are not the number of an exit.
 pub const STUCK: u32 = u32::MAX;
 pub const UNKNOWN_TARGET: u32 = u32::MAX - 1;
+
+#[derive(Clone)]
+pub struct Registers {
+    /// In the order of their encoding.
+    pub general: [u64; 16],
+    pub rip: u64,
+    pub flags: u64,
+    pub fs_base: u64,
+    /// In the standard format of `xsave`.
+    pub vector: [u8; VECTOR_STATE_SIZE],
+}
 
 #[derive(Clone, Copy)]
 #[repr(C)]

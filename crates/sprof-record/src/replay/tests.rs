@@ -1,7 +1,5 @@
 //! Replays small programs in a made-up address space.
 
-use std::time::Duration;
-
 use iced_x86::IcedError;
 use iced_x86::Register::{self, RAX, RBX, RCX, RDI, RDX, RSI, RSP};
 use iced_x86::code_asm::*;
@@ -40,11 +38,12 @@ impl Space {
 struct Machine {
     replayer: Replayer,
     trace: Vec<Step>,
+    code: Code,
 }
 
 impl Machine {
     fn new() -> Self {
-        Self { replayer: Replayer::new().unwrap(), trace: Vec::new() }
+        Self { replayer: Replayer::new().unwrap(), trace: Vec::new(), code: Code::Fixed }
     }
 
     fn after(write: impl FnOnce(&mut CodeAssembler) -> Result<(), IcedError>) -> Self {
@@ -60,7 +59,8 @@ impl Machine {
         let mut start = Registers { general: [0; 16], rip: CODE, flags: 0, fs_base: DATA, vector };
         start.general[RBX.number()] = DATA;
         start.general[RSP.number()] = STACK;
-        let guest = Guest { memory, layout, is_code: &|address| (CODE..DATA).contains(&address) };
+        let code_at = |address| (CODE..DATA).contains(&address).then_some(self.code);
+        let guest = Guest { memory, layout, code_at: &code_at };
         let mut limit = Limit { steps, time: Allowance::new(Duration::from_secs(3600)) };
         self.trace.clear();
         self.replayer.run(&guest, &start, &mut limit, &mut self.trace);
@@ -234,6 +234,26 @@ fn what_only_the_real_thread_can_do_ends_the_trace() {
         machine.run(&space, LayoutId(index), 100);
         assert_eq!((machine.trace.len(), machine.get(Register::R8)), (1, 1), "{name}");
     }
+}
+
+#[test]
+fn generated_code_may_change_between_replays() {
+    let mut machine = Machine { code: Code::Generated, ..Machine::new() };
+    for value in [1, 1, 2] {
+        let space = Space::of(|code| {
+            let [mut callee, mut end] = [(); 2].map(|()| code.create_label());
+            code.call(callee)?;
+            code.add(edx, value)?;
+            code.jmp(end)?;
+            code.set_label(&mut callee)?;
+            code.mov(edx, 10 * value)?;
+            code.ret()?;
+            code.set_label(&mut end)
+        });
+        machine.run(&space, LayoutId(0), 100);
+        assert_eq!(machine.get(RDX), 11 * value as u64);
+    }
+    assert_eq!(machine.replayer.blocks().len(), 4 + 2, "only the changed blocks are new");
 }
 
 #[test]

@@ -1,36 +1,32 @@
 //! Rewrites a block of the guest's code so that it can run in the arena.
 
 mod access;
+mod writer;
 
 use std::mem::offset_of;
 
-use iced_x86::Register::{self, AX, EAX, ECX, RAX, RBP, RCX, RSP};
+use iced_x86::Register::{AX, EAX, ECX, RAX, RBP, RCX, RSP};
 use iced_x86::{Code, Instruction, MemoryOperand, OpKind};
 
 use super::arena::Arena;
 use super::assembler::{
-    Assembler, CodeAddress, Encoded, JUMP_LENGTH, SHORT_JUMP_LENGTH, emit, indexed, offset,
+    CodeAddress, Encoded, JUMP_LENGTH, SHORT_JUMP_LENGTH, emit, indexed, offset,
 };
-use super::classify::{Kind, Repeat};
+use super::classify::Kind;
 use super::decode::{Decoded, decode};
-use super::gates::{Landmarks, general_registers};
+use super::gates::general_registers;
 use super::state::{field, slot};
-use super::{Block, BlockId, Ending, Step};
+use super::trace::{Block, BlockId, Ending, Step};
+pub use writer::Exit;
+use writer::Writer;
 
 #[derive(Clone, Copy)]
 pub struct Translation {
     pub entry: CodeAddress,
     /// The entry for indirect branches, which first checks that this block is their target.
     pub checked_entry: CodeAddress,
-}
-
-/// Why translated code returns to the host.
-#[derive(Clone, Copy)]
-pub enum Exit {
-    LogFull { resume: CodeAddress },
-    Unlinked { target: u64, jump_end: CodeAddress },
-    PageMissing { pointer: Register, size: usize, resume: CodeAddress },
-    Repeat { operation: Repeat, resume: CodeAddress },
+    /// How many bytes of the guest's code it covers.
+    pub source_length: u16,
 }
 
 #[derive(Default)]
@@ -43,7 +39,11 @@ impl Translator {
     /// A block that cannot be translated becomes one that ends the replay.
     pub fn translate(&mut self, arena: &mut Arena, start: u64, bytes: &[u8]) -> Translation {
         let marks = arena.landmarks;
-        let stuck = Translation { entry: marks.stuck, checked_entry: marks.unknown_target };
+        let stuck = Translation {
+            entry: marks.stuck,
+            checked_entry: marks.unknown_target,
+            source_length: 0,
+        };
         let instructions = decode(start, bytes);
         let Some(last) = instructions.last() else { return stuck };
 
@@ -59,20 +59,14 @@ impl Translator {
             instructions: instructions.len() as u32,
             ending: match last.kind {
                 Kind::Call => Ending::Call,
+                Kind::Jump if last.instruction.is_jmp_near_indirect() => Ending::IndirectJump,
                 Kind::Return => Ending::Return,
                 Kind::SystemCall => Ending::SystemCall,
                 _ => Ending::Other,
             },
         });
-        translation
+        Translation { source_length: (last.instruction.next_ip() - start) as u16, ..translation }
     }
-}
-
-struct Writer<'a> {
-    hot: Assembler,
-    cold: Assembler,
-    marks: Landmarks,
-    exits: &'a mut Vec<Exit>,
 }
 
 impl Writer<'_> {
@@ -120,7 +114,7 @@ impl Writer<'_> {
         emit!(self.hot, Mov_rm32_r32, in_step(offset_of!(Step, digest)), EAX);
         self.hot.load(RAX, slot!(self.marks, saved_rax))?;
         self.hot.load(RCX, slot!(self.marks, saved_rcx))?;
-        Ok(Translation { entry, checked_entry })
+        Ok(Translation { entry, checked_entry, source_length: 0 })
     }
 
     fn instruction(&mut self, decoded: &Decoded) -> Encoded {
@@ -177,7 +171,7 @@ impl Writer<'_> {
     /// Branches to the host, which translates the target and points the branch at it.
     fn link(&mut self, branch: Code, target: u64) -> Encoded {
         self.hot.branch(branch, self.cold.here())?;
-        self.exit(Exit::Unlinked { target, jump_end: self.hot.here() })
+        self.exit(Exit::Unlinked { target, jump_end: self.hot.here(), stub: self.cold.here() })
     }
 
     fn jump_to_value(&mut self) -> Encoded {
@@ -189,11 +183,5 @@ impl Writer<'_> {
         emit!(self.hot, Mov_r32_rm32, ECX, target);
         emit!(self.hot, Jmp_rm64, RCX);
         Ok(())
-    }
-
-    fn exit(&mut self, exit: Exit) -> Encoded {
-        emit!(self.cold, Mov_rm32_imm32, slot!(self.marks, exit), self.exits.len() as u32);
-        self.exits.push(exit);
-        self.cold.jump(self.marks.leave)
     }
 }

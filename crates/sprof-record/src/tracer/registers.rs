@@ -1,10 +1,13 @@
 //! What the registers of a stopped thread tell.
 
-use nix::libc::user_regs_struct as Regs;
+use nix::libc::{self, user_regs_struct as Regs};
 use nix::unistd::Pid;
 
-use super::sys;
 use crate::replay::Registers;
+use crate::sys;
+
+/// Makes the kernel restart the call, or fail it with `EINTR` if a handler is about to run.
+pub const ERESTARTNOHAND: i64 = -514;
 
 pub fn is_64_bit(regs: &Regs) -> bool {
     const USER_CODE_SEGMENT: u64 = 0x33;
@@ -16,13 +19,25 @@ pub fn system_call(regs: &Regs) -> Option<i64> {
     Some(regs.orig_rax as i64).filter(|&call| call >= 0)
 }
 
+fn result(regs: &Regs) -> Option<i64> {
+    system_call(regs).map(|_| regs.rax as i64)
+}
+
+pub fn is_entering_call(regs: &Regs) -> bool {
+    result(regs) == Some((-libc::ENOSYS).into())
+}
+
+pub fn was_interrupted(regs: &Regs) -> bool {
+    result(regs) == Some((-libc::EINTR).into())
+}
+
 pub fn will_restart(regs: &Regs) -> bool {
     // From `ERESTART_RESTARTBLOCK` to `ERESTARTSYS`, which programs never see.
-    system_call(regs).is_some() && (-516..=-512).contains(&(regs.rax as i64))
+    result(regs).is_some_and(|result| (-516..=-512).contains(&result))
 }
 
 /// Adds the vector registers, which cost a further system call.
-pub fn complete(tid: Pid, regs: &Regs) -> Option<Registers> {
+pub fn complete(id: Pid, regs: &Regs) -> Option<Registers> {
     let Regs {
         rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15, ..
     } = *regs;
@@ -31,6 +46,6 @@ pub fn complete(tid: Pid, regs: &Regs) -> Option<Registers> {
         rip: regs.rip,
         flags: regs.eflags,
         fs_base: regs.fs_base,
-        vector: sys::vector_state(tid).ok()?,
+        vector: sys::vector_state(id).ok()?,
     })
 }

@@ -3,14 +3,14 @@
 use std::fs;
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::studio::{PROFILE, Run, SPROFILE, Studio};
+use crate::studio::{PROFILE, Run, SPROFILE, Studio, kill};
 
 const SIGINT: i32 = 2;
 const SIGSEGV: i32 = 11;
+const SIGALRM: i32 = 14;
 const SIGTERM: i32 = 15;
 
 #[track_caller]
@@ -18,11 +18,6 @@ fn play(scene: &str, busy_functions: &[&str]) {
     let studio = Studio::with("conduct");
     studio.record(&["./conduct", scene]).succeeded();
     studio.assert_sampled(busy_functions);
-}
-
-/// A negative `target` is a process group.
-fn kill(signal: &str, target: i64) {
-    Run::of(Command::new("sh").args(["-c", &format!("kill -{signal} {target}")])).succeeded();
 }
 
 fn await_suspension(process: u32) {
@@ -47,7 +42,7 @@ fn arguments_input_and_output_pass_through() {
 #[test]
 fn signal_settings_and_open_files_are_those_of_a_plain_start() {
     let studio = Studio::with("conduct");
-    for setup in [":", "trap '' HUP CHLD"] {
+    for setup in [":", "trap '' HUP CHLD PIPE SEGV", "exec <&-"] {
         let start = |recorder: &[&str]| {
             let mut shell = studio.command("bash");
             shell.args(["-c", &format!("{setup}; exec \"$@\" ./conduct inherit"), "bash"]);
@@ -55,6 +50,14 @@ fn signal_settings_and_open_files_are_those_of_a_plain_start() {
         };
         assert_eq!(start(&[SPROFILE, "record", "-o", PROFILE]), start(&[]), "after {setup}");
     }
+}
+
+#[test]
+fn a_timer_that_was_set_before_the_start_is_the_programs() {
+    let studio = Studio::with("conduct");
+    let mut launcher = studio.command(studio.path("conduct"));
+    launcher.args(["set_alarm", SPROFILE, "record", "-o", PROFILE, "./conduct", "await_alarm"]);
+    assert_eq!(Run::of(&mut launcher).status.signal(), Some(SIGALRM));
 }
 
 #[test]
@@ -102,6 +105,13 @@ fn threads_may_be_brief_or_outlive_the_first() {
 #[test]
 fn blocking_calls_end_as_they_would_have() {
     play("blocks", &["in_main"]);
+}
+
+#[test]
+fn transfers_are_whole() {
+    let studio = Studio::with("transfers");
+    studio.record(&["./transfers"]).succeeded();
+    studio.assert_sampled(&["in_main"]);
 }
 
 #[test]

@@ -2,7 +2,11 @@
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod binaries;
 mod conduct;
+mod contexts;
+mod merging;
 mod messages;
 mod profiles;
+mod servers;
 mod studio;

@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use crate::studio::{LINES, PROFILE, Run, SPROFILE, Studio};
+use crate::studio::{PROBES, PROFILE, Run, SPROFILE, Studio};
 
 /// Would print, if it were started.
 const PROGRAM: [&str; 2] = ["./conduct", "inherit"];
@@ -28,16 +28,17 @@ fn write_script(studio: &Studio, name: &str, text: &str) {
 #[test]
 fn unfit_programs() {
     let studio = with_older_profile();
-    studio.build("contexts", &["-s"]);
+    studio.build("steady", &["-s"]);
     studio.build("unequal", &["-gline-tables-only"]);
     write_script(&studio, "script", "#!/bin/sh\n");
     write_script(&studio, "orphan", "#!/no/such/shell\n");
-    let cases: [(&[&str], &[&str]); 7] = [
+    let cases: [(&[&str], &[&str]); 8] = [
         (&["./unequal"], &["where functions start", "-fdebug-info-for-profiling"]),
         (&["./absent"], &["\"./absent\" is not an executable file"]),
-        (&["--binary", "absent", "./conduct"], &["cannot read \"absent\""]),
-        (&["./script"], &["not an x86-64 ELF binary", "--binary"]),
-        (&["./contexts"], &["neither line tables nor pseudo probes", "-gline-tables-only"]),
+        (&["--binary", "absent", "./conduct"], &["\"absent\" cannot be read"]),
+        (&["./script"], &["no profile was written", "not an x86-64 ELF binary"]),
+        (&["--pid", "2147483647"], &["no process with the id"]),
+        (&["./steady", "20"], &["neither line tables nor pseudo probes", "-gline-tables-only"]),
         (&["--kind", "cs", "./conduct"], &["no pseudo probes", "-fpseudo-probe-for-profiling"]),
         (&["--binary", "conduct", "./orphan"], &["cannot start", "orphan"]),
     ];
@@ -54,6 +55,8 @@ fn unfit_outputs_and_options() {
         (&["-o", "absent/app.prof"], "cannot write \"absent/app.prof\""),
         (&["-o", "conduct"], "is the binary to profile"),
         (&["-o", PROFILE, "--slowdown", "1"], "from 1.01 to 10"),
+        (&["-o", PROFILE, "--duration", "0"], "more than 0 seconds"),
+        (&["-o", PROFILE, "--pid", "1"], "cannot be used with"),
     ] {
         let run = Run::of(studio.command(SPROFILE).arg("record").args(options).args(PROGRAM));
         assert_refused(&studio, run, &[message]);
@@ -61,21 +64,33 @@ fn unfit_outputs_and_options() {
 }
 
 #[test]
-fn a_missing_or_failing_profgen() {
+fn a_missing_tool_or_scratch_folder_is_found_before_the_run() {
     let studio = with_older_profile();
-    let run = Run::of(studio.recorder(&PROGRAM).env_clear().env("PATH", studio.path("")));
-    assert_refused(&studio, run, &["\"llvm-profgen\" was not found", "--profgen"]);
-
-    write_script(&studio, "profgen", "#!/bin/sh\necho out of luck >&2\nexit 1\n");
-    let run = studio.record(&["--profgen", "./profgen", "./conduct", "work"]);
-    assert_refused(&studio, run, &["made no profile", "out of luck"]);
+    studio.build("conduct", PROBES);
+    for (options, tool) in
+        [(["--kind", "preinlined"], "llvm-profgen"), (["--format", "extbinary"], "llvm-profdata")]
+    {
+        let recorder = || studio.recorder(&[options, PROGRAM].concat());
+        let run = Run::of(recorder().env_clear().env("PATH", studio.path("")));
+        assert_refused(&studio, run, &[tool, "was not found"]);
+        let run = Run::of(recorder().env("TMPDIR", studio.path("absent")));
+        assert_refused(&studio, run, &["set TMPDIR"]);
+    }
 }
 
 #[test]
-fn a_missing_scratch_folder_is_found_before_the_run() {
+fn a_profgen_that_is_of_another_version_or_warns_or_fails() {
     let studio = with_older_profile();
-    let run = Run::of(studio.recorder(&PROGRAM).env("TMPDIR", studio.path("absent")));
-    assert_refused(&studio, run, &["set TMPDIR"]);
+    studio.build("conduct", PROBES);
+    let record_with = |script: &str| {
+        write_script(&studio, "profgen", &format!("#!/bin/sh\n{script}\n"));
+        studio.record(&["--kind", "preinlined", "--profgen", "./profgen", "./conduct", "work"])
+    };
+    assert_refused(&studio, record_with("echo LLVM version 19.1.7"), &["LLVM 19", "LLVM 22"]);
+    let warning = r#"echo take care >&2; exec "$("$LLVM_CONFIG" --bindir)/llvm-profgen" "$@""#;
+    record_with(warning).succeeded().said(&["(pre-inlined)", "llvm-profgen says: take care"]);
+    let run = record_with("echo out of luck >&2; exit 1");
+    run.succeeded().said(&["(context-sensitive)", "out of luck"]);
 }
 
 #[test]
@@ -98,15 +113,7 @@ fn a_binary_that_changes_during_the_run() {
     let studio = with_older_profile();
     let script = "./conduct work && echo >>conduct";
     let run = studio.record(&["--binary", "conduct", "sh", "-c", script]);
-    assert_refused(&studio, run, &["was changed or removed", "Build it first"]);
-}
-
-#[test]
-fn a_library_that_does_the_work_is_named() {
-    let studio = Studio::new();
-    studio.build("library", &[LINES, &["-shared", "-fpic"]].concat());
-    studio.build("idler", &[LINES, &["./library"]].concat());
-    studio.record(&["./idler"]).succeeded().said(&["most of the time", "/library\""]);
+    assert_refused(&studio, run, &["was changed while it was recorded"]);
 }
 
 #[test]
@@ -115,5 +122,6 @@ fn no_samples_or_too_few() {
     let run = studio.record(&["--binary", "conduct", "true"]);
     run.succeeded().said(&["no profile was written", "--binary"]);
     assert_eq!(studio.read(PROFILE), "older");
-    studio.record(&["./conduct", "work"]).succeeded().said(&["too few samples", "longer run"]);
+    let run = studio.record(&["./conduct", "work"]).succeeded();
+    run.said(&["too few samples", "times as many, from a longer run"]);
 }

@@ -1,12 +1,6 @@
 //! The profiles are of the right kind and the right code, and count executions.
 
-use crate::studio::{LINES, PROBES, PROFILE, PROGRAMS, Run, SPROFILE, Studio, llvm};
-
-/// Converts the profile with LLVM's own reader, and returns the text.
-fn as_llvm_reads_it(studio: &Studio) -> String {
-    let mut profdata = studio.command(llvm("llvm-profdata"));
-    Run::of(profdata.args(["merge", "--sample", "--text", PROFILE])).succeeded().out
-}
+use crate::studio::{LINES, PROBES, PROFILE, PROGRAMS, Run, SPROFILE, Studio};
 
 /// The entry count that a compile with the profile gives to a function.
 fn entry_count(ir: &str, function: &str) -> Option<u64> {
@@ -30,7 +24,7 @@ fn every_kind_guides_a_compile() {
     for (flags, options, name) in kinds {
         studio.build("contexts", flags);
         studio.record(&[options, &["./contexts"]].concat()).succeeded().said(&[name]);
-        let text = as_llvm_reads_it(&studio);
+        let text = studio.as_llvm_reads_it();
         assert_eq!(text.contains("!CFGChecksum"), flags == PROBES, "{name}\n{text}");
         assert_eq!(text.contains(" @ "), name == "context-sensitive", "{name}\n{text}");
         assert_eq!(text.contains("!Attributes: 2"), name == "pre-inlined", "{name}\n{text}");
@@ -45,21 +39,26 @@ fn every_kind_guides_a_compile() {
     }
 }
 
+/// The profile up to the functions without samples, which come last.
+fn sampled_functions(studio: &Studio) -> String {
+    let text = studio.as_llvm_reads_it();
+    text.split_inclusive('\n').take_while(|line| !line.ends_with(":0:0\n")).collect()
+}
+
+/// Both get the same counts of blocks and branches.
 #[test]
-fn contexts_need_no_frame_pointers() {
+fn lines_and_probes_are_those_of_llvm_profgen() {
     let studio = Studio::new();
-    studio.build("contexts", &[PROBES, &["-fomit-frame-pointer"]].concat());
-    studio.record(&["--kind", "cs", "./contexts"]).succeeded();
-    let profile = studio.read(PROFILE);
-    let calls_of_leaf = |caller: &str| -> f64 {
-        let is_wanted = |line: &&str| {
-            line.starts_with("[main:") && line.contains(caller) && line.contains("@ leaf]")
-        };
-        let head = |line: &str| line.rsplit(':').next().unwrap().parse::<f64>().unwrap();
-        profile.lines().filter(is_wanted).map(head).sum()
-    };
-    let ratio = calls_of_leaf("@ often:") / calls_of_leaf("@ seldom:");
-    assert!((2.8..3.2).contains(&ratio), "{profile}");
+    for (program, flags) in [("outlined", LINES), ("outlined", PROBES), ("punctuated", LINES)] {
+        studio.build(program, flags);
+        studio.record(&["--unsymbolized", ".", &format!("./{program}"), "throw"]).succeeded();
+        let ours = sampled_functions(&studio);
+        let inputs =
+            [format!("--binary={program}"), format!("--unsymbolized-profile={program}.counts")];
+        let options = ["--use-offset=0", "--ignore-stack-samples", "--format=text", "-o", PROFILE];
+        studio.run_llvm("llvm-profgen", &[&[&*inputs[0], &*inputs[1]], &options[..]].concat());
+        assert_eq!(ours, sampled_functions(&studio), "{program} {flags:?}");
+    }
 }
 
 #[test]
@@ -88,25 +87,6 @@ fn debug_information_may_be_full_split_or_compressed() {
     }
 }
 
-#[test]
-fn a_library_is_profiled_whether_linked_or_loaded() {
-    let studio = Studio::new();
-    studio.build("library", &[LINES, &["-shared", "-fpic"]].concat());
-    for (link, command) in [
-        (&["-ldl", "-Wl,--no-as-needed", "./library"][..], &["./client"][..]),
-        (&["-ldl"], &["./client", "./library"]),
-    ] {
-        studio.build("client", &[LINES, link].concat());
-        studio.record(&[&["--binary", "library"], command].concat()).succeeded();
-        studio.assert_sampled(&["in_library"]);
-        assert_eq!(studio.counts("in_client"), None);
-
-        studio.record(command).succeeded();
-        studio.assert_sampled(&["in_client"]);
-        assert_eq!(studio.counts("in_library"), None);
-    }
-}
-
 /// With a thread for each function the ratio rests on timing, so the benchmark measures that.
 #[test]
 fn equally_called_functions_get_equal_counts_whatever_they_cost() {
@@ -118,9 +98,9 @@ fn equally_called_functions_get_equal_counts_whatever_they_cost() {
 }
 
 #[test]
-fn code_after_a_system_call_or_a_look_at_the_clock_gets_its_share() {
+fn code_after_a_call_of_the_kernel_or_of_generated_code_or_a_catch_gets_its_share() {
     let studio = Studio::with("punctuated");
-    for between in ["call", "clock"] {
+    for between in ["call", "clock", "throw", "generated"] {
         studio.record(&["./punctuated", between]).succeeded();
         studio.assert_calls("early", "late", 1.0, 2.0);
     }

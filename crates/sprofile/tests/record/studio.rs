@@ -5,9 +5,9 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::sync::LazyLock;
 use std::{env, fs};
 
+use once_cell::sync::Lazy;
 use tempfile::TempDir;
 
 pub const SPROFILE: &str = env!("CARGO_BIN_EXE_sprofile");
@@ -17,13 +17,25 @@ pub const PROFILE: &str = "app.prof";
 pub const LINES: &[&str] = &["-gline-tables-only", "-fdebug-info-for-profiling"];
 pub const PROBES: &[&str] = &["-gline-tables-only", "-fpseudo-probe-for-profiling"];
 
-static LLVM_CONFIG: LazyLock<String> =
-    LazyLock::new(|| env::var("LLVM_CONFIG").unwrap_or("llvm-config-22".to_owned()));
+static LLVM_CONFIG: Lazy<String> =
+    Lazy::new(|| env::var("LLVM_CONFIG").unwrap_or("llvm-config-22".to_owned()));
 
-pub fn llvm(tool: &str) -> PathBuf {
-    static FOLDER: LazyLock<String> =
-        LazyLock::new(|| Run::of(Command::new(&*LLVM_CONFIG).arg("--bindir")).succeeded().out);
+fn llvm(tool: &str) -> PathBuf {
+    static FOLDER: Lazy<String> =
+        Lazy::new(|| Run::of(Command::new(&*LLVM_CONFIG).arg("--bindir")).succeeded().out);
     Path::new(FOLDER.trim_end()).join(tool)
+}
+
+/// A negative `target` is a process group.
+pub fn kill(signal: &str, target: i64) {
+    Run::of(Command::new("sh").args(["-c", &format!("kill -{signal} {target}")])).succeeded();
+}
+
+/// Waits until the program says that it is ready, and returns its id.
+pub fn ready_process(child: &mut Child) -> u32 {
+    let mut line = String::new();
+    BufReader::with_capacity(1, child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    line.trim_end().strip_prefix("ready ").expect("the program starts").parse().unwrap()
 }
 
 pub struct Run {
@@ -91,9 +103,21 @@ impl Studio {
     }
 
     pub fn build(&self, program: &str, flags: &[&str]) {
-        let source = format!("{PROGRAMS}/{program}.c");
-        let mut clang = self.command(llvm("clang"));
-        Run::of(clang.args(["-O2", "-pthread", &source, "-o", program]).args(flags)).succeeded();
+        let sources = [("clang", "c"), ("clang++", "cpp")]
+            .map(|(compiler, extension)| (compiler, format!("{PROGRAMS}/{program}.{extension}")));
+        let (compiler, source) = sources.iter().find(|it| Path::new(&it.1).exists()).unwrap();
+        self.run_llvm(compiler, &[&["-O2", "-pthread", source, "-o", program], flags].concat());
+    }
+
+    /// Returns what the tool prints.
+    #[track_caller]
+    pub fn run_llvm(&self, tool: &str, arguments: &[&str]) -> String {
+        Run::of(self.command(llvm(tool)).args(arguments)).succeeded().out
+    }
+
+    /// Converts the profile with LLVM's own reader, and returns the text.
+    pub fn as_llvm_reads_it(&self) -> String {
+        self.run_llvm("llvm-profdata", &["merge", "--sample", "--text", PROFILE])
     }
 
     /// In a process group of its own, so that signals to the group stay within the test.
@@ -117,12 +141,8 @@ impl Studio {
     /// Returns the recorder once the program says that it is ready, and the program's id.
     pub fn start(&self, arguments: &[&str]) -> (Child, u32) {
         let mut recorder = self.recorder(arguments).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::with_capacity(1, recorder.stdout.as_mut().unwrap())
-            .read_line(&mut line)
-            .unwrap();
-        let program = line.trim_end().strip_prefix("ready ").expect("the program starts");
-        (recorder, program.parse().unwrap())
+        let program = ready_process(&mut recorder);
+        (recorder, program)
     }
 
     /// The total and the head count of a function or context in the profile.

@@ -5,11 +5,10 @@ use std::mem::offset_of;
 use iced_x86::Register::{self, AL, EAX, RAX, RSP};
 use iced_x86::{Code, Instruction, MemoryOperand, OpKind};
 
-use super::{Exit, Writer};
+use super::writer::{Exit, Writer};
 use crate::replay::assembler::{Assembler, Encoded, emit, offset};
 use crate::replay::decode::Decoded;
-use crate::replay::memory::PAGE_SIZE;
-use crate::replay::state::{PAGE_TABLE_LENGTH, PageEntry, field, slot};
+use crate::replay::state::{PAGE_SIZE, PAGE_TABLE_LENGTH, PageEntry, field, slot};
 
 impl Writer<'_> {
     pub(super) fn memory_instruction(&mut self, decoded: &Decoded) -> Encoded {

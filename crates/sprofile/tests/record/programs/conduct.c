@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -104,8 +105,7 @@ static void threads(void) {
   pthread_exit(NULL);
 }
 
-// Ignored signals wake a traced thread, as the recorder's stops do, but they
-// can be aimed.
+// Ignored signals would wake a thread that is traced while it sleeps.
 static pid_t pester(void) {
   pid_t parent = getpid(), child = fork();
   if (child != 0)
@@ -141,6 +141,13 @@ static void blocks(void) {
   sigemptyset(&none);
   assert(sigtimedwait(&none, NULL, &(struct timespec){0, 50000000}) < 0 &&
          errno == EAGAIN);
+
+  // The pest never pauses for as long as this timeout.
+  assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+  struct timeval timeout = {0, 300000};
+  setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+  alarm(60);
+  assert(recv(ends[0], block, 1, 0) < 0 && errno == EAGAIN);
 
   catch_signal(SIGALRM, count);
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL);
@@ -230,17 +237,52 @@ static void leave_child(void) {
   }
 }
 
+static void set_alarm(void) {
+  alarm(600);
+  execv(words[0], words);
+}
+
+static void await_alarm(void) {
+  assert(alarm(0) > 300);
+  ualarm(1000, 0);
+  pause();
+}
+
+static void *serve_in_thread(void *unused) {
+  for (;;)
+    in_thread();
+}
+
+static void serve(void) {
+  pid_t child = fork();
+  while (child == 0)
+    in_child();
+  pthread_create(&(pthread_t){0}, NULL, serve_in_thread, NULL);
+  announce();
+  getchar();
+  kill(child, SIGKILL);
+  assert(WTERMSIG(status_of(child, 0)) == SIGKILL);
+  puts("went on");
+}
+
+static void daemonize(void) {
+  assert(daemon(1, 1) == 0);
+  in_child();
+}
+
 #define SCENE(name) {#name, name}
 
 static const struct {
   const char *name;
   void (*play)(void);
 } scenes[] = {
-    SCENE(work),    SCENE(exit_at_once), SCENE(fail),        SCENE(crash),
-    SCENE(echo),    SCENE(forks),        SCENE(execs),       SCENE(execed),
-    SCENE(threads), SCENE(blocks),       SCENE(signals),     SCENE(inherit),
-    SCENE(endless), SCENE(tidy),         SCENE(await_input), SCENE(leave_child),
-    SCENE(naps),
+    SCENE(work),        SCENE(exit_at_once), SCENE(fail),
+    SCENE(crash),       SCENE(echo),         SCENE(forks),
+    SCENE(execs),       SCENE(execed),       SCENE(threads),
+    SCENE(blocks),      SCENE(signals),      SCENE(inherit),
+    SCENE(endless),     SCENE(tidy),         SCENE(await_input),
+    SCENE(leave_child), SCENE(naps),         SCENE(set_alarm),
+    SCENE(await_alarm), SCENE(serve),        SCENE(daemonize),
 };
 
 int main(int argc, char **argv) {

@@ -1,6 +1,8 @@
 // Work that lasts until the recorder has looked at it, however busy the machine
 // is.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,148 @@
+//! Turns the counts of machine code into a profile of functions, lines and probes.
+
+mod activity;
+mod attribute;
+mod body;
+mod callers;
+mod code;
+mod contexts;
+mod discriminator;
+mod dwarf;
+mod lines;
+mod preinline;
+mod probes;
+mod source_map;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use sprof_writer::{Build, Draft, Name};
+
+use crate::binaries::{Binaries, BinaryId};
+use crate::binary::{FunctionId, Unfit};
+use crate::counts::Counts;
+use crate::kind::Kind;
+use crate::warning::Warning;
+use activity::Activities;
+use attribute::{Attribution, Attributor};
+pub use preinline::Preinliner;
+use source_map::{Request, SourceMap};
+
+/// Smaller shares of the counts may be lost without a warning.
+const NOTABLE_SHARE: f64 = 0.01;
+
+pub struct Symbolized {
+    pub kind: Kind,
+    pub draft: Draft,
+    pub builds: BTreeSet<Build>,
+    /// The binaries that have samples, and yet give none to the profile.
+    pub rejected: BTreeMap<BinaryId, Unfit>,
+    pub warnings: Vec<Warning>,
+}
+
+pub struct Symbolizer {
+    /// Without one, it is `Probe` if a sampled binary has probes.
+    pub kind: Option<Kind>,
+    pub debug_folders: Vec<PathBuf>,
+    pub preinliner: Option<Preinliner>,
+}
+
+impl Symbolizer {
+    pub fn run(&self, counts: &Counts, binaries: &Binaries) -> Symbolized {
+        let activities = activity::gather(counts, binaries);
+        let mut sampled = activities.keys().filter_map(|(routine, _)| binaries.profiled(routine.0));
+        let usual = if sampled.any(|binary| binary.has_probes) { Kind::Probe } else { Kind::Line };
+        let kind = self.kind.unwrap_or(usual);
+        let (maps, rejected) = self.read_maps(kind, &activities, binaries);
+        let (draft, builds, warnings) = Default::default();
+        let mut result = Symbolized { kind, draft, builds, rejected, warnings };
+
+        let attributor = Attributor { maps: &maps, contexts: &counts.contexts, kind };
+        let weight = activities.values().map(|activity| activity.weight as f64).sum();
+        let mut drafts = Vec::new();
+        for (&id, map) in &maps {
+            let attribution = attributor.attribute(id, &activities);
+            result.warnings.extend(losses(map, &attribution, weight));
+            if !attribution.draft.functions.is_empty() {
+                let digest = map.code.segments.digest(map.code.contents.bytes());
+                result.builds.insert(Build::new(&map.binary.file.path, digest));
+                drafts.push((map, attribution.draft));
+            }
+        }
+        if let Some(preinliner) = &self.preinliner {
+            preinline(preinliner, &mut drafts, &mut result);
+        }
+        let clashes = drafts.into_iter().flat_map(|(_, draft)| result.draft.merge(draft));
+        let clashes = BTreeSet::from_iter(clashes);
+        if !clashes.is_empty() {
+            result.warnings.push(Warning::Namesakes(texts(&clashes)));
+        }
+        result
+    }
+
+    fn read_maps<'a>(
+        &self,
+        kind: Kind,
+        activities: &Activities,
+        binaries: &'a Binaries,
+    ) -> (BTreeMap<BinaryId, SourceMap<'a>>, BTreeMap<BinaryId, Unfit>) {
+        let mut sampled = BTreeMap::<BinaryId, BTreeSet<FunctionId>>::new();
+        for &((binary, function), _) in activities.keys() {
+            sampled.entry(binary).or_default().insert(function);
+        }
+        let sampled = sampled.iter().filter_map(|(&id, it)| Some((id, binaries.profiled(id)?, it)));
+        let needs_callees = sampled.clone().any(|(_, binary, functions)| {
+            functions.iter().any(|&id| binary.functions[id].has_aliases())
+        });
+        let request = Request { kind, debug_folders: &self.debug_folders, needs_callees };
+        let (mut maps, mut rejected) = (BTreeMap::new(), BTreeMap::new());
+        for (id, binary, functions) in sampled {
+            let read = |()| Ok(SourceMap::read(binary, functions, &request)?);
+            match binary.suits(Some(kind)).and_then(read) {
+                Ok(map) => maps.extend([(id, map)]),
+                Err(reason) => rejected.extend([(id, reason)]),
+            }
+        }
+        (maps, rejected)
+    }
+}
+
+/// What of a binary's counts is not in its profile. `weight` is the sum of all counts.
+fn losses(map: &SourceMap, attribution: &Attribution, weight: f64) -> Vec<Warning> {
+    let (binary, mut warnings) = (&map.binary.file.path, Vec::new());
+    let notable = |count: u64| Some(count as f64 / weight).filter(|&share| share >= NOTABLE_SHARE);
+    if !map.missing_files.is_empty() {
+        warnings
+            .push(Warning::MissingDwo { binary: binary.clone(), files: map.missing_files.clone() });
+    } else if let Some(share) = notable(attribution.undescribed) {
+        warnings.push(Warning::Undescribed { binary: binary.clone(), share });
+    }
+    let ambiguous = &attribution.ambiguous;
+    if let Some(share) = notable(ambiguous.values().sum())
+        && let Some((symbols, _)) = ambiguous.iter().max_by_key(|(_, count)| **count)
+    {
+        warnings.push(Warning::Folded { binary: binary.clone(), share, symbols: texts(symbols) });
+    }
+    warnings
+}
+
+/// A long recording is not lost to a failure of the tool: the contexts are a profile too.
+fn preinline(preinliner: &Preinliner, drafts: &mut [(&SourceMap, Draft)], result: &mut Symbolized) {
+    let outcomes = drafts.iter().map(|(map, draft)| preinliner.run(map.binary, draft));
+    match outcomes.collect::<Result<Vec<_>, _>>() {
+        Ok(outcomes) => {
+            for ((_, draft), (nested, messages)) in drafts.iter_mut().zip(outcomes) {
+                *draft = nested;
+                result.warnings.extend(messages.lines().map(|line| Warning::Profgen(line.into())));
+            }
+        }
+        Err(reason) => {
+            result.kind = Kind::ContextSensitive;
+            result.warnings.push(Warning::NotPreinlined(reason));
+        }
+    }
+}
+
+fn texts<'a>(names: impl IntoIterator<Item = &'a Name>) -> Vec<String> {
+    names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+}

@@ -1,0 +1,154 @@
+//! The system calls that `nix` lacks, or has only without real-time signals.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_int, c_uint};
+use std::io::{self, Read};
+use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::signal::SigSet;
+use nix::sys::time::TimeSpec;
+use nix::unistd::Pid;
+
+use crate::replay::VECTOR_STATE_SIZE;
+
+/// What `waitid` reports of a child or a traced thread.
+#[derive(Clone, Copy)]
+pub struct Change {
+    pub id: Pid,
+    /// Such as `CLD_EXITED`.
+    pub code: c_int,
+    pub status: c_int,
+}
+
+impl Change {
+    pub fn is_end(self) -> bool {
+        matches!(self.code, libc::CLD_EXITED | libc::CLD_KILLED | libc::CLD_DUMPED)
+    }
+}
+
+/// Looks for a change in that thread or in any, and leaves it to be reported again.
+///
+/// A thread whose stop was taken would lose the signal that it stopped for if the recorder died.
+pub fn peek(id: Option<Pid>) -> nix::Result<Option<Change>> {
+    wait(id, libc::WNOWAIT)
+}
+
+/// Takes the change that `peek` has shown.
+pub fn acknowledge(change: Change) {
+    let _ = wait(Some(change.id), 0);
+}
+
+fn wait(id: Option<Pid>, flags: c_int) -> nix::Result<Option<Change>> {
+    let (kind, id) = id.map_or((libc::P_ALL, 0), |id| (libc::P_PID, id.as_raw() as libc::id_t));
+    let flags =
+        flags | libc::WEXITED | libc::WSTOPPED | libc::WCONTINUED | libc::WNOHANG | libc::__WALL;
+    let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
+    // SAFETY: the call writes only to `info`, whose fields are plain numbers.
+    unsafe {
+        Errno::result(libc::waitid(kind, id, info.as_mut_ptr(), flags))?;
+        let info = info.assume_init();
+        let change = Change {
+            id: Pid::from_raw(info.si_pid()),
+            code: info.si_code,
+            status: info.si_status(),
+        };
+        Ok((info.si_pid() != 0).then_some(change))
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum Resume {
+    Traced = libc::PTRACE_CONT as c_uint,
+    ToSystemCall = libc::PTRACE_SYSCALL as c_uint,
+    Untraced = libc::PTRACE_DETACH as c_uint,
+}
+
+/// Resumes a stopped thread with a signal, or without for 0. Fails only if it was killed.
+pub fn resume(id: Pid, how: Resume, signal: c_int) -> bool {
+    // SAFETY: these requests take no pointers.
+    unsafe { libc::ptrace(how as _, id.as_raw(), 0usize, signal as usize) == 0 }
+}
+
+pub fn vector_state(id: Pid) -> nix::Result<[u8; VECTOR_STATE_SIZE]> {
+    const NT_X86_XSTATE: usize = 0x202;
+    let mut state = [0; VECTOR_STATE_SIZE];
+    let mut buffer = libc::iovec { iov_base: state.as_mut_ptr().cast(), iov_len: state.len() };
+    // SAFETY: the kernel writes no more than `buffer` describes.
+    let result =
+        unsafe { libc::ptrace(libc::PTRACE_GETREGSET, id.as_raw(), NT_X86_XSTATE, &mut buffer) };
+    Errno::result(result).map(|_| state)
+}
+
+/// Reads at most a page through a pipe. That fails where a plain read would fault, and works for
+/// the kernel's shared pages, which `process_vm_readv` refuses.
+pub fn read_own_memory(address: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let (mut reader, writer) = io::pipe()?;
+    let length = buffer.len().min(libc::PIPE_BUF);
+    // SAFETY: the kernel only reads at the address, and checks it.
+    Errno::result(unsafe { libc::write(writer.as_raw_fd(), address as *const _, length) })?;
+    reader.read(buffer)
+}
+
+#[derive(Clone, Copy)]
+pub struct Received {
+    pub signal: c_int,
+    /// The process that sent it, unless the kernel did.
+    pub sender: Option<Pid>,
+}
+
+/// Waits for one of `signals`, which have to be blocked.
+pub fn wait_for_signal(signals: &SigSet, timeout: Duration) -> Option<Received> {
+    let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
+    let timeout = TimeSpec::from(timeout);
+    // SAFETY: the pointers are valid, and the fields of `info` are plain numbers.
+    unsafe {
+        let signal = libc::sigtimedwait(signals.as_ref(), info.as_mut_ptr(), timeout.as_ref());
+        let info = info.assume_init();
+        let sender = (info.si_code <= 0).then(|| Pid::from_raw(info.si_pid()));
+        (signal > 0).then_some(Received { signal, sender })
+    }
+}
+
+/// The set of just that signal.
+pub fn signal_set(signal: c_int) -> SigSet {
+    let mut set = *SigSet::empty().as_ref();
+    // SAFETY: the set is initialized, and the call checks the number.
+    unsafe {
+        libc::sigaddset(&mut set, signal);
+        SigSet::from_sigset_t_unchecked(set)
+    }
+}
+
+pub fn send_signal(process: Pid, signal: c_int) {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::kill(process.as_raw(), signal) };
+}
+
+/// Has the signal ignored, or gives it its default action.
+pub fn set_ignored(signal: c_int, is_ignored: bool) {
+    // SAFETY: this installs no handler.
+    unsafe { libc::signal(signal, if is_ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
+}
+
+/// Gives the calling thread the highest priority, if it may have that.
+pub fn raise_priority() {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, -20) };
+}
+
+/// The name of a socket's protocol, such as `TCP`, given a path under `/proc`.
+pub fn socket_protocol(path: &str) -> Option<Vec<u8>> {
+    let (path, mut name) = (CString::new(path).ok()?, [0u8; 32]);
+    let key = c"system.sockprotoname";
+    // SAFETY: the strings are terminated, and the kernel writes no more than `name` holds.
+    let length = unsafe {
+        libc::getxattr(path.as_ptr(), key.as_ptr(), name.as_mut_ptr().cast(), name.len())
+    };
+    Some(name.get(..usize::try_from(length).ok()?.checked_sub(1)?)?.to_vec())
+}

@@ -1,0 +1,67 @@
+//! A whole profile that can be edited.
+
+use std::collections::BTreeMap;
+
+use sprof_profile::Location;
+
+use crate::samples::{Name, Samples};
+
+/// A function, with the calls that led to it if the profile is context-sensitive.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Context {
+    /// Outermost first.
+    pub callers: Vec<(Name, Location)>,
+    pub function: Name,
+}
+
+impl From<Name> for Context {
+    fn from(function: Name) -> Self {
+        Self { callers: Vec::new(), function }
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Draft {
+    pub functions: BTreeMap<Context, Samples>,
+    pub context_sensitive: bool,
+    /// Only the binary format can say so.
+    pub flow_sensitive: bool,
+}
+
+impl Draft {
+    /// Returns false where checksums differ, as [`Samples::merge`] does.
+    pub fn add(&mut self, context: Context, samples: Samples) -> bool {
+        self.functions.entry(context).or_default().merge(samples)
+    }
+
+    /// Adds a profile of the same kind, and returns the functions whose checksums differ.
+    pub fn merge(&mut self, other: Self) -> Vec<Name> {
+        self.context_sensitive |= other.context_sensitive;
+        self.flow_sensitive |= other.flow_sensitive;
+        let mismatch = |(context, samples): (Context, Samples)| {
+            let name = context.function.clone();
+            (!self.add(context, samples)).then_some(name)
+        };
+        other.functions.into_iter().filter_map(mismatch).collect()
+    }
+
+    pub fn scale(&mut self, factor: f64) {
+        self.functions.values_mut().for_each(|samples| samples.scale(factor));
+    }
+
+    pub fn total(&self) -> u64 {
+        self.functions.values().map(|samples| samples.total).fold(0, u64::saturating_add)
+    }
+
+    /// The power of two that divides the counts so that they fit LLVM's 32-bit branch weights.
+    pub fn excess(&self) -> u64 {
+        // LLVM adds up the contexts of a function where it does not inline it.
+        let mut largest = BTreeMap::<&Name, u64>::new();
+        for (context, samples) in &self.functions {
+            let sum = largest.entry(&context.function).or_default();
+            *sum = sum.saturating_add(samples.largest_count());
+        }
+        let largest = largest.into_values().max().unwrap_or(0);
+        largest.div_ceil(u32::MAX.into()).next_power_of_two()
+    }
+}

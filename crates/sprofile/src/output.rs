@@ -1,0 +1,71 @@
+//! The profile that `record` and `merge` write.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use clap::ValueEnum;
+use sprof_writer::{Draft, Encoder, Note, Tool};
+
+use crate::terminal::{self, DOUBTFUL};
+
+#[derive(clap::Args)]
+pub struct Output {
+    /// Where to write the profile
+    #[arg(short = 'o', long = "output", id = "output", value_name = "FILE")]
+    pub path: PathBuf,
+
+    /// The profile's format
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    /// Smaller, and quicker for the compiler to load; needs llvm-profdata
+    Extbinary,
+}
+
+impl Output {
+    /// Finds a bad path or a missing tool before a long recording does.
+    pub fn prepare(&self, tool_folder: Option<&Path>) -> anyhow::Result<Encoder> {
+        let path = &self.path;
+        if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            bail!("{path:?} is a folder; give the name of the profile's file");
+        }
+        // A device or a pipe is written to where it is.
+        if path.is_file() || !path.exists() {
+            let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+            tempfile::tempfile_in(target.parent().unwrap_or(&target))
+                .with_context(|| format!("cannot write {path:?}"))?;
+        }
+        Ok(match self.format {
+            Format::Text => Encoder::Text,
+            Format::Extbinary => {
+                Encoder::ExtensibleBinary(Tool::find("llvm-profdata", tool_folder)?)
+            }
+        })
+    }
+}
+
+pub fn write(
+    path: &Path,
+    encoder: &Encoder,
+    draft: &Draft,
+    note: Option<&Note>,
+) -> anyhow::Result<()> {
+    let contents = encoder.encode(draft, note)?;
+    sprof_files::write_atomically(path, |out| out.write_all(&contents))
+        .with_context(|| format!("cannot write {path:?}"))?;
+    if draft.excess() > 1 {
+        warn(
+            "the largest counts pass the 32 bits at which LLVM's pass cuts weights off; build with \
+             `--mode improved`, or scale the profile down with `sprofile merge --fit`",
+        );
+    }
+    Ok(())
+}
+
+pub fn warn(message: &str) {
+    terminal::remark(DOUBTFUL, "warning", message);
+}

@@ -1,0 +1,60 @@
+//! What `sprofile record` says of a recording.
+
+use std::path::Path;
+
+use sprof_record::{Kind, LeftOut, Profile, Recording};
+
+use crate::output::warn;
+use crate::terminal::{self, DIM, GOOD, counted};
+
+/// With this sampling error, two recordings of one workload overlap by about 93%.
+const GOOD_ERROR: f64 = 0.05;
+/// A binary with a smaller share of the time is left out without a word.
+const NOTABLE_SHARE: f64 = 0.01;
+const MAX_LISTED: usize = 8;
+
+pub fn announce(output: &Path, recording: &Recording, profile: &Profile) {
+    let kind = match profile.kind {
+        Kind::Line => "line-based",
+        Kind::Probe => "probe-based",
+        Kind::ContextSensitive => "context-sensitive",
+        Kind::Preinlined => "pre-inlined",
+    };
+    let (seconds, error) = (recording.duration.as_secs_f64(), profile.note.sampling_error);
+    let summary = format!(
+        "{} ({kind}) from {} in {seconds:.2} s, at {:.2} ms each; the sampling error is {:.1}%",
+        output.display(),
+        counted(recording.samples, "sample"),
+        recording.cost.as_secs_f64() * 1e3 / recording.samples as f64,
+        100.0 * error,
+    );
+    terminal::remark(GOOD, "recorded", &summary);
+    if profile.note.builds.len() > 1 {
+        let names = profile.note.builds.iter().map(|build| build.file_name.as_str());
+        let mut names = Vec::from_iter(names.take(MAX_LISTED));
+        names.extend((profile.note.builds.len() > MAX_LISTED).then_some("and others"));
+        terminal::remark(DIM, "profiled", &names.join(", "));
+    }
+    if error > GOOD_ERROR {
+        let factor = profile.note.lengthening(GOOD_ERROR);
+        warn(&format!(
+            "these are too few samples for a good profile; an error of {:.0}% takes about \
+             {factor:.1} times as many, from a longer run ({:.0} s) or a higher --slowdown",
+            100.0 * GOOD_ERROR,
+            (seconds * factor).ceil(),
+        ));
+    }
+}
+
+/// Names the code that took a notable share of the time, and is not in the profile.
+pub fn list_left_out(profile: &Profile) {
+    let notable = profile.left_out.iter().filter(|it| it.share >= NOTABLE_SHARE);
+    for LeftOut { binary, share } in notable.take(MAX_LISTED) {
+        let code = match binary {
+            Some((path, reason)) => format!("{path:?}, which {reason}"),
+            None => "code that the program or the kernel generates".to_owned(),
+        };
+        let part = if *share > 0.5 { "most of the time" } else { "time" };
+        terminal::remark(DIM, "left out", &format!("{part} ({:.0}%) in {code}", 100.0 * share));
+    }
+}

@@ -1,0 +1,86 @@
+//! Counts are on one scale, and `sprofile merge` adds them up.
+
+use std::fs;
+
+use crate::studio::{LINES, PROBES, PROFILE, Run, SPROFILE, Studio};
+
+fn merge(studio: &Studio, arguments: &[&str]) -> Run {
+    Run::of(studio.command(SPROFILE).args(["merge", "-o", PROFILE]).args(arguments))
+}
+
+fn record_as(studio: &Studio, name: &str, arguments: &[&str]) {
+    studio.record(arguments).succeeded();
+    fs::rename(studio.path(PROFILE), studio.path(name)).unwrap();
+}
+
+fn with_files(files: &[(&str, &str)]) -> Studio {
+    let studio = Studio::new();
+    files.iter().for_each(|(name, text)| fs::write(studio.path(name), text).unwrap());
+    studio
+}
+
+#[test]
+fn counts_estimate_executions_whatever_the_length_and_the_slowdown() {
+    let studio = Studio::with("steady");
+    for (millions, slowdown) in [(60, "3"), (480, "1.3")] {
+        studio.record(&["--slowdown", slowdown, "./steady", &millions.to_string()]).succeeded();
+        let ratio = studio.counts("step").unwrap().1 as f64 / (f64::from(millions) * 1e6);
+        assert!((0.5..2.0).contains(&ratio), "{ratio} for {millions} million calls");
+    }
+}
+
+#[test]
+fn every_kind_and_format_adds_up_as_in_llvm() {
+    let studio = Studio::new();
+    for (flags, kind) in
+        [(LINES, "line"), (PROBES, "probe"), (PROBES, "cs"), (PROBES, "preinlined")]
+    {
+        studio.build("contexts", flags);
+        record_as(&studio, "a", &["--kind", kind, "./contexts"]);
+        record_as(&studio, "b", &["--kind", kind, "--format", "extbinary", "./contexts"]);
+        let inputs = ["a", "--weighted-input=3,b"];
+        let expected = studio
+            .run_llvm("llvm-profdata", &[&["merge", "--sample", "--text"], &inputs[..]].concat());
+        for format in ["extbinary", "text"] {
+            let run = merge(&studio, &[&["--format", format], &inputs[..]].concat()).succeeded();
+            assert!(!run.err.contains("build"), "{}", run.err);
+            assert_eq!(studio.as_llvm_reads_it(), expected, "{kind}");
+        }
+        assert!(studio.read(PROFILE).contains("\n# sprof.recording.v1 samples="));
+    }
+}
+
+#[test]
+fn other_kinds_are_refused_and_other_builds_are_named() {
+    let studio = Studio::with("contexts");
+    record_as(&studio, "old", &["./contexts"]);
+    studio.build("contexts", &[LINES, &["-O0"]].concat());
+    record_as(&studio, "new", &["./contexts"]);
+    merge(&studio, &["old", "new"]).succeeded().said(&["different builds of contexts"]);
+
+    let merged = studio.read(PROFILE);
+    fs::write(studio.path("probes"), "f:5:1\n 1: 5\n !CFGChecksum: 7\n").unwrap();
+    merge(&studio, &["old", "probes"]).exited(2).said(&["line-based", "probe-based", "--kind"]);
+    merge(&studio, &["old", "absent"]).exited(2).said(&["absent"]);
+    merge(&studio, &["--weighted-input", "0,old"]).exited(2).said(&["a number above 0"]);
+    assert_eq!(studio.read(PROFILE), merged);
+}
+
+#[test]
+fn probes_of_changed_functions_are_not_mixed() {
+    let hotter = "f:9:1\n 2: 9\n !CFGChecksum: 8\n";
+    let studio = with_files(&[("a", "f:5:1\n 1: 5\n !CFGChecksum: 7\n"), ("b", hotter)]);
+    merge(&studio, &["a", "b"]).succeeded().said(&["checksums of 1 function"]);
+    assert_eq!(studio.read(PROFILE), hotter);
+}
+
+#[test]
+fn a_sum_that_was_scaled_to_fit_keeps_its_weight_in_the_next() {
+    let note = "# sprof.recording.v1 samples=10 error=0.1000 unit=1\n";
+    let studio = with_files(&[("long", &format!("f:12000000000:8\n 1: 12000000000\n{note}"))]);
+    merge(&studio, &["long"]).succeeded().said(&["--fit"]);
+    merge(&studio, &["--fit", "long"]).succeeded().said(&["divided by 4"]);
+    assert_eq!(studio.counts("f"), Some((3_000_000_000, 2)));
+    merge(&studio, &[PROFILE, "--weighted-input", "0.5,long"]).succeeded();
+    assert_eq!(studio.counts("f"), Some((18_000_000_000, 12)));
+}
