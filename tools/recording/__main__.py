@@ -1,6 +1,7 @@
 """Measure what `sprofile record` costs, and what its profiles are worth.
 
   cost   the slowdown while recording, and the processor time for a sample
+  exact  the overlap of 10 s of recording with callgrind's counts of the same binary
   calls  the counts of two equally called functions, one far dearer, in a threaded program
   gain   the share of instrumented PGO's gain over -O2 that a recorded profile yields
   rust   the whole loop on a Rust program; rustc has to be built on LLVM 22
@@ -12,9 +13,9 @@ from pathlib import Path
 
 from tools import takeover, toolchain
 from tools.real.programs import EXAMPLES, PROGRAMS, find_subjects
-from tools.recording import calls, cost, gain, rust
+from tools.recording import accuracy, calls, cost, gain, rust
 
-PARTS = ("cost", "calls", "gain", "rust")
+PARTS = ("cost", "exact", "calls", "gain", "rust")
 KINDS = ("line", "probe", "cs", "preinlined")
 
 
@@ -45,6 +46,7 @@ def main() -> bool:
 
     parts = {
         "cost": lambda: cost.measure(subjects, kinds, sprofile, runs, scratch),
+        "exact": lambda: accuracy.measure(subjects, sprofile, runs, scratch),
         "calls": lambda: calls.measure(sprofile, runs, scratch),
         "gain": lambda: gain.measure(subjects, kinds, plugin, runs, scratch),
         "rust": lambda: rust.measure(plugin, runs, scratch),

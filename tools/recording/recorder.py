@@ -8,7 +8,7 @@ from pathlib import Path
 from tools.toolchain import ROOT, Command, ToolError, run
 
 PROGRAMS = ROOT / "crates/sprofile/tests/record/programs"
-_SUMMARY = re.compile(r"from ([\d,]+) samples? in ([\d.]+) s, at ([\d.]+) ms each")
+_SUMMARY = re.compile(r"from ([\d,]+) samples? in ([\d.]+) s, at ([\d.]+) ms each.* is ([\d.]+)%")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Recording:
     samples: int
     milliseconds_a_sample: float
     program_seconds: float
+    sampling_error_percent: float
     total_seconds: float
     """With the time that symbolizing takes."""
 
@@ -30,9 +31,8 @@ def record(sprofile: Path, profile: Path, command: Command, *options: str | Path
     if not (summary := _SUMMARY.search(done.stderr)):
         raise ToolError(f"no profile was recorded\n{done.stderr}")
     samples = int(summary[1].replace(",", ""))
-    return Recording(
-        done.stdout, done.stderr, samples, float(summary[3]), float(summary[2]), total_seconds
-    )
+    seconds, cost, error = map(float, summary.groups()[1:])
+    return Recording(done.stdout, done.stderr, samples, cost, seconds, error, total_seconds)
 
 
 def repeated(command: Command, times: int) -> Command:
