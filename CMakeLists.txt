@@ -50,7 +50,7 @@ write_basic_package_version_file(sprofConfigVersion.cmake
   COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 
 # The layout is fixed: sprofile and the CMake package find the other files by relative paths.
-install(PROGRAMS "${sprofile}" DESTINATION bin)
+install(PROGRAMS "${sprofile}" "${target_dir}/release/cargo-sprof" DESTINATION bin)
 install(FILES "${plugin}" DESTINATION lib)
 install(FILES cmake/sprofConfig.cmake "${PROJECT_BINARY_DIR}/sprofConfigVersion.cmake"
   DESTINATION lib/cmake/sprof)

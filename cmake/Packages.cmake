@@ -12,8 +12,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The plugin takes LLVM from its host, so dpkg-shlibdeps cannot see that dependency.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, lld-22")
-# For llvm-profgen and llvm-profdata.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS llvm-22)
+# llvm-22 has llvm-profdata, which writes binary profiles.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, lld-22, llvm-22")
 
 include(CPack)

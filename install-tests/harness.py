@@ -16,6 +16,15 @@ from tools.toolchain import ROOT, TARGET, llvm_bindir, run
 
 HERE = Path(__file__).parent
 PROGRAM_OUTPUT = "59431\n"
+AWKWARD = "a b,c 'd' \"e\" $HOME $(f) `g` #h; \\i"
+MAKEFILE = """\
+CFLAGS = -O2
+all: app
+app: main.o steps.o $(MORE)
+\t$(CC) $(LDFLAGS) $^ -o $@
+clean:
+\trm -f app *.o
+"""
 BUILD_FILES = {"cmake": "CMakeLists.txt", "make": "Makefile", "meson": "meson.build"}
 
 # Settings that would change a build, or send it to the developer's own caches and servers.
@@ -62,6 +71,7 @@ class UserTest(unittest.TestCase):
         self.log = self.home / "sprof.log"
         self.env = {k: v for k, v in os.environ.items() if not FOREIGN_SETTINGS.fullmatch(k)}
         self.env |= {"SPROF_LOG": "info", "SPROF_LOG_FILE": str(self.log)}
+        self.env["XDG_CACHE_HOME"] = str(self.home / "cache")
         self.enter("program")
         self.install("prefix")
 

@@ -75,8 +75,8 @@ class Flags(UserTest):
         self.write("inlined.prof", "g:10:1\n 1: _ZL1fv.__uniq.123:10\n  1: 10\n")
         self.write("flow.prof", "f:10:1\n 1.16640: 10\n")
         self.sh(
-            "merge='llvm-profdata merge --sample --extbinary'\n"
-            "$merge --use-md5 unique.prof -o unique.md5; $merge --use-md5 app.prof -o app.md5\n"
+            "merge='llvm-profdata-22 merge --sample --extbinary'\n"
+            "$merge unique.prof -o unique.bin; $merge --use-md5 app.prof -o app.md5\n"
             "$merge -profile-isfs flow.prof -o flow.bin; $merge app.prof -o app.bin"
         )
         telltales = "unique-internal", "pseudo-probe", "fs-discriminator", "profile-isfs"
@@ -86,7 +86,7 @@ class Flags(UserTest):
             "app.md5 --source-root .": [],
             "app.prof --names unique": ["unique-internal"],
             "unique.prof": ["unique-internal"],
-            "unique.md5": ["unique-internal"],
+            "unique.bin": ["unique-internal"],
             "inlined.prof": ["unique-internal"],
             "probe.prof": ["pseudo-probe"],
             "flow.bin": ["fs-discriminator"],

@@ -28,7 +28,7 @@ class FromClone(UserTest):
         self.sh("mv build/*.deb ../sprof.deb; mv build/*.tar.gz ../sprof.tar.gz")
         self.env["CARGO_INSTALL_ROOT"] = str(self.home / "cargo")
         # The clone's target folder has the dependencies built already.
-        self.sh('export CARGO_TARGET_DIR="$PWD/target"\n' + recipe("The command alone")["sh"])
+        self.sh('export CARGO_TARGET_DIR="$PWD/target"\n' + recipe("With cargo install")["sh"])
         self.folder = self.home
         self.sh("rm -rf origin 'my clone' prefix")
 
@@ -42,6 +42,16 @@ class FromClone(UserTest):
         self.assertTrue(self.is_hot("build/CMakeFiles/app.dir/steps.c.o"))
         self.assert_works("build/app")
 
+    def check_both_commands(self, prefix):
+        self.use(self.home / prefix)
+        name = prefix.partition("/")[0]
+        self.enter(f"program for {name}")
+        self.sh("sprofile optimize --build 'cc -O2 main.c steps.c' --train './a.out 300000'")
+        self.assert_ran(Plain=2)
+        self.require_rustc()
+        self.enter(f"workspace for {name}", template="workspace")
+        self.sh("cargo sprof optimize --fail-under 50 -- 500000")
+
     def test_installation_packages_and_cargo_install(self):
         self.publish()
         self.build_everything()
@@ -51,9 +61,12 @@ class FromClone(UserTest):
         depends = re.findall(r"(?:^|, )([^ ,\n]+)", self.sh("dpkg-deb --field sprof.deb Depends"))
         self.assertLessEqual({"clang-22", "lld-22", "libc6", "libstdc++6"}, set(depends))
         self.assertNotRegex(self.sh("llvm-readelf -d .local/lib/libsprof.so"), "LLVM|R(UN)?PATH")
-        self.assertIn("SPROF_PLUGIN", self.sh("cargo/bin/sprofile doctor", status=1))
-        self.sh("SPROF_PLUGIN=.local/lib/libsprof.so cargo/bin/sprofile doctor")
+        quickly = "CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off"
+        self.assertIn("first use", self.sh(f"{quickly} cargo/bin/sprofile doctor"))
 
         for prefix in ".local", "deb/usr", "tar ball":
             with self.subTest(prefix):
                 self.check_optimizes(prefix)
+        for prefix in "deb/usr", "cargo":
+            with self.subTest(f"both commands of {prefix}"):
+                self.check_both_commands(prefix)

@@ -2,10 +2,9 @@
 
 import re
 
-from harness import UserTest, free_port, recipe
+from harness import AWKWARD, UserTest, free_port, recipe
 
 THIN = {"ThinPreLink": 2, "ThinPostLink": 2}
-AWKWARD = "a b,c 'd' \"e\" $HOME $(f) `g` #h; \\i"
 
 
 def without_plugin(script):
@@ -21,15 +20,6 @@ class Recipes(UserTest):
         self.sh(without_plugin(recipe(heading)["sh"]))
         self.assert_ran()
         self.assertEqual(ours, self.read("app"))
-
-    def test_readme(self):
-        script = recipe("Optimize your own program", "README.md")["sh"]
-        # The sample program takes a limit, and needs a high one to run long enough.
-        output = self.sh(script.replace("ARGS", "1000000"))
-        self.assert_ran(Plain=2)
-        self.assertRegex(output, r"[5-9]\d\.\d% of the profile|100.0% of the profile")
-        self.assertIn(b"steps", self.read("report.html"))
-        self.assert_works("app")
 
     def test_clang(self):
         self.follow("clang")

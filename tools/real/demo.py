@@ -1,7 +1,10 @@
-"""Record a profile of Lua, optimize with it, check the objects, and report."""
+"""Optimize Lua with one command, and check that the default mode gives LLVM's own objects."""
 
 import os
 import platform
+import shlex
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,34 +12,56 @@ from tools import toolchain
 from tools.quality import workloads
 from tools.real.build import Build, differing
 from tools.real.programs import EXAMPLES, LUA, Subject
-from tools.recording.recorder import record
 from tools.takeover import require_takeover
 
+PROGRAM = Path("interpreter")
 REFUSALS = ("this system forbids tracing", "cannot set up the recorder")
 """How `sprofile record` says that the system, and not the program, is at fault."""
 
 
-def record_profile(subject: Subject, binary: Path, sprofile: Path, profile: Path) -> str | None:
-    """Replace `profile` with a recorded one, or return why this machine cannot record."""
+def write_makefile(folder: Path, sources: list[str]) -> None:
+    """An ordinary one, which knows nothing of sprof."""
+    objects = " ".join(Path(source).with_suffix(".o").name for source in sources)
+    (folder / "Makefile").write_text(
+        f"CFLAGS = -O2 {shlex.join(LUA.flags)}\nVPATH = lua\n"
+        f"{PROGRAM}: {objects}\n\t$(CC) $^ -lm -o $@\n"
+    )
+
+
+def obstacle_to_recording(sprofile: Path, folder: Path) -> str | None:
     if platform.machine() != "x86_64":
         return "recording needs an x86-64 processor"
-    command = workloads.command(subject, binary, workloads.TRAINING_SEED)
-    try:
-        print(record(sprofile, profile, command).messages, end="")
-    except toolchain.ToolError as error:
-        lines = str(error).splitlines()
-        if refusal := next((line for line in lines if any(r in line for r in REFUSALS)), None):
-            return refusal.removeprefix("error: ")
-        raise
-    return None
+    trial: list[str | Path] = [sprofile, "record", "-o", folder / "trial.prof", "--", "true"]
+    lines = subprocess.run(trial, capture_output=True, text=True, check=False).stderr.splitlines()
+    refusal = next((line for line in lines if any(it in line for it in REFUSALS)), None)
+    return refusal and refusal.removeprefix("error: ")
 
 
-def check_answers(subject: Subject, *binaries: Path) -> None:
-    """Use another seed than for the profile, so that this is not the very run it describes."""
-    commands = (workloads.command(subject, binary, workloads.TRIAL_SEED) for binary in binaries)
-    answers = {toolchain.run(command).stdout for command in commands}
-    if len(answers) != 1:
-        raise toolchain.ToolError(f"the builds compute different results: {sorted(answers)}")
+def show(sprofile: Path, folder: Path, *arguments: str) -> None:
+    print(f"\n$ sprofile {shlex.join(arguments)}", flush=True)
+    environment = os.environ | {"CC": toolchain.llvm("clang"), "CXX": toolchain.llvm("clang++")}
+    done = subprocess.run([sprofile, *arguments], cwd=folder, env=environment, check=False)
+    if done.returncode != 0:
+        sys.exit(done.returncode)
+
+
+def optimize(subject: Subject, sprofile: Path, folder: Path) -> None:
+    make = f"make -s -j{os.cpu_count()}"
+    reports = str(folder / "reports")
+    if obstacle := obstacle_to_recording(sprofile, folder):
+        print(f"Using the bundled {subject.profile.name}, because {obstacle}")
+        options = ["--profile", subject.staged_profile, "--report", reports]
+        show(sprofile, folder, "build", *options, "--", *make.split())
+        show(sprofile, folder, "report", reports, "--html", f"{reports}/report.html")
+        return
+    (folder / "workload.lua").symlink_to(EXAMPLES / "workload.lua")
+    # The measurement has another seed, so that it is not the very run that the profile describes.
+    train, measure = (
+        f"./{PROGRAM} workload.lua {seed}"
+        for seed in (workloads.TRAINING_SEED, workloads.TRIAL_SEED)
+    )
+    options = ["--build", make, "--train", train, "--measure", measure, "--report", reports]
+    show(sprofile, folder, "optimize", *options)
 
 
 def main() -> bool:
@@ -45,28 +70,22 @@ def main() -> bool:
     subject = Subject(LUA, "line", EXAMPLES / "lua.line.prof")
     folder = toolchain.TARGET / "demo"
     sources = subject.stage(folder)
-    plain = Build(subject, folder, use_profile=False)
-    ours = Build(subject, folder, plugin, reports=folder / "reports")
+    write_makefile(folder, sources)
+    optimize(subject, plugin.with_name("sprofile"), folder)
 
+    print("\nBuilding Lua with the plugin in exact mode, and with LLVM's own pass", flush=True)
+    built_in = Build(subject, folder)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        print("Building Lua without a profile", flush=True)
-        baseline = plain.link(plain.compile(sources, pool))
-        print("Recording workload.lua with `sprofile record`", flush=True)
-        sprofile, profile = plugin.with_name("sprofile"), folder / subject.staged_profile
-        if obstacle := record_profile(subject, baseline, sprofile, profile):
-            bundled = subject.profile.relative_to(toolchain.ROOT)
-            print(f"Using the bundled {bundled} instead, because {obstacle}")
-        print("Building Lua with the profile and the plugin", flush=True)
-        objects = ours.compile(sources, pool)
-        print("Building Lua with the profile and LLVM's own pass", flush=True)
-        different = differing(Build(subject, folder).compile(sources, pool), objects)
-
-    check_answers(subject, baseline, ours.link(objects))
-    identical = len(objects) - len(different)
-    print(f"\n{identical} of {len(objects)} objects are identical to the built-in pass's.")
+        expected = built_in.compile(sources, pool)
+        different = differing(expected, Build(subject, folder, plugin).compile(sources, pool))
+    print(f"{len(sources) - len(different)} of {len(sources)} objects are identical.")
     if different:
         print(f"These differ: {' '.join(different)}")
-    print(f"\n{ours.report('--html', folder / 'report.html')}", end="")
+
+    programs = folder / PROGRAM, built_in.link(expected)
+    commands = (workloads.command(subject, it, workloads.TRIAL_SEED) for it in programs)
+    if len(answers := {toolchain.run(command).stdout for command in commands}) != 1:
+        raise toolchain.ToolError(f"the builds compute different results: {sorted(answers)}")
     return not different
 
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
 use crate::terminal;
@@ -14,10 +14,10 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args, mut command: Command) -> anyhow::Result<ExitCode> {
     // The generator would panic on a failed write.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "sprofile", &mut script);
+    clap_complete::generate(args.shell, &mut command, "sprofile", &mut script);
     terminal::printed(io::stdout().write_all(&script))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,17 +1,17 @@
 //! `sprofile flags`: the options that a build needs. The CMake package takes its own from here.
 
 pub mod fit;
+pub mod goal;
 pub mod request;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::ensure;
 use clap::{ValueEnum, ValueHint};
 
 use crate::toolchain::{self, RustcOptions};
-use crate::{plugin, terminal};
+use crate::{child, plugin, terminal};
 use fit::{Fit, Kind, Names};
 use request::{Mode, Optimization, Request};
 
@@ -87,12 +87,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let flags = match args.step {
         Step::Compile => request.compile_flags(),
         Step::Link => request.link_flags(),
-        Step::Rustc => {
-            request.rustc_flags(&RustcOptions::ask(Command::new(toolchain::default_rustc()))?)?
-        }
+        Step::Rustc => rustc_flags(&request)?,
     };
     terminal::printed(writeln!(io::stdout(), "{}", args.format.join(&flags)))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn rustc_flags(request: &Request) -> anyhow::Result<Vec<String>> {
+    let spelling = RustcOptions::ask(Command::new(toolchain::default_rustc()))?;
+    // rustc's line tables alone lack the symbols and first lines of functions, without which no
+    // sample matches. Cargo strips release builds by default.
+    let debug = ["-Cdebuginfo=limited", "-Cstrip=none"].map(String::from);
+    Ok(debug.into_iter().chain(request.rustc_flags(&spelling)?).collect())
 }
 
 impl Args {
@@ -102,10 +108,8 @@ impl Args {
     }
 
     fn optimization(&self, profile: &Path) -> anyhow::Result<Optimization> {
-        let mut optimization = Optimization::new(profile, &self.plugin.find()?)?;
-        optimization.mode = self.mode;
-        optimization.report = self.report.as_deref().map(request::spell).transpose()?;
-        Ok(optimization)
+        Optimization::new(profile, &self.plugin.find()?)?
+            .with_options(self.mode, self.report.as_deref())
     }
 
     fn fit(&self) -> anyhow::Result<Fit> {
@@ -114,13 +118,7 @@ impl Args {
             let (kind, names) = (self.kind.unwrap_or_default(), names.unwrap_or_default());
             return Ok(Fit { kind, names, ..Fit::default() });
         };
-        let fit = Fit::of_profile(profile)?;
-        ensure!(
-            self.kind.is_none_or(|asked| asked == fit.kind),
-            "{} is a profile of the kind '{}': ask for that kind, or for none",
-            profile.display(),
-            fit.kind
-        );
+        let fit = Fit::of_profile(profile, self.kind)?;
         Ok(Fit { names: self.names.unwrap_or(fit.names), ..fit })
     }
 }
@@ -128,29 +126,9 @@ impl Args {
 impl Format {
     fn join(self, flags: &[String]) -> String {
         match self {
-            Self::Shell => flags.iter().map(|flag| quoted(flag)).collect::<Vec<_>>().join(" "),
+            Self::Shell => child::command_line(flags),
             Self::Lines => flags.join("\n"),
             Self::Cargo => flags.join("\x1f"),
         }
-    }
-}
-
-/// Quotes as little as possible, since `$(...)` keeps quotes as text. Crates quote every `=`.
-fn quoted(flag: &str) -> String {
-    if flag.chars().all(|c| !c.is_ascii() || c.is_alphanumeric() || "-_=+/.,:@%~".contains(c)) {
-        flag.to_owned()
-    } else {
-        format!("'{}'", flag.replace('\'', r"'\''"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_flags_that_need_it_are_quoted() {
-        let flags = ["-a=/b,c/é.prof", "-a=b c", "-a=$b", "-a=it's"].map(String::from);
-        assert_eq!(Format::Shell.join(&flags), r"-a=/b,c/é.prof '-a=b c' '-a=$b' '-a=it'\''s'");
     }
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::{fs, io};
 
 use anyhow::Context;
-use clap::{CommandFactory, ValueHint};
+use clap::{Command, ValueHint};
 
 use crate::terminal;
 
@@ -16,8 +16,8 @@ pub struct Args {
     folder: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let command = crate::Cli::command().disable_help_subcommand(true);
+pub fn run(args: Args, command: Command) -> anyhow::Result<ExitCode> {
+    let command = command.disable_help_subcommand(true);
     match args.folder {
         Some(folder) => fs::create_dir_all(&folder)
             .and_then(|()| clap_mangen::generate_to(command, &folder))

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use serde::{Deserialize, Serialize};
 
 /// The release of LLVM that the plugin is built for.
 pub const LLVM_MAJOR: &str = "22";
@@ -18,6 +17,21 @@ const MAX_QUOTED_LINES: usize = 6;
 pub fn default_clang() -> OsString {
     let versioned = format!("clang-{LLVM_MAJOR}");
     if which::which(&versioned).is_ok() { versioned.into() } else { "clang".into() }
+}
+
+/// The C++ compiler that belongs to a clang.
+pub fn cxx_beside(clang: &OsStr) -> OsString {
+    let name = Path::new(clang).file_name().unwrap_or_default().to_string_lossy();
+    let sibling = Path::new(clang).with_file_name(name.replacen("clang", "clang++", 1));
+    if sibling != clang && which::which(&sibling).is_ok() {
+        return sibling.into();
+    }
+    default_clang().to_string_lossy().replacen("clang", "clang++", 1).into()
+}
+
+/// Whether a compiler's name alone says that it fits the plugin.
+pub fn is_named_as_fit(compiler: &Path) -> bool {
+    ["clang", "clang++"].iter().any(|name| compiler.ends_with(format!("{name}-{LLVM_MAJOR}")))
 }
 
 /// The words of a variable such as `CC`: a path that may have spaces, or a command such as
@@ -52,6 +66,7 @@ pub fn identify_clang(mut compiler: Command) -> anyhow::Result<String> {
 pub struct RustcVersion {
     pub release: String,
     pub llvm: String,
+    pub host: String,
 }
 
 impl RustcVersion {
@@ -63,7 +78,8 @@ impl RustcVersion {
             let value = facts.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(": "));
             value.map(String::from).with_context(|| format!("{name} -vV does not tell its {label}"))
         };
-        let version = Self { release: fact("release")?, llvm: fact("LLVM version")? };
+        let version =
+            Self { release: fact("release")?, llvm: fact("LLVM version")?, host: fact("host")? };
         ensure!(
             version.llvm.split('.').next() == Some(LLVM_MAJOR),
             "{name} is rustc {} with LLVM {}: sprof needs one with LLVM {LLVM_MAJOR}, such as 1.95",
@@ -75,7 +91,6 @@ impl RustcVersion {
 }
 
 /// How one rustc spells the options that have changed between releases.
-#[derive(Serialize, Deserialize)]
 pub struct RustcOptions {
     pub debug_info_for_profiling: String,
     pub profile_sample_use: String,

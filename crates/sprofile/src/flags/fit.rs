@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use sprof_profile::{Format, ProfileFile};
@@ -58,11 +58,17 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// Tells from a profile how its program was built.
-    pub fn of_profile(path: &Path) -> anyhow::Result<Self> {
+    /// Tells from a profile how its program was built, and refuses another kind than was `asked` for.
+    pub fn of_profile(path: &Path, asked: Option<Kind>) -> anyhow::Result<Self> {
         let file = profiles::open(path)?;
+        let kind = if file.traits().probe_based { Kind::Probe } else { Kind::Line };
+        ensure!(
+            asked.is_none_or(|asked| asked == kind),
+            "{} is a profile of the kind '{kind}': ask for that kind, or for none",
+            path.display()
+        );
         Ok(Self {
-            kind: if file.traits().probe_based { Kind::Probe } else { Kind::Line },
+            kind,
             names: if has_unique_names(&file) { Names::Unique } else { Names::Plain },
             discriminators: discriminators(&file).with_context(|| path.display().to_string())?,
         })

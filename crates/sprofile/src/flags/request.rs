@@ -2,16 +2,19 @@
 
 use std::fs::{self, File};
 use std::path::{self, Path, PathBuf};
-use std::{env, io};
+use std::{env, fmt, io};
 
 use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::fit::{Discriminators, Fit, Kind, Names};
 use crate::toolchain::RustcOptions;
+
+pub const LINE_TABLES: &str = "-gline-tables-only";
+pub const USE_LLD: &str = "-fuse-ld=lld";
 
 /// What is escaped in the options that rustc forwards to the plugin.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -31,8 +34,8 @@ pub struct Optimization {
     /// A hash of both files. ccache overlooks a changed plugin, sccache a changed profile, and
     /// cargo both. All of them notice a changed flag.
     fingerprint: u64,
-    pub mode: Option<Mode>,
-    pub report: Option<String>,
+    mode: Option<Mode>,
+    report: Option<String>,
 }
 
 impl Optimization {
@@ -48,6 +51,10 @@ impl Optimization {
             mode: None,
             report: None,
         })
+    }
+
+    pub fn with_options(self, mode: Option<Mode>, report: Option<&Path>) -> anyhow::Result<Self> {
+        Ok(Self { mode, report: report.map(spell).transpose()?, ..self })
     }
 
     /// The name, after `-sprof-`, and the value of each option for the plugin.
@@ -74,7 +81,7 @@ fn hash(path: &Path, hasher: &mut Xxh3) -> anyhow::Result<()> {
 }
 
 /// The absolute path, as text that every output format can carry.
-pub fn spell(path: &Path) -> anyhow::Result<String> {
+fn spell(path: &Path) -> anyhow::Result<String> {
     let path = path::absolute(path).with_context(|| format!("cannot resolve {path:?}"))?;
     match path.to_str() {
         Some(text) if !text.contains(char::is_control) => Ok(text.to_owned()),
@@ -97,6 +104,35 @@ fn spellings(folder: &Path) -> anyhow::Result<Vec<String>> {
         && logical != real
         && fs::canonicalize(&logical).is_ok_and(|target| target == real);
     [real].into_iter().chain(is_alias.then_some(logical)).map(|it| spell(&it.join(""))).collect()
+}
+
+/// Equal for two requests that give the same objects and reports, wherever their files lie.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Stamp(u64);
+
+impl Stamp {
+    /// `None` stands for a plain build.
+    pub fn of(request: Option<&Request>) -> Self {
+        let essence = request.map(|Request { fit, source_root, optimization }| {
+            (
+                fit,
+                source_root,
+                optimization.as_ref().map(|it| (it.fingerprint, it.mode, &it.report)),
+            )
+        });
+        Self(xxh3_64(&serde_json::to_vec(&essence).expect("it is plain data")))
+    }
+}
+
+impl fmt::Display for Stamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// rustc splits its list of plugins at these.
+fn is_separator_for_rustc(character: char) -> bool {
+    character.is_whitespace() || character == ','
 }
 
 /// Where clang allows it, a flag is one word with its value, since build systems reorder words.
@@ -122,6 +158,34 @@ impl Request {
         Ok(self)
     }
 
+    pub fn with_names(self, names: Names) -> Self {
+        Self { fit: Fit { names, ..self.fit }, ..self }
+    }
+
+    /// If rustc would split the plugin's path, leaves only its name, and returns the folder that
+    /// rustc must then have on its library path.
+    pub fn with_plugin_for_rustc(mut self) -> (Self, Option<PathBuf>) {
+        let folder = self.optimization.as_mut().and_then(|Optimization { plugin, .. }| {
+            let (folder, name) = plugin.rsplit_once('/')?;
+            let folder = folder.contains(is_separator_for_rustc).then(|| PathBuf::from(folder))?;
+            *plugin = name.to_owned();
+            Some(folder)
+        });
+        (self, folder)
+    }
+
+    pub fn optimizes(&self) -> bool {
+        self.optimization.is_some()
+    }
+
+    pub fn names(&self) -> Names {
+        self.fit.names
+    }
+
+    pub fn report(&self) -> Option<&Path> {
+        self.optimization.as_ref()?.report.as_deref().map(Path::new)
+    }
+
     /// The options that are LLVM's own.
     fn llvm_options(&self) -> &'static [&'static str] {
         match self.fit.discriminators {
@@ -141,7 +205,16 @@ impl Request {
     }
 
     pub fn compile_flags(&self) -> Vec<String> {
-        let mut flags = vec!["-gline-tables-only"];
+        [vec![LINE_TABLES.to_owned()], self.clang_flags()].concat()
+    }
+
+    pub fn link_flags(&self) -> Vec<String> {
+        self.optimizes().then(|| USE_LLD.to_owned()).into_iter().chain(self.lld_flags()).collect()
+    }
+
+    /// For a compile, without a level of debug information.
+    pub fn clang_flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
         if self.fit.names == Names::Unique {
             flags.push("-funique-internal-linkage-names");
         }
@@ -171,7 +244,8 @@ impl Request {
         flags
     }
 
-    pub fn link_flags(&self) -> Vec<String> {
+    /// For clang, when it links with lld.
+    pub fn lld_flags(&self) -> Vec<String> {
         let Some(Optimization { profile, plugin, fingerprint, .. }) = &self.optimization else {
             return Vec::new();
         };
@@ -185,26 +259,23 @@ impl Request {
         ];
         let options = self.options().map(|option| format!("--mllvm={option}"));
         // -Wl would split a path at its commas.
-        let forwarded = for_lld.into_iter().chain(options).map(|it| format!("--for-linker={it}"));
-        ["-fuse-ld=lld".to_owned()].into_iter().chain(forwarded).collect()
+        for_lld.into_iter().chain(options).map(|it| format!("--for-linker={it}")).collect()
     }
 
+    /// Without a level of debug information.
     pub fn rustc_flags(&self, spelling: &RustcOptions) -> anyhow::Result<Vec<String>> {
         ensure!(
             self.fit.kind == Kind::Line,
             "rustc has no pseudo probes: use a line-based profile"
         );
         ensure!(self.source_root.is_empty(), "rustc needs no --source-root: leave it out");
-        // rustc's line tables alone lack the symbols and first lines of functions, without which
-        // no sample matches. Cargo strips release builds by default.
-        let debug = ["-Cdebuginfo=limited", &spelling.debug_info_for_profiling, "-Cstrip=none"];
-        let mut flags = debug.map(String::from).to_vec();
+        let mut flags = vec![spelling.debug_info_for_profiling.clone()];
         flags.extend(self.llvm_options().iter().map(|option| format!("-Cllvm-args={option}")));
         if let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
             &self.optimization
         {
             ensure!(
-                !plugin.contains(|c: char| c.is_whitespace() || c == ','),
+                !plugin.contains(is_separator_for_rustc),
                 "rustc would split {plugin} at its spaces and commas: \
                  link to it from a plainer path, and give that as --plugin"
             );

@@ -1,0 +1,60 @@
+//! What the commands that run a build ask of it: to be profiled, or to use a profile.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+
+use super::fit::{Fit, Kind, Names};
+use super::request::{Mode, Optimization, Request};
+use crate::plugin;
+
+#[derive(clap::Args)]
+pub struct Goal {
+    /// Optimize with this profile. Without it, the build is one to be profiled
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub profile: Option<PathBuf>,
+
+    /// Whether to keep to LLVM's results
+    #[arg(long, requires = "profile", default_value = "improved")]
+    mode: Mode,
+
+    /// Write reports into this folder, for `sprofile report`
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, requires = "profile")]
+    pub report: Option<PathBuf>,
+
+    #[command(flatten)]
+    plugin: plugin::Choice,
+}
+
+impl Goal {
+    pub fn request(&self, kind: Option<Kind>) -> anyhow::Result<Request> {
+        let Some(profile) = &self.profile else { return Ok(profiling(kind.unwrap_or_default())) };
+        optimizing(profile, kind, &self.plugin.find()?, self.mode, self.report.as_deref())
+    }
+}
+
+impl fmt::Display for Goal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.profile {
+            Some(profile) => write!(f, "with {}", profile.display()),
+            None => f.write_str("for profiling"),
+        }
+    }
+}
+
+/// Unique names are safe here, because the wrapper drops them for a source that cannot bear them.
+pub fn profiling(kind: Kind) -> Request {
+    Request::new(Fit { kind, names: Names::Unique, ..Fit::default() }, None)
+}
+
+pub fn optimizing(
+    profile: &Path,
+    kind: Option<Kind>,
+    plugin: &Path,
+    mode: Mode,
+    report: Option<&Path>,
+) -> anyhow::Result<Request> {
+    let optimization = Optimization::new(profile, plugin)?.with_options(Some(mode), report)?;
+    Ok(Request::new(Fit::of_profile(profile, kind)?, Some(optimization)))
+}

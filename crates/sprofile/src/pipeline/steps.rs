@@ -1,0 +1,249 @@
+//! Build for profiling, record, build with the profile, and tell what came of it.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, ensure};
+use clap::ValueHint;
+
+use super::measure::{self, Comparison};
+use super::summary::{self, Outcome};
+use crate::flags::fit::Kind;
+use crate::flags::goal;
+use crate::flags::request::{Mode, Request};
+use crate::terminal::{self, BAD, BOLD, Text};
+use crate::{child, plugin};
+
+pub use super::measure::Side;
+
+const DEFAULT_PROFILE: &str = "default.prof";
+
+/// A project, as the steps see it.
+pub trait Subject {
+    /// A folder for sprof's own files.
+    fn folder(&self) -> &Path;
+    /// Builds with the flags of `request`, or with none.
+    fn build(&mut self, request: Option<&Request>) -> anyhow::Result<()>;
+    /// Has `recorder`, which awaits a program and its arguments, run the training.
+    fn train(&mut self, recorder: &mut Command) -> anyhow::Result<()>;
+    /// Gives the command that runs `script`, or else the training, on one of the finished builds.
+    fn trial(&mut self, side: Side, script: Option<&str>) -> anyhow::Result<Command>;
+    /// Called last, whatever happened.
+    fn conclude(&mut self, succeeded: bool) -> anyhow::Result<()>;
+    /// The optimized programs, unless they are where the project's own build puts them.
+    fn programs(&self) -> Vec<PathBuf>;
+    fn command_for_later_builds(&self, profile: &Path) -> String;
+}
+
+#[derive(clap::Args)]
+pub struct Recording {
+    /// Where to write the profile
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath, default_value = DEFAULT_PROFILE)]
+    output: PathBuf,
+
+    /// About how many times slower the training may run; more gives more samples [default: 2]
+    #[arg(long, value_name = "FACTOR")]
+    slowdown: Option<f64>,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    #[command(flatten)]
+    recording: Recording,
+
+    /// The folder for the reports and their page [default: one of sprof's own]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    report: Option<PathBuf>,
+
+    /// Also make a plain build, and time this shell command on both [default: the training]
+    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString)]
+    pub measure: Option<Option<String>>,
+
+    /// Exit with status 1, and keep the old profile, if a smaller share of the samples was applied
+    #[arg(long, value_name = "PERCENT", value_parser = terminal::parse_percent)]
+    fail_under: Option<f64>,
+
+    #[command(flatten)]
+    plugin: plugin::Choice,
+}
+
+/// Announces each step, and names it if it fails.
+struct Steps {
+    started: usize,
+    all: usize,
+}
+
+impl Steps {
+    fn take<T>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce() -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        self.started += 1;
+        terminal::remark(BOLD, &format!("step {} of {}", self.started, self.all), name);
+        work().with_context(|| format!("{name} failed"))
+    }
+}
+
+/// Takes the first two steps alone.
+pub fn record(subject: &mut impl Subject, recording: &Recording) -> anyhow::Result<ExitCode> {
+    child::with_tidy_interrupts(|| {
+        let draft = recording.take(subject, Kind::Line, &mut Steps { started: 0, all: 2 })?;
+        recording.publish(&draft)?;
+        let mut text = Text::default();
+        recording.write_next_steps(subject, &mut text);
+        text.print().map(|()| ExitCode::SUCCESS)
+    })
+}
+
+pub fn optimize(
+    subject: &mut impl Subject,
+    kind: Kind,
+    options: &Options,
+) -> anyhow::Result<ExitCode> {
+    let plugin = options.plugin.find()?;
+    child::with_tidy_interrupts(|| {
+        let outcome = options.optimize(subject, kind, &plugin);
+        let concluded = subject.conclude(outcome.is_ok());
+        outcome.and_then(|status| concluded.map(|()| status))
+    })
+}
+
+impl Recording {
+    /// Returns a draft, which replaces the user's profile only once all has gone well.
+    fn take(
+        &self,
+        subject: &mut impl Subject,
+        kind: Kind,
+        steps: &mut Steps,
+    ) -> anyhow::Result<PathBuf> {
+        self.check_output()?;
+        steps.take("the build for profiling", || subject.build(Some(&goal::profiling(kind))))?;
+        let draft = subject.folder().join("recorded.prof");
+        steps.take("the training run", || {
+            ignore_absence(fs::remove_file(&draft))?;
+            let mut recorder = child::sprofile("record")?;
+            recorder.args(self.slowdown.map(|factor| format!("--slowdown={factor}")));
+            subject.train(recorder.args(["--format=extbinary", "-o"]).arg(&draft).arg("--"))?;
+            ensure!(
+                draft.is_file(),
+                "it gave no samples\nHave it run a program of this build, for a second or more."
+            );
+            Ok(())
+        })?;
+        Ok(draft)
+    }
+
+    /// Finds a bad path before the builds do.
+    fn check_output(&self) -> anyhow::Result<()> {
+        let (output, shown) = (std::path::absolute(&self.output)?, self.output.display());
+        ensure!(
+            !output.is_dir() && !output.as_os_str().as_encoded_bytes().ends_with(b"/"),
+            "{shown} is a folder: give the name of the profile's file"
+        );
+        // The build may yet make the folder, so the nearest one that exists has to do.
+        let folder = output.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&output);
+        tempfile::tempfile_in(folder).map(drop).with_context(|| format!("cannot write {shown}"))
+    }
+
+    fn publish(&self, draft: &Path) -> anyhow::Result<()> {
+        child::check_for_interrupt()?;
+        let copy = |out: &mut dyn io::Write| io::copy(&mut File::open(draft)?, out).map(drop);
+        fs::create_dir_all(self.output.parent().unwrap_or(Path::new("")))
+            .and_then(|()| sprof_files::write_atomically(&self.output, copy))
+            .with_context(|| {
+                format!("cannot copy {} to {}", draft.display(), self.output.display())
+            })
+    }
+
+    fn write_next_steps(&self, subject: &impl Subject, text: &mut Text) {
+        summary::row(text, "Profile", &self.output.to_string_lossy());
+        summary::row(text, "Later builds", &subject.command_for_later_builds(&self.output));
+    }
+}
+
+impl Options {
+    fn optimize(
+        &self,
+        subject: &mut impl Subject,
+        kind: Kind,
+        plugin: &Path,
+    ) -> anyhow::Result<ExitCode> {
+        let mut steps = Steps { started: 0, all: if self.measure.is_some() { 5 } else { 3 } };
+        let draft = self.recording.take(subject, kind, &mut steps)?;
+        if self.measure.is_some() {
+            steps.take("the plain build", || subject.build(None))?;
+        }
+        let reports = self.report.clone().unwrap_or_else(|| subject.folder().join("reports"));
+        let page = reports.join("report.html");
+        let outcome = steps.take("the optimized build", || {
+            remove_reports(&reports)?;
+            let request = goal::optimizing(&draft, None, plugin, Mode::Improved, Some(&reports))?;
+            subject.build(Some(&request))?;
+            let outcome = Outcome::of_reports(&reports, &page)?;
+            ensure!(
+                outcome.applied_percent > 0.0,
+                "it applied none of the samples\n{} tells why.",
+                page.display()
+            );
+            Ok(outcome)
+        })?;
+        let mut compare = |script: &Option<String>| {
+            steps.take("the measurement", || {
+                measure::compare(|side| subject.trial(side, script.as_deref()))
+            })
+        };
+        let comparison = self.measure.as_ref().map(&mut compare).transpose()?;
+        self.finish(subject, &draft, &page, &outcome, comparison)
+    }
+
+    fn finish(
+        &self,
+        subject: &impl Subject,
+        draft: &Path,
+        page: &Path,
+        outcome: &Outcome,
+        comparison: Option<Comparison>,
+    ) -> anyhow::Result<ExitCode> {
+        let mut text = Text::default();
+        outcome.write(&mut text);
+        if let Some(comparison) = comparison {
+            summary::row(&mut text, "Run time", &comparison.to_string());
+        }
+        let programs: Vec<_> =
+            subject.programs().iter().map(|it| it.display().to_string()).collect();
+        summary::row(&mut text, "Optimized", &programs.join("\n"));
+        summary::row(&mut text, "Report page", &page.to_string_lossy());
+        if let Some(least) = self.fail_under.filter(|&least| outcome.applied_percent < least) {
+            text.print()?;
+            let message = format!("under {least}% was applied, so the profile is not kept");
+            terminal::remark(BAD, "failed", &message);
+            return Ok(ExitCode::FAILURE);
+        }
+        self.recording.publish(draft)?;
+        self.recording.write_next_steps(subject, &mut text);
+        text.print().map(|()| ExitCode::SUCCESS)
+    }
+}
+
+/// Removes the reports of earlier builds, and nothing else that the folder holds.
+pub fn remove_reports(folder: &Path) -> anyhow::Result<()> {
+    let opening = format!(r#"{{"format":"{}""#, sprof_report::FORMAT);
+    let is_report = |file: &PathBuf| {
+        file.extension().is_some_and(|it| it == "json")
+            && file.is_file()
+            && fs::read(file).is_ok_and(|text| text.starts_with(opening.as_bytes()))
+    };
+    let remove = |entries: fs::ReadDir| {
+        entries.flatten().map(|entry| entry.path()).filter(is_report).try_for_each(fs::remove_file)
+    };
+    ignore_absence(fs::read_dir(folder).and_then(remove))
+        .with_context(|| format!("cannot clear {}", folder.display()))
+}
+
+pub fn ignore_absence(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}

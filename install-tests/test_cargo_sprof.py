@@ -1,0 +1,83 @@
+"""`cargo sprof`, on a workspace with a library, a build script and a procedural macro."""
+
+import json
+import re
+
+from harness import AWKWARD, UserTest, recipe
+
+WORK = "500000"
+
+
+class CargoSprof(UserTest):
+    def setUp(self):
+        super().setUp()
+        self.require_rustc()
+        self.env = {k: v for k, v in self.env.items() if not k.startswith("CARGO_PROFILE_")}
+        self.enter("workspace", template="workspace")
+
+    def optimize(self, options):
+        """Return the optimized program."""
+        output = self.sh(f"cargo sprof optimize {options}")
+        self.phases = set(re.findall(r"\(phase (\w+)\)", self.log.read_text()))
+        self.assertNotRegex(self.log.read_text(), "annotating (limit|build_script)")
+        report = json.loads(self.sh("cargo sprof report --json --fail-under 50"))
+        self.assertEqual(report["mode"], "improved")
+        self.assertIn("steps", report["functions"][0]["name"])
+        (program,) = re.findall("^Optimized +(.*)", output, re.M)
+        self.assert_works(program)
+        return program
+
+    def test_the_program_is_what_cargo_would_ship(self):
+        self.enter(AWKWARD.replace("\\", ""), template="workspace")
+        self.install("a b,c")
+        self.sh("cargo build --release")
+        listing = "find target/release -type f -printf '%p %T@\\n' | sort"
+        before = self.sh(listing)
+        program = self.optimize(f"--measure 'app 10' -- {WORK}")
+        self.assertEqual(self.sh(listing), before)
+        self.assertNotIn(".debug_info", self.sh(f"llvm-readelf -S {program}"))
+        self.assertLess(len(self.read(program)), 1.1 * len(self.read("target/release/app")))
+
+        optimized = self.read(program)
+        self.sh("cp default.prof ..")
+        self.enter("elsewhere", template="workspace")
+        self.sh("cargo sprof build --profile ../default.prof")
+        self.assertEqual(self.read(program), optimized)
+
+    def test_a_benchmark_trains_with_thin_lto(self):
+        self.env["CARGO_PROFILE_RELEASE_LTO"] = "thin"
+        self.optimize("--bench sum")
+        self.assertIn("ThinPostLink", self.phases)
+
+    def test_a_test_trains(self):
+        self.optimize("--test long")
+
+    def test_a_script_trains_with_fat_lto_and_the_users_wrapper(self):
+        self.write("spy", f'#!/bin/sh\necho "$@" >> {self.folder}/seen\nexec "$@"')
+        self.sh("chmod +x spy; echo 'rustc-wrapper = \"./spy\"' >> .cargo/config.toml")
+        self.env["CARGO_PROFILE_RELEASE_LTO"] = "fat"
+        self.optimize(f"--train 'app {WORK}'")
+        self.assertIn("FullPostLink", self.phases)
+        self.assertIn(b"sprof:mode=improved", self.read("seen"))
+
+    def test_single_steps_rebuild_when_the_profile_changes(self):
+        self.sh(
+            recipe("Cargo workspaces", "docs/optimizing.md")["sh"].replace("typical-input", WORK)
+        )
+        build = "cargo sprof build --profile default.prof"
+        self.sh(build)
+        self.assert_ran()
+        self.write("default.prof", "other:1:1\n 1: 1\n")
+        self.assertNotIn("Compiling limit", self.sh(build))
+        self.assertIn("sprof: annotating collatz", self.log.read_text())
+        self.sh("cargo sprof report --fail-under 50", status=1)
+
+    def test_mistakes_are_explained(self):
+        for arguments, complaint in {
+            "report": "no reports yet",
+            "optimize -p collatz": "no program to run",
+            "optimize --train target/release/app": "without a folder",
+            "optimize -- not-a-number": "the training run failed",
+        }.items():
+            with self.subTest(arguments):
+                self.assertIn(complaint, self.sh(f"cargo sprof {arguments}", status=2))

@@ -1,0 +1,144 @@
+"""`sprofile optimize`, with each build system."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+from harness import AWKWARD, MAKEFILE, UserTest, recipe
+
+WORK = "300000"
+MAKE = f"sprofile optimize --build make --train './app {WORK}'"
+
+
+class Optimize(UserTest):
+    def setUp(self):
+        super().setUp()
+        self.write("Makefile", MAKEFILE)
+
+    def follow_with_reports(self, heading, program):
+        script = recipe(heading, "docs/optimizing.md")["sh"].replace("typical-input", WORK)
+        self.sh(script.replace("optimize", "optimize --report reports"))
+        self.assert_ran(Plain=2)
+        self.assert_works(program)
+        report = json.loads(self.sh("sprofile report reports --json"))
+        self.assertEqual(report["mode"], "improved")
+        self.assertGreater(report["applied_percent"], 50)
+        self.assertLess(sum(it["percent"] for it in report["losses"] if not it["normal"]), 2)
+        self.assertIn(report["functions"][0]["name"], ("step", "steps"))
+
+    def test_readme(self):
+        self.enter(AWKWARD)
+        self.write("Makefile", MAKEFILE)
+        script = recipe("Optimize your own program", "README.md")["sh"].splitlines()[0]
+        output = self.sh(script.replace("typical-input", WORK))
+        self.assert_ran(Plain=2)
+        rows = {line[:14].strip(): line[14:] for line in output.splitlines()}
+        self.assertIn(b"steps", self.read(rows["Report page"]))
+        self.assertIn("Largest loss", rows)
+        self.assertTrue(self.read(rows["Profile"]).startswith(b"\x84\xe4\xd0\xb1"), "extbinary")
+
+        optimized = self.read("app")
+        self.sh(rows["Later builds"])
+        self.assert_ran(Plain=2)
+        self.assertEqual(self.read("app"), optimized)
+
+    def test_make(self):
+        self.follow_with_reports("With Make", "app")
+
+    def test_cmake_with_a_shared_library(self):
+        self.write(
+            "CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.20)\nproject(app C)\n"
+            "include(CheckIncludeFile)\ncheck_include_file(stdio.h HAS_IT)\n"
+            "add_library(steps SHARED steps.c)\nadd_executable(app main.c)\n"
+            "target_link_libraries(app steps)",
+        )
+        self.follow_with_reports("With CMake", "build/app")
+        self.assertNotIn(b"sprof-cc", self.read("build/CMakeCache.txt"))
+
+    def test_meson(self):
+        self.env["CCACHE_DIR"] = str(self.home / "ccache")  # Meson finds ccache by itself.
+        self.write("meson.build", "project('app', 'c')\nexecutable('app', 'main.c', 'steps.c')")
+        self.follow_with_reports("With Meson", "build/app")
+
+    def test_autotools_with_libtool(self):
+        self.write(
+            "configure.ac",
+            "AC_INIT([app], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\n"
+            "LT_INIT([disable-static])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+        )
+        self.write(
+            "Makefile.am",
+            "lib_LTLIBRARIES = libsteps.la\nlibsteps_la_SOURCES = steps.c\n"
+            "bin_PROGRAMS = app\napp_SOURCES = main.c\napp_LDADD = libsteps.la\n",
+        )
+        self.sh("rm Makefile; autoreconf --install")
+        self.follow_with_reports("With Autotools", "app")
+
+    def test_measuring_alternates_the_builds_and_leaves_the_optimized_one(self):
+        build = "make && cp app copy"
+        output = self.sh(f"{MAKE.replace('make', repr(build))} --measure 'cksum < copy >> runs'")
+        self.assertRegex(output, "Run time .* the plain build\n.* 10 alternating rounds")
+        optimized, plain = self.sh("cksum < app; make -sB CC=clang-22; cksum < app").splitlines()
+        self.assertNotEqual(optimized, plain)
+        expected = [plain] + [plain, optimized, optimized, plain] * 5
+        self.assertEqual(self.read("runs").decode().splitlines(), expected)
+        self.assertEqual(self.sh("cksum < copy").strip(), optimized)
+
+    def test_a_failed_step_is_named_and_keeps_the_old_profile(self):
+        self.write("default.prof", "old")
+        for options, status, complaint in (
+            ("--build false --train true", 2, "the build for profiling failed"),
+            (f"--build make --train './app {WORK}; false'", 2, "the training run failed"),
+            ("--build make --train true", 2, "the training run failed"),
+            (
+                f"--build 'test ! -e x && make' --train './app {WORK} > x'",
+                2,
+                "optimized build failed",
+            ),
+            (f"--build make --train './app {WORK}' --measure false", 2, "the measurement failed"),
+            ("--build make --train true -o .", 2, "is a folder"),
+        ):
+            with self.subTest(options):
+                self.assertIn(complaint, self.sh(f"sprofile optimize {options}", status))
+                self.assertEqual(self.read("default.prof"), b"old")
+
+    def test_fail_under(self):
+        build = "if test -e app; then make -B main.o; else make; fi"
+        command = f"{MAKE.replace('make', repr(build))} --fail-under 50"
+        self.assertIn("under 50% was applied", self.sh(command, status=1))
+        self.assertFalse((self.folder / "default.prof").exists())
+
+    def interrupt(self, options, send):
+        """The options make the file `waiting`, and then wait."""
+        sprofile = subprocess.Popen(
+            f"exec sprofile optimize {options}",
+            shell=True,
+            cwd=self.folder,
+            env=self.env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        while not (self.folder / "waiting").exists():
+            self.assertIsNone(sprofile.poll())
+            time.sleep(0.02)
+        send(sprofile.pid, signal.SIGINT)
+        self.assertEqual(sprofile.wait(timeout=100), -signal.SIGINT)
+
+    def test_after_an_interrupt_a_plain_build_gives_the_plain_program(self):
+        plain = self.sh("make -s CC=clang-22; cksum app; make -s clean; ls -A")
+        wait, train = "touch waiting; sleep 200", f"--train './app {WORK}'"
+        for options, send in (
+            (f"--build 'make; {wait}' {train}", os.killpg),
+            (f"--build make --train './app {WORK}; {wait}'", os.kill),
+            (f"--build 'if test -e app; then make; {wait}; fi; make' {train}", os.kill),
+            (f"--build make {train} --measure '{wait}'", os.killpg),
+        ):
+            with self.subTest(options):
+                self.interrupt(options, send)
+                after = "rm waiting; make -s CC=clang-22; cksum app; make -s clean; ls -A"
+                self.assertEqual(self.sh(after), plain)

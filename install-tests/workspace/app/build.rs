@@ -1,0 +1,3 @@
+fn main() {
+    assert!(std::env::var_os("RUSTC_BOOTSTRAP").is_none());
+}

@@ -1,0 +1,6 @@
+use proc_macro::TokenStream;
+
+#[proc_macro]
+pub fn default(_: TokenStream) -> TokenStream {
+    "1000".parse().unwrap()
+}
