@@ -98,6 +98,7 @@ pub struct Settings {
     pub summary_cutoff: i32,
     pub remove_probes: bool,
     pub raw_discriminators: bool,
+    pub weigh_intrinsics: bool,
     pub stale: StaleMatching,
     pub order: Order,
     pub accuracy: Accuracy,
@@ -134,7 +135,7 @@ pub struct Annotation {
     /// Propagation leaves an edge at 0 when it knows nothing, so none may look impossible.
     pub zero_is_unknown: bool,
     pub scale_large_counts: bool,
-    pub max_targets: u32,
+    pub promotion: Promotion,
 }
 
 pub struct Solving {
@@ -159,6 +160,8 @@ pub struct Inlining {
     /// Calls of functions in other modules, and indirect calls, are left to the ThinLTO back end.
     pub before_thin_link: bool,
     pub scale_inlined_probes: bool,
+    /// The call-site samples of an indirect call's targets are merged too, if they stay calls.
+    pub merge_indirect_targets: bool,
     pub hot_threshold: i32,
     pub cold_threshold: i32,
     pub growth_limit: u32,
@@ -168,6 +171,7 @@ pub struct Inlining {
     pub promotion: Promotion,
 }
 
+#[derive(Clone, Copy)]
 pub struct Promotion {
     /// Per call, for promotions and for value-profile pairs alike.
     pub max_targets: u32,
@@ -175,6 +179,8 @@ pub struct Promotion {
     pub min_share: u32,
     /// ...once this many targets have been inlined.
     pub exempt_targets: u32,
+    /// A promoted call tells its target by address, so the linker must not fold another into it.
+    pub distinct_targets: bool,
 }
 
 pub struct Warnings {
@@ -213,6 +219,7 @@ impl Settings {
                 .max(cutoff("profile-summary-cutoff-cold")),
             remove_probes: traits.probe_based && flag("sample-profile-remove-probe").get(),
             raw_discriminators: flag("enable-fs-discriminator").get(),
+            weigh_intrinsics: improvements.weigh_intrinsics,
             stale: StaleMatching::resolve(traits, improvements),
             order,
             accuracy: Accuracy {
@@ -266,7 +273,7 @@ impl Annotation {
                 || (improvements.overrule_hints && !phase.is_post_link()),
             zero_is_unknown: matches!(solver, Solver::Propagation { .. }),
             scale_large_counts: improvements.scale_large_counts,
-            max_targets: promotion.max_targets,
+            promotion: *promotion,
         }
     }
 }
@@ -314,6 +321,8 @@ impl Inlining {
             obey_preinliner: switch("sample-profile-use-preinliner", traits.pre_inlined),
             before_thin_link: request.phase == Phase::ThinPreLink,
             scale_inlined_probes: improvements.scale_inlined_probes,
+            merge_indirect_targets: improvements.repairs.inlined_elsewhere
+                && request.phase != Phase::ThinPreLink,
             hot_threshold: flag("sample-profile-hot-inline-threshold").get(),
             cold_threshold: flag("sample-profile-cold-inline-threshold").get(),
             growth_limit: flag::<i32>("sample-profile-inline-growth-limit").get().cast_unsigned(),
@@ -326,6 +335,7 @@ impl Inlining {
                 max_targets: flag("sample-profile-icp-max-prom").get(),
                 min_share: flag("sample-profile-icp-relative-hotness").get(),
                 exempt_targets: flag("sample-profile-icp-relative-hotness-skip").get(),
+                distinct_targets: improvements.distinct_targets,
             },
         }
     }

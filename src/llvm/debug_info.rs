@@ -83,10 +83,16 @@ impl<'ir> Subprogram<'ir> {
         // SAFETY: the subprogram is live, and its strings belong to the context.
         unsafe {
             match ffi::LLVMSprofGetSubprogramLinkageName(self.0).get() {
-                [] => ffi::LLVMSprofGetSubprogramName(self.0).get(),
+                [] => self.name(),
                 name => name,
             }
         }
+    }
+
+    /// The name in the source, with any template arguments.
+    pub fn name(self) -> &'ir [u8] {
+        // SAFETY: the subprogram is live, and its strings belong to the context.
+        unsafe { ffi::LLVMSprofGetSubprogramName(self.0) }.get()
     }
 
     pub fn file(self) -> &'ir [u8] {

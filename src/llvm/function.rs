@@ -4,7 +4,7 @@ use std::ptr;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::ContextRef;
-use inkwell::values::{AsValueRef, FunctionValue};
+use inkwell::values::{AsValueRef, FunctionValue, UnnamedAddress};
 use llvm_sys::LLVMLinkage;
 use llvm_sys::core::{
     LLVMGetLinkage, LLVMGetStringAttributeAtIndex, LLVMGetStringAttributeValue, LLVMGetTypeContext,
@@ -12,6 +12,7 @@ use llvm_sys::core::{
 };
 use llvm_sys::debuginfo::LLVMGetSubprogram;
 use llvm_sys::prelude::LLVMValueRef;
+use sprof_matching::Linkage;
 use sprof_profile::Guid;
 
 use super::{Subprogram, ffi};
@@ -58,10 +59,21 @@ impl<'ir> Function<'ir> {
         !self.0.as_global_value().is_declaration()
     }
 
-    /// Whether the body is only a copy for the optimizer, such as one imported by ThinLTO.
-    pub fn is_available_externally(self) -> bool {
+    pub fn linkage(self) -> Linkage {
         // SAFETY: the function is live.
-        unsafe { LLVMGetLinkage(self.raw()) == LLVMLinkage::LLVMAvailableExternallyLinkage }
+        match unsafe { LLVMGetLinkage(self.raw()) } {
+            _ if !self.is_defined() => Linkage::Declared,
+            LLVMLinkage::LLVMAvailableExternallyLinkage => Linkage::AvailableExternally,
+            LLVMLinkage::LLVMExternalLinkage => Linkage::External,
+            LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage => Linkage::Local,
+            _ => Linkage::Shared,
+        }
+    }
+
+    /// Tells the linker that code compares this function's address, so that `--icf=safe` does not
+    /// give another function the same one.
+    pub fn make_address_significant(self) {
+        self.0.as_global_value().set_unnamed_address(UnnamedAddress::None);
     }
 
     pub fn subprogram(self) -> Option<Subprogram<'ir>> {

@@ -57,7 +57,7 @@ impl<'a> Writer<'_, 'a> {
             true => counts.fold(0, u64::saturating_add),
             false => wrapping_sum(counts),
         };
-        let limit = self.settings.max_targets;
+        let limit = self.settings.promotion.max_targets;
         if total == 0 && self.settings.overwrite_weights {
             call.clear_profile();
         }
@@ -71,6 +71,8 @@ impl<'a> Writer<'_, 'a> {
         for callee in targets.iter().filter_map(|target| lookup.function(target.name)) {
             if direct_call_would_break(self.analyses, self.graph.body.function(), callee) {
                 profile.mark(Guid::of(callee.name()));
+            } else if self.settings.promotion.distinct_targets {
+                callee.make_address_significant();
             }
         }
         profile.keep_best(limit);

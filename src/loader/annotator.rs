@@ -69,7 +69,8 @@ impl<'a> Annotator<'_, 'a> {
         outcome: &mut Outcome<'a>,
     ) {
         let subject = self.prepare(id, samples);
-        let Some((root, usage)) = samples.begin_function(self.survey[id].canonical) else { return };
+        let symbol = samples.binding().symbol_of(&self.survey[id]);
+        let Some((root, usage)) = samples.begin_function(symbol) else { return };
         if !self.can_use(id, &samples.store()[root]) {
             return;
         }
@@ -109,7 +110,7 @@ impl<'a> Annotator<'_, 'a> {
         let (function, thresholds) = (self.functions[id], self.analyses.thresholds());
         let hotness = Hotness::new(function, self.file, thresholds, self.settings.accuracy);
         if !function.has_entry_count() {
-            let name = samples.binding().name(self.survey[id].canonical);
+            let name = samples.binding().name(samples.binding().symbol_of(&self.survey[id]));
             function.set_entry_count(hotness.initial_entry_count(self.file, function.name(), name));
         }
         Subject { function, hotness, remarks: self.analyses.remark_emitter(function) }
@@ -162,7 +163,12 @@ impl<'a> Annotator<'_, 'a> {
         bodies: &Bodies<'a>,
     ) -> bool {
         let mut coverage = Coverage::new(remarks, &self.settings.warnings);
-        let graph = weigh::run(bodies.of(function), &mut lookup, &mut coverage);
+        let graph = weigh::run(
+            bodies.of(function),
+            &mut lookup,
+            &mut coverage,
+            self.settings.weigh_intrinsics,
+        );
         let weights = if graph.has_samples() || !inlined.imports.is_empty() {
             let head = lookup.store()[lookup.root()].head;
             let (weights, entry_count) = solve::run(&graph, head, &self.settings.solving);

@@ -5,7 +5,7 @@
 use bstr::ByteSlice;
 use sprof_matching::remapping::Remapper;
 use sprof_matching::repair::{self, Scope};
-use sprof_matching::{Binding, Match, Matches, Records, Survey, handover, stale};
+use sprof_matching::{Binding, Match, Matches, NameChange, Records, Survey, handover, stale};
 
 use super::diagnostics::{self, Failure};
 use super::files::Files;
@@ -35,25 +35,27 @@ impl<'a> MatchStage<'_, 'a> {
         let find = |scope| {
             repair::find(file, self.survey, &self.code, scope).map_err(|it| self.unreadable(&it))
         };
-        if !self.phase.is_post_link() || !module.has_named_metadata(handover::METADATA) {
-            return find(scope);
+        let versions = handover::READABLE_METADATA;
+        if !self.phase.is_post_link() || !versions.iter().any(|it| module.has_named_metadata(it)) {
+            // With LTO, the link will inline across modules again.
+            let inlined_elsewhere = scope.inlined_elsewhere && self.phase == Phase::None;
+            return find(Scope { inlined_elsewhere, ..scope });
         }
-        let (stored, fingerprint) = (module.blobs(handover::METADATA), file.fingerprint());
+        let (stored, fingerprint) =
+            (versions.map(|it| module.blobs(it)).concat(), file.fingerprint());
         let stored = stored.into_iter().filter_map(|blob| Match::decode(blob, fingerprint));
         // The link itself can still make copies of functions.
-        let copies = find(Scope { copies: scope.copies, ..Scope::default() })?;
-        Ok(stored.chain(copies.iter().cloned()).collect())
+        Ok(stored.chain(find(scope.by_names_alone())?.iter().cloned()).collect())
     }
 
     /// All that can be told of how the source has changed, for a report to explain losses by.
     pub fn find_drift(self, repairs: Matches<'a>) -> Result<Matches<'a>, Failure> {
-        // After a link, code has lost its original shape.
-        let fresh = !self.phase.is_post_link();
-        let scope = Scope { copies: true, source_paths: fresh, renames: fresh, moves: fresh };
-        if self.inputs.improvements.repairs.covers(scope) {
-            Ok(repairs)
-        } else {
-            self.find_repairs(scope)
+        let done = Scope { inlined_elsewhere: false, ..self.inputs.improvements.repairs };
+        match self.phase.is_post_link() {
+            _ if done == Scope::EXPLANATIONS => Ok(repairs),
+            // After a link, code has lost its original shape.
+            true => self.find_repairs(Scope::EXPLANATIONS.by_names_alone()),
+            false => self.find_repairs(Scope::EXPLANATIONS),
         }
     }
 
@@ -64,12 +66,12 @@ impl<'a> MatchStage<'_, 'a> {
         flatten: bool,
     ) -> Result<(Binding<'a>, Records<'a>), Failure> {
         let (module, file) = (self.code.module, &*self.files.profile);
-        let certain = Matches::from_iter(repairs.iter().filter(|it| it.is_certain).cloned());
-        certain.iter().for_each(log_repair);
+        let certain = repairs.certain();
+        let news = || certain.iter().filter(|found| found.needs_handover());
+        news().for_each(log_repair);
         if self.phase.is_pre_link() && self.inputs.improvements.repairs != Scope::default() {
             let fingerprint = file.fingerprint();
-            module
-                .append_blobs(handover::METADATA, certain.iter().map(|it| it.encode(fingerprint)));
+            module.append_blobs(handover::METADATA, news().map(|it| it.encode(fingerprint)));
         }
 
         let mut remapper = self.remapper()?;
@@ -148,7 +150,15 @@ impl<'a> MatchStage<'_, 'a> {
     }
 }
 
-fn log_repair(Match { symbol, profile_name, name_change, locations, .. }: &Match) {
+fn log_repair(
+    Match { symbol, profile_name, name_change, shares, locations, checksum_changed, .. }: &Match,
+) {
+    for (name, reason) in shares {
+        log::debug!("{} also gets the samples of {name} ({reason:?})", symbol.as_bstr());
+    }
+    if *name_change == NameChange::None && locations.is_none() && !checksum_changed {
+        return;
+    }
     log::debug!(
         "repair {}: profiled as {profile_name} (name change: {name_change:?}){}",
         symbol.as_bstr(),

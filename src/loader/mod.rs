@@ -82,6 +82,7 @@ fn load(
     // Order, and annotate each function.
     let mut samples = ModuleSamples::new(&binding, records, drift.is_some());
     let outcome = ready.map(|()| {
+        samples.gather_scattered(&survey);
         let order = function_order(settings.order, analyses, &functions, &survey, &samples);
         let (replay, settings) = (files.replay.as_ref(), &settings);
         let (survey, functions) = (&survey, &functions);

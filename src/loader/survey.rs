@@ -3,14 +3,18 @@
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use sprof_matching::{
-    Binding, Callee, Code, CxxName, FunctionId, Linkage, Site, Survey, SurveyedFunction,
+    Binding, Callee, Code, CxxName, FunctionId, Site, SourceFunction, Survey, SurveyedFunction,
 };
 use sprof_profile::{Guid, Location, Name, SuffixPolicy, Traits};
 
 use super::locator::Locator;
-use crate::llvm::{Analyses, Bodies, Call, Function, Instruction, Module, mangling};
+use crate::llvm::{
+    Analyses, Bodies, Call, DebugLocation, Function, Instruction, Module, Position, Subprogram,
+    mangling,
+};
 use crate::probes::{self, Probe};
 
 /// Whether the function was compiled to be annotated.
@@ -96,11 +100,7 @@ impl<'a> Surveyor<'_, 'a> {
             canonical: self
                 .traits
                 .canonical(symbol, SuffixPolicy::from_attribute(policy.flatten())),
-            linkage: match function.is_defined() {
-                false => Linkage::Declared,
-                true if function.is_available_externally() => Linkage::AvailableExternally,
-                true => Linkage::Defined,
-            },
+            linkage: function.linkage(),
             is_eligible: is_eligible(function),
             is_marked_stale: function.has_attribute(probes::MISMATCH_ATTRIBUTE),
         }
@@ -125,19 +125,47 @@ impl<'a> Surveyor<'_, 'a> {
         }
     }
 
-    fn site(self, instruction: Instruction<'_, 'a>) -> Option<Site<'a>> {
-        let probe = match self.locator {
-            Locator::Probes => Some(Probe::of(instruction)?),
-            Locator::Lines { .. } => None,
-        };
-        if let Some((location, callee)) = self.inlined_call(instruction) {
-            return Some(Site { location, callee: Callee::Named(self.canonical(callee)) });
-        }
-        let location = match probe {
-            Some(probe) => Location::new(probe.id, 0),
-            None => self.locator.call(instruction.location()?.position()),
+    /// The site of an instruction in the body that it was written in, which may be an inlined one.
+    fn innermost_site(self, instruction: Instruction<'_, 'a>) -> Option<Site<'a>> {
+        let location = match self.locator {
+            Locator::Probes => Location::new(Probe::of(instruction)?.id, 0),
+            Locator::Lines { .. } => self.locator.call(instruction.location()?.position()),
         };
         Some(Site { location, callee: self.callee(instruction.as_call()) })
+    }
+
+    /// Calls `visit` with each site in a function, and the inlined body that it is in, if any.
+    fn walk(self, function: Function<'a>, mut visit: impl FnMut(Option<Subprogram<'a>>, Site<'a>)) {
+        let inlined_body =
+            |position: Position<'a>| position.inlined_at.map(|_| position.subprogram);
+        let mut seen = FxHashSet::default();
+        for instruction in self.bodies.of(function).instructions() {
+            let Some(site) = self.innermost_site(instruction) else { continue };
+            let mut body = instruction.location().map(DebugLocation::position);
+            visit(body.and_then(inlined_body), site);
+            while let Some(Position { inlined_at: Some(call), subprogram, .. }) = body
+                && seen.insert((call, subprogram))
+            {
+                let call = call.position();
+                let callee = Callee::Named(self.canonical(subprogram.symbol()));
+                visit(
+                    inlined_body(call),
+                    Site { location: self.locator.inlined_call(call), callee },
+                );
+                body = Some(call);
+            }
+        }
+    }
+
+    fn empty_source(self, subprogram: Subprogram<'a>) -> SourceFunction<'a> {
+        let (symbol, line) = (self.canonical(subprogram.symbol()), subprogram.line());
+        let mut source = SourceFunction::new(symbol, line, subprogram.name().ends_with(b">"));
+        // The prologue has no instructions yet, but will have samples.
+        if let Locator::Lines { .. } = self.locator {
+            let site = |offset| Site { location: Location::new(offset, 0), callee: Callee::None };
+            source.sites.extend([0, subprogram.scope_line().saturating_sub(line)].map(site));
+        }
+        source
     }
 
     /// Quirk: the name of an inlined callee is not made canonical.
@@ -159,19 +187,24 @@ impl<'a> Surveyor<'_, 'a> {
 }
 
 impl<'a> Code<'a> for Surveyor<'_, 'a> {
-    fn sites(&self, id: FunctionId) -> Vec<Site<'a>> {
+    fn source(&self, id: FunctionId) -> SourceFunction<'a> {
         let function = self.functions[id];
-        let instructions = self.bodies.of(function).instructions();
-        let mut sites = Vec::from_iter(instructions.filter_map(|it| self.site(it)));
-        // The prologue has no instructions yet, but will have samples.
-        if let Locator::Lines { .. } = self.locator
-            && let Some(subprogram) = function.subprogram().filter(|_| function.is_defined())
-        {
-            let offsets = [0, subprogram.scope_line().saturating_sub(subprogram.line())];
-            let site = |offset| Site { location: Location::new(offset, 0), callee: Callee::None };
-            sites.extend(offsets.map(site));
+        let subprogram = function.subprogram().filter(|_| function.is_defined());
+        let mut source = subprogram.map(|it| self.empty_source(it)).unwrap_or_default();
+        self.walk(function, |inlined, site| source.sites.extend(inlined.is_none().then_some(site)));
+        source
+    }
+
+    fn inlined_sources(&self) -> Vec<SourceFunction<'a>> {
+        let mut sources = IndexMap::<_, _, FxBuildHasher>::default();
+        for &function in &self.functions.list {
+            self.walk(function, |inlined, site| {
+                if let Some(body) = inlined {
+                    sources.entry(body).or_insert_with(|| self.empty_source(body)).sites.push(site);
+                }
+            });
         }
-        sites
+        sources.into_values().collect()
     }
 
     fn call_sites(&self, id: FunctionId) -> Vec<Site<'a>> {
@@ -182,8 +215,8 @@ impl<'a> Code<'a> for Surveyor<'_, 'a> {
         self.bodies.of(self.functions[id]).blocks().count()
     }
 
-    fn first_line(&self, id: FunctionId) -> u32 {
-        self.functions[id].subprogram().map_or(0, |subprogram| subprogram.line())
+    fn demangle(&self, symbol: &[u8]) -> Vec<u8> {
+        mangling::demangle(symbol).into_bytes()
     }
 
     fn source_path(&self) -> Vec<u8> {

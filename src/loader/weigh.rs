@@ -25,6 +25,7 @@ pub fn run<'b, 'a>(
     body: Body<'b, 'a>,
     lookup: &mut Lookup<'_, 'a>,
     coverage: &mut Coverage<'_, 'a>,
+    weigh_intrinsics: bool,
 ) -> FlowGraph<'b, 'a> {
     let blocks: Vec<_> = body.blocks().collect();
     let ids: FxHashMap<_, _> = blocks.iter().copied().zip((0..u32::MAX).map(BlockId)).collect();
@@ -37,7 +38,7 @@ pub fn run<'b, 'a>(
         };
         cfg.push_block(terminator, block.successors().map(|successor| ids[&successor]));
     }
-    let mut weigher = BlockWeigher { lookup, coverage, previous: None };
+    let mut weigher = BlockWeigher { lookup, coverage, weigh_intrinsics, previous: None };
     let sampled = blocks.iter().map(|&block| weigher.weigh(block)).collect();
     FlowGraph { body, blocks, cfg, sampled, ids }
 }
@@ -62,9 +63,27 @@ impl<'b, 'a> FlowGraph<'b, 'a> {
     }
 }
 
+/// The others are only notes to the optimizer, and often carry the line of another block.
+fn becomes_code(intrinsic: &[u8]) -> bool {
+    const NOTES: [&str; 9] = [
+        "assume",
+        "coro.",
+        "dbg.",
+        "experimental.noalias",
+        "fake.",
+        "invariant.",
+        "lifetime.",
+        "pseudoprobe",
+        "stack",
+    ];
+    let name = intrinsic.strip_prefix(b"llvm.").unwrap_or(intrinsic);
+    !NOTES.iter().any(|note| name.starts_with(note.as_bytes()))
+}
+
 struct BlockWeigher<'w, 'l, 'c, 'a> {
     lookup: &'w mut Lookup<'l, 'a>,
     coverage: &'w mut Coverage<'c, 'a>,
+    weigh_intrinsics: bool,
     /// Neighbouring instructions tend to share a location, and then a count.
     previous: Option<(DebugLocation<'a>, Option<u64>)>,
 }
@@ -86,7 +105,7 @@ impl<'a> BlockWeigher<'_, '_, '_, 'a> {
             return None;
         }
         if let Some(call) = instruction.as_call() {
-            if call.is_intrinsic() {
+            if call.is_intrinsic() && !(self.weigh_intrinsics && becomes_code(call.called_name())) {
                 return None;
             }
             // The call has call-site samples instead, and if they were hot it would be inlined.

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
+use sprof_matching::Linkage;
 
 use super::Probe;
 use super::copies::{CopyKey, CopyKeys};
@@ -30,7 +31,7 @@ impl Verifier {
     pub fn check(&mut self, pass: &[u8], body: Body) {
         let function = body.function();
         // An imported body is checked in the module that it comes from.
-        if !function.is_defined() || function.is_available_externally() {
+        if matches!(function.linkage(), Linkage::Declared | Linkage::AvailableExternally) {
             return;
         }
         let mut keys = CopyKeys::new(self.improvements);

@@ -41,6 +41,10 @@ pub struct Improvements {
     pub overrule_hints: bool,
     /// A line-based profile gets the block layout that LLVM keeps for the more precise kinds.
     pub ext_tsp_layout: bool,
+    /// An intrinsic that becomes machine code, such as `memcpy`, takes the count of its line.
+    pub weigh_intrinsics: bool,
+    /// The target of a promoted call keeps an address that no other function has.
+    pub distinct_targets: bool,
     pub repairs: repair::Scope,
 }
 
@@ -51,9 +55,15 @@ impl Improvements {
             ("full-probe-key", &mut self.full_probe_key),
             ("scale-inlined-probes", &mut self.scale_inlined_probes),
             ("match-copies", &mut self.repairs.copies),
+            ("match-split-code", &mut self.repairs.split_code),
             ("match-source-paths", &mut self.repairs.source_paths),
+            ("match-source-names", &mut self.repairs.source_names),
+            ("match-folded", &mut self.repairs.folded),
             ("match-renames", &mut self.repairs.renames),
             ("align-moved-code", &mut self.repairs.moves),
+            ("gather-inlined-samples", &mut self.repairs.inlined_elsewhere),
+            ("weigh-intrinsics", &mut self.weigh_intrinsics),
+            ("distinct-targets", &mut self.distinct_targets),
             ("scalable-inference", &mut self.scalable_inference),
             ("static-prior", &mut self.static_prior),
             ("weigh-evidence", &mut self.weigh_evidence),

@@ -4,12 +4,14 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 use sprof_profile::{
-    Context, Error, Guid, Location, Name, Profile, ProfileFile, Samples, SamplesId, SuffixPolicy,
-    Traits,
+    Context, Error, Guid, Instance, Location, Name, Profile, ProfileFile, Samples, SamplesId,
+    SuffixPolicy, Traits,
 };
 
 use crate::remapping::Remapper;
-use crate::{FunctionId, Match, Matcher, Matches, NameChange, Survey};
+use crate::{
+    FunctionId, Match, Matcher, Matches, NameChange, Survey, SurveyedFunction, rust_symbol,
+};
 
 /// Links the module's functions to the profile's names, and their code to its locations.
 ///
@@ -19,6 +21,7 @@ pub struct Binding<'a> {
     /// Each function's instances and contexts are summed into one record, as for `-O0`.
     flatten: bool,
     matches: Matches<'a>,
+    has_new_crate_hashes: bool,
     remapper: Option<Remapper<'a>>,
     /// None for a name that several functions claim.
     functions: FxHashMap<Name<'a>, Option<FunctionId>>,
@@ -41,8 +44,15 @@ impl<'a> Binding<'a> {
         flatten: bool,
     ) -> Result<(Self, Records<'a>), Error> {
         let traits = file.traits();
-        let mut binding =
-            Self { traits, flatten, matches, remapper, functions: FxHashMap::default() };
+        let has_new_crate_hashes = matches.iter().any(|it| it.name_change == NameChange::CrateHash);
+        let mut binding = Self {
+            traits,
+            flatten,
+            matches,
+            has_new_crate_hashes,
+            remapper,
+            functions: FxHashMap::default(),
+        };
         let mut profile = binding.read_records(file, survey)?;
         binding.claim_names(survey);
         // Quirk: flattening leaves no contexts, yet functions still look for theirs.
@@ -56,10 +66,13 @@ impl<'a> Binding<'a> {
         file: &'a ProfileFile,
         survey: &Survey<'a>,
     ) -> Result<Profile<'a>, Error> {
-        let symbols = survey.functions.iter().map(|function| function.canonical);
-        let names: Vec<_> = symbols.clone().map(|symbol| self.name(symbol)).collect();
+        let symbols =
+            Vec::from_iter(survey.functions.iter().map(|function| self.symbol_of(function)));
+        let shares = self.matches.iter().flat_map(|found| &found.shares).map(|&(name, _)| name);
+        let others = shares.chain(self.matches.inliners().iter().copied());
+        let names = Vec::from_iter(symbols.iter().map(|symbol| self.name(symbol)).chain(others));
         let Some(remapper) = &mut self.remapper else { return file.load_names(names, None) };
-        symbols.for_each(|symbol| remapper.want(symbol));
+        symbols.iter().for_each(|symbol| remapper.want(symbol));
         let profile = file.load_names(names, Some(&|name| remapper.is_wanted(name)))?;
         for name in profile.names().into_iter().filter_map(Name::text) {
             remapper.add_profile_name(name);
@@ -84,7 +97,7 @@ impl<'a> Binding<'a> {
         let mut claims = FxHashMap::default();
         // Quirk: an exact name overrides a contested one, but only if it comes later.
         for &id in &survey.symbol_table_order {
-            let (mut symbol, canonical) = (survey[id].symbol, survey[id].canonical);
+            let (mut symbol, canonical) = (survey[id].symbol, self.symbol_of(&survey[id]));
             claims.insert(self.name(symbol), Some(id));
             if canonical != symbol && !canonical.is_empty() {
                 symbol = canonical;
@@ -99,7 +112,7 @@ impl<'a> Binding<'a> {
         }
         // A copy such as `f.cfi` has the code, although `f` may still be declared.
         for (id, function) in survey.iter().filter(|(_, function)| function.is_defined()) {
-            if let Some(found) = self.matches.for_symbol(function.canonical) {
+            if let Some(found) = self.matches.for_symbol(self.symbol_of(function)) {
                 claims.insert(found.profile_name, Some(id));
             }
         }
@@ -132,6 +145,11 @@ impl<'a> Binding<'a> {
         self.traits.canonical(symbol, SuffixPolicy::Selected)
     }
 
+    /// The canonical symbol that a function goes by.
+    pub fn symbol_of(&self, function: &SurveyedFunction<'a>) -> &'a [u8] {
+        self.matches.symbol_of(function, self.traits)
+    }
+
     /// The profile's name for a canonical symbol.
     pub fn name(&self, symbol: &'a [u8]) -> Name<'a> {
         let found = self.matches.for_symbol(symbol).filter(|it| it.matcher == Matcher::Sprof);
@@ -153,6 +171,20 @@ impl<'a> Binding<'a> {
             let old_name = renamed.and_then(|found| found.profile_name.text());
             let mut aliases = old_name.into_iter().chain(self.remapped(old_name.unwrap_or(symbol)));
             aliases.find_map(|alias| look_up(self.name(alias)))
+        })
+    }
+
+    /// The call-site samples of a canonical symbol, among those of one call.
+    pub fn instance(&self, instances: &[Instance<'a>], symbol: &'a [u8]) -> Option<SamplesId> {
+        let named = |name| instances.binary_search_by_key(&name, |instance| instance.name).ok();
+        self.find(symbol, named).map(|index| instances[index].samples).or_else(|| {
+            // The call itself says which instance of a generic function it was, whatever the hash.
+            let is_same = |name: &[u8]| rust_symbol::differ_only_in_hashes(symbol, name);
+            let instances = instances.iter().filter(|_| self.has_new_crate_hashes);
+            match Vec::from_iter(instances.filter(|it| it.name.text().is_some_and(is_same)))[..] {
+                [only] => Some(only.samples),
+                _ => None,
+            }
         })
     }
 

@@ -6,7 +6,9 @@
 use bstr::ByteSlice;
 use sprof_profile::{Location, ProfileFile, ReadOptions};
 
-use crate::{Callee, Code, CxxName, FunctionId, Linkage, Site, Survey, SurveyedFunction};
+use crate::{
+    Callee, Code, CxxName, FunctionId, Linkage, Site, SourceFunction, Survey, SurveyedFunction,
+};
 
 pub struct Function {
     pub symbol: &'static str,
@@ -43,7 +45,11 @@ impl Module {
         let functions = self.0.iter().map(|function| SurveyedFunction {
             symbol: function.symbol.as_bytes(),
             canonical: function.symbol.as_bytes(),
-            linkage: if function.picture.is_empty() { Linkage::Declared } else { Linkage::Defined },
+            linkage: if function.picture.is_empty() {
+                Linkage::Declared
+            } else {
+                Linkage::External
+            },
             is_eligible: !function.picture.is_empty(),
             is_marked_stale: false,
         });
@@ -51,8 +57,8 @@ impl Module {
     }
 }
 
-impl<'a> Code<'a> for Module {
-    fn sites(&self, function: FunctionId) -> Vec<Site<'a>> {
+impl Module {
+    fn sites(&self, function: FunctionId) -> Vec<Site<'static>> {
         let lines = (1..).zip(self.0[function.0 as usize].picture.split_whitespace());
         let sites = lines.filter(|&(_, word)| word != "-").map(|(offset, word)| Site {
             location: Location::new(offset, 0),
@@ -64,6 +70,20 @@ impl<'a> Code<'a> for Module {
         });
         sites.collect()
     }
+}
+
+impl<'a> Code<'a> for Module {
+    /// A symbol with `<`, or with `generic`, is that of a generic function.
+    fn source(&self, id: FunctionId) -> SourceFunction<'a> {
+        let Function { symbol, first_line, .. } = self.0[id.0 as usize];
+        let is_generic = symbol.contains('<') || symbol.contains("generic");
+        let source = SourceFunction::new(symbol.as_bytes(), first_line, is_generic);
+        SourceFunction { sites: self.sites(id), ..source }
+    }
+
+    fn inlined_sources(&self) -> Vec<SourceFunction<'a>> {
+        Vec::new()
+    }
 
     fn call_sites(&self, function: FunctionId) -> Vec<Site<'a>> {
         self.sites(function).into_iter().filter(|site| site.callee != Callee::None).collect()
@@ -73,8 +93,8 @@ impl<'a> Code<'a> for Module {
         self.sites(function).len()
     }
 
-    fn first_line(&self, function: FunctionId) -> u32 {
-        self.0[function.0 as usize].first_line
+    fn demangle(&self, symbol: &[u8]) -> Vec<u8> {
+        symbol.to_vec()
     }
 
     fn source_path(&self) -> Vec<u8> {
@@ -83,7 +103,7 @@ impl<'a> Code<'a> for Module {
 
     /// Takes names as `Scope::base(parameters)`.
     fn cxx_name(&self, symbol: &[u8]) -> Option<CxxName> {
-        let qualified = symbol.split_str("(").next()?;
+        let qualified = symbol.rsplit_once_str("(").map_or(symbol, |(name, _)| name);
         let (_, base) = qualified.rsplit_once_str("::")?;
         Some(CxxName { base: base.to_vec(), qualified: qualified.to_vec() })
     }

@@ -12,6 +12,7 @@ mod location_map;
 mod matches;
 pub mod remapping;
 pub mod repair;
+mod rust_symbol;
 pub mod stale;
 mod stem;
 mod survey;
@@ -19,4 +20,6 @@ mod survey;
 pub use binding::{Binding, Records};
 pub use location_map::LocationMap;
 pub use matches::{Match, Matcher, Matches, NameChange};
-pub use survey::{Callee, Code, CxxName, FunctionId, Linkage, Site, Survey, SurveyedFunction};
+pub use survey::{
+    Callee, Code, CxxName, FunctionId, Linkage, Site, SourceFunction, Survey, SurveyedFunction,
+};

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use sprof_profile::Name;
+use sprof_profile::{Name, SuffixPolicy, Traits};
 
-use crate::LocationMap;
+use crate::{LocationMap, SurveyedFunction};
 
 /// How the profile's name for a function differs from the module's.
 ///
@@ -17,6 +17,16 @@ pub enum NameChange {
     /// By the hash of the source path that a static function carries.
     SourcePath,
     Renamed,
+    /// It does not differ, but LLVM would look for only the part before the first dot.
+    CutAtDot,
+    /// It is that of a piece which a later pass splits off, such as a coroutine's `.resume`.
+    Split,
+    /// By the number of a lambda, a closure or an OpenMP region.
+    Renumbered,
+    /// By the hashes in a Rust symbol.
+    CrateHash,
+    /// It is that of a twin with the same machine code.
+    Folded,
 }
 
 /// Who found a match. Exact mode has to apply LLVM's matches as patchily as LLVM does.
@@ -32,6 +42,8 @@ pub struct Match<'a> {
     pub symbol: &'a [u8],
     pub profile_name: Name<'a>,
     pub name_change: NameChange,
+    /// Further names whose samples are the function's too, each with the reason.
+    pub shares: Vec<(Name<'a>, NameChange)>,
     /// None if the code is where it was.
     pub locations: Option<LocationMap>,
     /// Only probes have a checksum.
@@ -47,6 +59,9 @@ pub struct Matches<'a> {
     list: Vec<Match<'a>>,
     by_symbol: FxHashMap<&'a [u8], usize>,
     by_profile_name: FxHashMap<Name<'a>, usize>,
+    by_share: FxHashMap<Name<'a>, (usize, NameChange)>,
+    /// The records that have call-site samples which may be left for this module to gather.
+    inliners: Vec<Name<'a>>,
 }
 
 impl<'a> Matches<'a> {
@@ -66,11 +81,40 @@ impl<'a> Matches<'a> {
         self.by_profile_name.get(&name).map(|&index| &self.list[index])
     }
 
+    /// The match that has `name` among its shares, and the reason.
+    pub fn sharing(&self, name: Name<'a>) -> Option<(&Match<'a>, NameChange)> {
+        self.by_share.get(&name).map(|&(index, reason)| (&self.list[index], reason))
+    }
+
+    /// The canonical symbol that a function goes by. It is LLVM's, unless that has lost too much.
+    pub fn symbol_of(&self, function: &SurveyedFunction<'a>, traits: Traits) -> &'a [u8] {
+        let is_cut = !self.is_empty() && function.canonical != function.symbol;
+        let whole = is_cut.then(|| traits.canonical(function.symbol, SuffixPolicy::Selected));
+        let found = whole.and_then(|symbol| self.for_symbol(symbol));
+        found.filter(|it| it.matcher == Matcher::Sprof).map_or(function.canonical, |it| it.symbol)
+    }
+
+    pub fn inliners(&self) -> &[Name<'a>] {
+        &self.inliners
+    }
+
+    pub(crate) fn with_inliners(self, inliners: Vec<Name<'a>>) -> Self {
+        Self { inliners, ..self }
+    }
+
+    /// Without the doubtful ones.
+    pub fn certain(&self) -> Self {
+        let certain = self.iter().filter(|found| found.is_certain).cloned();
+        Self::from_iter(certain).with_inliners(self.inliners.clone())
+    }
+
     /// The first match of a symbol stands.
     pub(crate) fn insert(&mut self, found: Match<'a>) {
         let index = self.list.len();
         if *self.by_symbol.entry(found.symbol).or_insert(index) == index {
             self.by_profile_name.entry(found.profile_name).or_insert(index);
+            self.by_share
+                .extend(found.shares.iter().map(|&(name, reason)| (name, (index, reason))));
             self.list.push(found);
         }
     }

@@ -1,23 +1,25 @@
-//! Symbols that differ only in what a compiler has appended.
+//! The suffixes that compilers append to a symbol.
 
 use bstr::ByteSlice;
 
 const UNIQUE: &[u8] = b"__uniq";
 
-/// Parts that mark a whole copy of a function. Those that mark a piece of one, such as
-/// `.cold` or `.resume`, are not among them. Nor is a bare number, which sets apart two
-/// functions that only happen to share a name.
-const COPY_MARKS: [&[u8]; 9] = [
-    b"cfi",
-    b"llvm",
-    b"lto_priv",
-    b"isra",
-    b"constprop",
-    b"specialized",
-    b"memprof",
-    b"argelim",
-    b"argprom",
+/// These mark a whole copy of a function. A bare number is not among them, since it sets apart
+/// two functions that only happen to share a name.
+const COPY_MARKS: [&str; 9] = [
+    "cfi",
+    "llvm",
+    "lto_priv",
+    "isra",
+    "constprop",
+    "specialized",
+    "memprof",
+    "argelim",
+    "argprom",
 ];
+
+/// These mark a piece that was split off after the profile is applied, and kept its lines.
+pub(crate) const PIECE_MARKS: [&str; 5] = ["resume", "destroy", "cleanup", "noalloc", "part"];
 
 /// A symbol without the marks of a copy.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,21 +31,33 @@ pub(crate) struct Stem<'a> {
 
 impl<'a> Stem<'a> {
     pub fn of(symbol: &'a [u8]) -> Self {
-        Self::split(symbol).unwrap_or(Self { name: symbol, path_hash: b"" })
+        Self::without(symbol, |mark| is_among(&COPY_MARKS, mark))
     }
 
-    fn split(symbol: &'a [u8]) -> Option<Self> {
-        let mut parts = symbol.split_str(".").peekable();
-        let mut stem = Self { name: parts.next()?, path_hash: b"" };
-        while let Some(mark) = parts.next() {
-            let number = parts.next_if(|part| part.iter().all(u8::is_ascii_digit));
-            match mark {
-                UNIQUE => stem.path_hash = number?,
-                _ if COPY_MARKS.contains(&mark) => {}
-                _ => return None,
+    /// The function that `symbol` is a copy or a piece of.
+    pub fn of_whole(symbol: &'a [u8]) -> Self {
+        Self::without(symbol, |mark| is_among(&COPY_MARKS, mark) || is_among(&PIECE_MARKS, mark))
+    }
+
+    fn without(symbol: &'a [u8], is_cut: impl Fn(&[u8]) -> bool) -> Self {
+        let mut stem = Self { name: symbol, path_hash: b"" };
+        loop {
+            let numbered = stem.name.rsplit_once_str(".").filter(|(_, last)| is_number(last));
+            let (marked, number) = numbered.unwrap_or((stem.name, b""));
+            match marked.rsplit_once_str(".") {
+                Some((name, UNIQUE)) if !number.is_empty() => {
+                    stem = Self { name, path_hash: number }
+                }
+                Some((name, mark)) if is_cut(mark) => stem.name = name,
+                _ => return stem,
             }
         }
-        Some(stem)
+    }
+
+    /// Whether a dot that is left belongs to the function's identity, as in an OpenMP region, a
+    /// clone for one processor, or the path of a Rust trait's method.
+    pub fn has_meaningful_dot(self) -> bool {
+        self.name.split_str(".").skip(1).any(|part| !is_number(part))
     }
 
     /// The name in a C source, which clang mangles when it adds a hash.
@@ -61,6 +75,14 @@ impl<'a> Stem<'a> {
     }
 }
 
+fn is_among(marks: &[&str], mark: &[u8]) -> bool {
+    marks.iter().any(|known| known.as_bytes() == mark)
+}
+
+fn is_number(text: &[u8]) -> bool {
+    !text.is_empty() && text.iter().all(u8::is_ascii_digit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -71,8 +93,20 @@ mod tests {
         assert_eq!(stem("f.cfi"), "f");
         assert_eq!(stem("f.__uniq.12.cfi.llvm.34"), "f.__uniq.12");
         assert_eq!(stem("f.constprop.0.isra.1"), "f");
+        assert_eq!(stem("_ZN1a..b$GT$1fE.specialized.1"), "_ZN1a..b$GT$1fE");
         for piece in ["f.cold", "f.resume", "f.1", "f.llvm.3.cold.1"] {
             assert_eq!(stem(piece), piece);
+        }
+        assert_eq!(Stem::of_whole(b"f.__uniq.7.resume.llvm.3").spell(), b"f.__uniq.7");
+    }
+
+    #[test]
+    fn a_dot_is_meaningful_unless_it_marks_a_copy_or_a_duplicate() {
+        for symbol in ["f.omp_outlined.2", "f.avx2.0", "_ZN10$LT$a..B$GT$1fE"] {
+            assert!(Stem::of(symbol.as_bytes()).has_meaningful_dot(), "{symbol}");
+        }
+        for symbol in ["f", "f.12", "f.cfi", "f.__uniq.1.llvm.2"] {
+            assert!(!Stem::of(symbol.as_bytes()).has_meaningful_dot(), "{symbol}");
         }
     }
 }

@@ -2,8 +2,11 @@
 
 use std::ops::Index;
 
-use rustc_hash::FxHashMap;
-use sprof_profile::{Guid, Location};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use sprof_profile::{Guid, Location, SuffixPolicy, Traits};
+
+use crate::stem::Stem;
 
 /// A function's position in its module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,7 +15,12 @@ pub struct FunctionId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linkage {
     Declared,
-    Defined,
+    /// No other module can see it.
+    Local,
+    /// This module has the program's only definition.
+    External,
+    /// Other modules may define it too, as they do an inline function.
+    Shared,
     /// The body is only a copy for the optimizer, such as one imported by ThinLTO.
     AvailableExternally,
 }
@@ -52,6 +60,41 @@ impl<'a> Survey<'a> {
         self.checksums.as_ref()?.get(&function()).copied()
     }
 
+    /// The module's functions, and with `with_code` their sites and those that are only inlined.
+    ///
+    /// With `keep_dots`, a symbol is cut only where that cannot give another function's.
+    pub(crate) fn source_functions(
+        &self,
+        traits: Traits,
+        code: &dyn Code<'a>,
+        keep_dots: bool,
+        with_code: bool,
+    ) -> Vec<SourceFunction<'a>> {
+        let mut all = IndexMap::<_, SourceFunction, FxBuildHasher>::default();
+        let mut add = |function: SourceFunction<'a>| match all.get_mut(function.symbol) {
+            Some(known) => known.absorb(function),
+            None => _ = all.insert(function.symbol, function),
+        };
+        for (id, function) in self.iter().filter(|(_, it)| !it.symbol.starts_with(b"llvm.")) {
+            let whole = traits.canonical(function.symbol, SuffixPolicy::Selected);
+            let keeps_whole = keep_dots && Stem::of(whole).has_meaningful_dot();
+            let symbol = if keeps_whole { whole } else { function.canonical };
+            add(SourceFunction {
+                symbol,
+                is_defined: function.is_defined(),
+                is_only_definition: matches!(function.linkage, Linkage::Local | Linkage::External),
+                is_cut_by_llvm: symbol != function.canonical,
+                ..if with_code { code.source(id) } else { SourceFunction::default() }
+            });
+        }
+        with_code.then(|| code.inlined_sources()).into_iter().flatten().for_each(add);
+        let with_checksum = |function: SourceFunction<'a>| SourceFunction {
+            checksum: self.checksum(|| Guid::of(function.symbol)),
+            ..function
+        };
+        all.into_values().map(with_checksum).collect()
+    }
+
     /// Whether samples with this checksum fit the function's probes.
     pub fn accepts_checksum(&self, id: FunctionId, checksum: u64) -> bool {
         let function = &self[id];
@@ -84,6 +127,43 @@ pub struct Site<'a> {
     pub callee: Callee<&'a [u8]>,
 }
 
+/// A function as its source has it, whether the module defines it, declares it or has only inlined it.
+#[derive(Default)]
+pub struct SourceFunction<'a> {
+    /// In canonical form.
+    pub symbol: &'a [u8],
+    /// Every location at which it has code.
+    pub sites: Vec<Site<'a>>,
+    /// The line that offsets count from, or 0 if it is unknown.
+    pub first_line: u32,
+    /// It is one instance of a template or a generic function.
+    pub is_generic: bool,
+    pub(crate) is_defined: bool,
+    pub(crate) is_only_definition: bool,
+    /// LLVM looks for it under the part of the symbol before the first dot.
+    pub(crate) is_cut_by_llvm: bool,
+    pub(crate) checksum: Option<u64>,
+}
+
+impl<'a> SourceFunction<'a> {
+    pub fn new(symbol: &'a [u8], first_line: u32, is_generic: bool) -> Self {
+        Self { symbol, first_line, is_generic, ..Self::default() }
+    }
+
+    pub(crate) fn has_code(&self) -> bool {
+        self.is_defined || !self.sites.is_empty()
+    }
+
+    /// Takes in another copy of the same function.
+    fn absorb(&mut self, other: Self) {
+        self.sites.extend(other.sites);
+        self.first_line = self.first_line.max(other.first_line);
+        self.is_generic |= other.is_generic;
+        self.is_defined |= other.is_defined;
+        self.is_only_definition |= other.is_only_definition;
+    }
+}
+
 /// A C++ function's name, without its parameters.
 pub struct CxxName {
     /// Also without scope or template arguments.
@@ -93,19 +173,21 @@ pub struct CxxName {
 
 /// The parts of a survey that cost a walk over the IR or a parse, and so are taken on demand.
 pub trait Code<'a> {
-    /// Every location at which the function has code.
-    fn sites(&self, function: FunctionId) -> Vec<Site<'a>>;
+    fn source(&self, function: FunctionId) -> SourceFunction<'a>;
+
+    /// The functions that were inlined before this pass, as rustc does with many.
+    fn inlined_sources(&self) -> Vec<SourceFunction<'a>>;
 
     /// Only the calls and probes, in layout order, as LLVM's stale matching sees them.
     fn call_sites(&self, function: FunctionId) -> Vec<Site<'a>>;
 
     fn block_count(&self, function: FunctionId) -> usize;
 
-    /// The line that offsets count from, or 0 if it is unknown.
-    fn first_line(&self, function: FunctionId) -> u32;
-
     /// The path of the module's main source file.
     fn source_path(&self) -> Vec<u8>;
+
+    /// Any symbol that is not mangled stays as it is.
+    fn demangle(&self, symbol: &[u8]) -> Vec<u8>;
 
     fn cxx_name(&self, symbol: &[u8]) -> Option<CxxName>;
 }

@@ -9,7 +9,7 @@ use crate::name_table::{NameId, NameSet, NameTable};
 use crate::read::FileInfo;
 use crate::read::extensible::index::SectionIndex;
 use crate::summary::{Overflow, Summary};
-use crate::table::{ContextFrame, RootIndex, Table};
+use crate::table::{Child, ContextFrame, RootIndex, Table};
 use crate::{CallGraph, Equivalence, Error, Location, Name, SamplesId, Store, Traits};
 
 /// The profiles that a module can see: those selected for it from an extensible binary file, or
@@ -183,6 +183,30 @@ impl<'p> Profile<'p> {
             let node = &table[table.root_node(root)];
             Header { name: names.get(node.name), total: node.total, checksum: node.checksum }
         })
+    }
+
+    /// The top-level profiles that have call-site samples of any of these functions, at any depth.
+    pub fn inliners_of<'n>(&self, functions: impl IntoIterator<Item = Name<'n>>) -> Vec<Name<'p>> {
+        let (table, names) = (self.table(), self.name_table());
+        let mut wanted = NameSet::new(names);
+        functions
+            .into_iter()
+            .filter_map(|name| names.find(name))
+            .for_each(|id| _ = wanted.insert(id));
+        let mut pending = Vec::<&Child>::new();
+        let roots = table.roots().map(|root| &table[table.root_node(root)]);
+        let inliners = roots.filter(|root| {
+            pending.clear();
+            pending.extend(table.children(root));
+            while let Some(child) = pending.pop() {
+                if wanted.contains(table[child.node].name) {
+                    return true;
+                }
+                pending.extend(table.children(&table[child.node]));
+            }
+            false
+        });
+        inliners.map(|root| names.get(root.name)).collect()
     }
 
     /// The distinct names of top-level profiles, instances and call targets. The same file always

@@ -11,7 +11,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub const FORMAT: &str = "sprof-report";
-pub const VERSION: u32 = 1;
+/// Version 1 is the same, but lacks the causes from [`Cause::CutAtDot`] to [`Cause::Folded`].
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -121,11 +122,13 @@ pub enum Fate {
 
 impl Ord for Fate {
     fn cmp(&self, other: &Self) -> Ordering {
-        // Only a compile can tell that code has moved. The link then takes the same count for
+        // Only a compile can tell that a count went to other code. The link then takes the same count for
         // applied, so what the compile found comes first.
         let rank = |fate: &Self| match *fate {
             Self::Recovered(cause) => (0, Some(cause)),
-            Self::Lost(Cause::LinesMoved) => (1, None),
+            Self::Lost(cause @ (Cause::LinesMoved | Cause::Renumbered | Cause::Folded)) => {
+                (1, Some(cause))
+            }
             Self::Applied => (2, None),
             Self::Lost(cause) => (3, Some(cause)),
         };
@@ -163,6 +166,16 @@ pub enum Cause {
     /// The name of a static function has another `.__uniq` hash of its source path.
     SourcePath,
     Renamed,
+    /// LLVM looks for a symbol under the part before its first dot, which is another's or nobody's.
+    CutAtDot,
+    /// The samples are those of a piece that is split off only after the profile is applied.
+    Split,
+    /// A lambda, a closure or an OpenMP region has another number.
+    Renumbered,
+    /// A Rust symbol has other hashes.
+    CrateHash,
+    /// The samples are those of a function that was folded into this one.
+    Folded,
     /// No module defines the function. The plugin never writes this.
     NotInBuild,
 }

@@ -9,6 +9,7 @@ mod journal;
 mod module_samples;
 mod not_inlined;
 pub mod order;
+pub mod scattered;
 mod scopes;
 
 pub use imports::ImportRules;

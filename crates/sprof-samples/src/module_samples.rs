@@ -99,7 +99,7 @@ impl<'a> ModuleSamples<'a> {
     }
 
     /// Prepares samples that are fresh from the file.
-    fn adopt(&mut self, root: SamplesId, id: impl FnOnce() -> BodyId) {
+    pub(crate) fn adopt(&mut self, root: SamplesId, id: impl FnOnce() -> BodyId) {
         let is_needless = self.journal.is_none() && self.binding.matches().is_empty();
         if is_needless || !self.adopted.insert(root) {
             return;

@@ -2,6 +2,8 @@
 //!
 //! Callers go first, so that what they do not inline reaches a callee's samples in time.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashSet;
 use sprof_algorithms::order::{self, Edge, NodeId};
 use sprof_matching::{Binding, FunctionId, Survey};
@@ -50,16 +52,29 @@ impl<'a> Graph<'_, 'a> {
         sort_cycles: bool,
     ) -> Vec<FunctionId> {
         let eligible = survey.functions.iter().filter(|function| function.is_eligible);
-        let own_names = FxHashSet::from_iter(eligible.map(|it| binding.name(it.canonical)));
+        let own_names =
+            FxHashSet::from_iter(eligible.map(|it| binding.name(binding.symbol_of(it))));
 
         // Functions that the profile does not mention join its graph as nodes without edges.
-        let (mut added, mut wanted) = (Vec::new(), Vec::new());
+        let (mut added, mut wanted, mut edges) = (Vec::new(), Vec::new(), Cow::from(self.edges));
         for (name, _) in binding.functions().filter(|&(_, id)| survey[id].is_eligible) {
             if let Some(node) = (self.find)(name) {
                 wanted.push(node);
             } else if own_names.contains(&name) {
                 wanted.push(NodeId((self.node_count + added.len()) as u32));
                 added.push(name);
+            } else {
+                continue;
+            }
+            // A function comes before all that its pieces and twins call.
+            let shares =
+                binding.matches().for_profile_name(name).into_iter().flat_map(|it| &it.shares);
+            for callee in shares.filter_map(|&(share, _)| (self.find)(share)) {
+                edges.to_mut().push(Edge {
+                    caller: wanted[wanted.len() - 1],
+                    callee,
+                    weight: u64::MAX,
+                });
             }
         }
         let name = |node: NodeId| match (node.0 as usize).checked_sub(self.node_count) {
@@ -67,7 +82,7 @@ impl<'a> Graph<'_, 'a> {
             None => (self.name)(node),
         };
         let (node_count, by_name) = (self.node_count + added.len(), |a, b| name(a).cmp(&name(b)));
-        let nodes = order::top_down(node_count, self.edges, &wanted, by_name, sort_cycles);
+        let nodes = order::top_down(node_count, &edges, &wanted, by_name, sort_cycles);
         nodes.into_iter().filter_map(|node| binding.function(name(node))).collect()
     }
 }

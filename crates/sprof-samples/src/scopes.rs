@@ -127,10 +127,8 @@ impl<'a> ModuleSamples<'a> {
             return None;
         }
         let symbol = self.binding.canonical(callee);
-        let named = |name| instances.binary_search_by_key(&name, |instance| instance.name).ok();
         let busiest = || instances.iter().map(|it| it.samples).max_by_key(|&id| store[id].total);
-        (self.binding.find(symbol, named).map(|index| instances[index].samples))
-            .or_else(|| symbol.is_empty().then(busiest)?)
+        self.binding.instance(instances, symbol).or_else(|| symbol.is_empty().then(busiest)?)
     }
 
     fn call_in_context(

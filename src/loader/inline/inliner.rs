@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fmt;
 
+use rustc_hash::FxHashSet;
 use sprof_inlining::runaway::{Guard, Permit};
 use sprof_profile::probe::Factor;
 use sprof_profile::{Guid, Name, SamplesId};
@@ -41,6 +42,7 @@ pub struct Inliner<'s, 'a> {
     pub guard: Guard<CallId, Function<'a>>,
     pub not_inlined: NotInlinedCalls,
     pub decisions: Decisions<'a>,
+    inlined: FxHashSet<SamplesId>,
     outcome: Outcome<'a>,
 }
 
@@ -81,6 +83,7 @@ impl<'s, 'a> Inliner<'s, 'a> {
             guard: Guard::new(0),
             not_inlined: NotInlinedCalls::default(),
             decisions: Decisions::new(advisor.caller, is_explained),
+            inlined: FxHashSet::default(),
             outcome: Outcome::default(),
         }
     }
@@ -97,7 +100,22 @@ impl<'s, 'a> Inliner<'s, 'a> {
                 self.outcome.not_inlined.push((instance, callee));
             }
         }
+        if self.advisor.settings.merge_indirect_targets && self.lookup.samples.is_nested() {
+            self.list_indirect_targets();
+        }
         Outcome { decisions: self.decisions.into_list(), ..self.outcome }
+    }
+
+    fn list_indirect_targets(&mut self) {
+        for call in self.editor.body(self.advisor.caller).calls().filter(|call| call.is_indirect())
+        {
+            let instances = self.lookup.targets(call).instances.into_iter();
+            for instance in instances.filter(|instance| !self.inlined.contains(instance)) {
+                let callee = self.lookup.function(self.lookup.store()[instance].name);
+                let callee = callee.filter(|callee| callee.is_defined());
+                self.outcome.not_inlined.extend(callee.map(|callee| (instance, callee)));
+            }
+        }
     }
 
     pub fn action(&self, call: CallId) -> Action<'a> {
@@ -171,6 +189,7 @@ impl<'s, 'a> Inliner<'s, 'a> {
 
         self.decisions.inlined(facts, verdict, &copies);
         self.outcome.any = true;
+        self.inlined.extend(instance);
         self.not_inlined.remove(candidate.call);
         let has_own_location =
             |&copy: &CallId| (copy, self.editor.call(copy).location() != location);

@@ -37,6 +37,9 @@ impl<'a> Inliner<'_, 'a> {
         let candidate = Candidate { call, instance: Some(instance), count, factor: site.factor };
         let permit = self.permit(candidate, callee)?;
 
+        if self.advisor.settings.promotion.distinct_targets {
+            callee.make_address_significant();
+        }
         profile.mark(marker(callee));
         profile.keep_best(limit);
         self.editor.call(call).set_value_profile(&profile);

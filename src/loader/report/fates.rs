@@ -6,12 +6,17 @@ use sprof_profile::Location;
 use sprof_report::{Cause, Fate};
 use sprof_samples::Use;
 
-pub fn name_cause(found: &Match) -> Option<Cause> {
-    match found.name_change {
-        NameChange::None => None,
-        NameChange::SourcePath => Some(Cause::SourcePath),
-        NameChange::Suffix | NameChange::Renamed => Some(Cause::Renamed),
-    }
+pub fn name_cause(change: NameChange) -> Option<Cause> {
+    Some(match change {
+        NameChange::None => return None,
+        NameChange::SourcePath => Cause::SourcePath,
+        NameChange::Suffix | NameChange::Renamed => Cause::Renamed,
+        NameChange::CutAtDot => Cause::CutAtDot,
+        NameChange::Split => Cause::Split,
+        NameChange::Renumbered => Cause::Renumbered,
+        NameChange::CrateHash => Cause::CrateHash,
+        NameChange::Folded => Cause::Folded,
+    })
 }
 
 /// Decides the fates in one body.
@@ -21,6 +26,8 @@ pub struct BodyFates<'r> {
     /// How the function has changed, whether that was acted on or not.
     pub drift: Option<&'r Match<'r>>,
     pub applied: Option<&'r Match<'r>>,
+    /// What had to be overcome for the body to reach its function.
+    pub overcome: Option<Cause>,
     pub probe_based: bool,
 }
 
@@ -63,7 +70,7 @@ impl BodyFates<'_> {
             return Fate::Lost(self.edit_cause());
         }
         let edit = (is_edited || found.is_relocated).then(|| self.edit_cause());
-        self.applied.and_then(name_cause).or(edit).map_or(Fate::Applied, Fate::Recovered)
+        self.overcome.or(edit).map_or(Fate::Applied, Fate::Recovered)
     }
 
     pub fn line(&self, location: Location, first_line: Option<u32>) -> Option<u32> {

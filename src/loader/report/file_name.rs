@@ -9,19 +9,30 @@ use sprof_profile::Guid;
 use crate::llvm::{Function, Module, Phase};
 use crate::loader::survey;
 
-/// The object file that the host was asked for by name. It tells apart the compiles of one source
-/// under several sets of macros. LLVM does not pass it to plugins.
+/// The file that the host was asked to write. LLVM does not pass it to plugins.
+fn requested_output() -> Option<PathBuf> {
+    env::args_os().skip_while(|argument| argument != "-o").nth(1).map(PathBuf::from)
+}
+
+/// Tells apart the compiles of one source under several sets of macros.
 fn requested_object() -> Option<PathBuf> {
-    let object = env::args_os().skip_while(|argument| argument != "-o").nth(1)?;
-    env::args_os().any(|argument| argument == "-c").then(|| object.into())
+    requested_output().filter(|_| env::args_os().any(|argument| argument == "-c"))
+}
+
+/// The same for a module in a link, by what stays the same from one build to the next.
+fn linked_object(identifier: &[u8]) -> Option<PathBuf> {
+    // A member of an archive is `LIBRARY(OBJECT at OFFSET)`.
+    let object = identifier.rsplit_once_str(" at ").map_or(identifier, |(object, _)| object);
+    let object = object.to_path_lossy();
+    let is_temporary = object.parent() == Some(&env::temp_dir());
+    if is_temporary { requested_output() } else { Some(object.into_owned()) }
 }
 
 pub fn of(module: Module, phase: Phase) -> String {
     let source = survey::source_path(module);
     let mut identity = vec![env::current_dir().unwrap_or_default().join(&source)];
     match phase {
-        // The identifier is that of an object file, which is often a temporary one.
-        Phase::ThinPostLink => {}
+        Phase::ThinPostLink => identity.extend(linked_object(module.identifier())),
         // All such modules have one name, so only their contents tell them apart.
         Phase::FullPostLink => {
             identity

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{self, Path};
 
 use bstr::ByteSlice;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_matching::{Binding, FunctionId, Match, Matches, NameChange, Survey};
 use sprof_profile::{Attributes, Error, Name, ProfileFile, Samples, SamplesId, Store};
 use sprof_report::{Body, Cause, Decision, Fate, Record, Source};
+use sprof_samples::scattered::{self, Scattered};
 use sprof_samples::{BodyId, Journal};
 
 use super::fates::{BodyFates, name_cause};
@@ -44,7 +45,8 @@ pub fn functions(run: &Run) -> Result<Vec<sprof_report::Function>, Error> {
     let mut names = Vec::from_iter(ledger.present.keys().copied());
     names.retain(|&name| ledger.definition(name).is_some());
     names.sort();
-    let mut profile = run.file.load_names(names.iter().copied(), None)?;
+    let wanted = names.iter().chain(run.binding.matches().inliners()).copied();
+    let mut profile = run.file.load_names(wanted, None)?;
 
     if run.file.traits().context_sensitive {
         for context in profile.contexts() {
@@ -53,14 +55,19 @@ pub fn functions(run: &Run) -> Result<Vec<sprof_report::Function>, Error> {
             // The other contexts are the business of the modules that define their functions.
             if names.binary_search(&leaf).is_ok() || run.journal.uses(id, leaf).is_some() {
                 let within = context.callers.first().map(|frame| frame.name);
-                ledger.enter_tree(&profile.store, context.samples, id, within);
+                ledger.enter_tree(&profile.store, Visit::new(context.samples, id, within));
             }
         }
     }
     for name in names {
         if let Some(root) = profile.top_level(name) {
-            ledger.enter_tree(&profile.store, root, BodyId::top_level(name), None);
+            ledger.enter_tree(&profile.store, Visit::new(root, BodyId::top_level(name), None));
         }
+    }
+    for Scattered { samples, id, within, .. } in
+        scattered::find(&mut profile, run.binding, run.survey)
+    {
+        ledger.enter_tree(&profile.store, Visit::new(samples, id, within));
     }
     ledger.enter_inlinings();
     Ok(ledger.entries.into_values().collect())
@@ -71,6 +78,7 @@ struct Ledger<'r, 'a> {
     /// The module's functions, under the names that the profile has, or probably has, for them.
     present: FxHashMap<Name<'a>, FunctionId>,
     entries: BTreeMap<Name<'a>, sprof_report::Function>,
+    entered: FxHashSet<BodyId>,
 }
 
 /// A body that is waiting to be entered.
@@ -82,20 +90,49 @@ struct Visit<'a> {
     inherited: Option<Cause>,
 }
 
+impl<'a> Visit<'a> {
+    fn new(samples: SamplesId, id: BodyId, within: Option<Name<'a>>) -> Self {
+        Self { samples, id, within, inherited: None }
+    }
+}
+
+/// The match that concerns a name of the profile, and how that name differs from the function's.
+fn concerning<'m, 'a>(
+    matches: &'m Matches<'a>,
+    name: Name<'a>,
+) -> Option<(&'m Match<'a>, NameChange)> {
+    let own = matches.for_profile_name(name).map(|found| (found, found.name_change));
+    matches.sharing(name).or(own)
+}
+
 impl<'r, 'a> Ledger<'r, 'a> {
     fn new(run: &'r Run<'r, 'a>) -> Self {
-        let mut ledger = Self { run, present: FxHashMap::default(), entries: BTreeMap::new() };
+        let mut ledger = Self {
+            run,
+            present: FxHashMap::default(),
+            entries: BTreeMap::new(),
+            entered: FxHashSet::default(),
+        };
         let (defined, declared): (Vec<_>, Vec<_>) =
             run.survey.iter().partition(|(_, function)| function.is_defined());
         for (id, _) in defined.into_iter().chain(declared) {
             ledger.present.entry(ledger.name_of(id)).or_insert(id);
         }
+        for found in run.drift.iter() {
+            let Some(&id) = ledger.present.get(&found.profile_name) else { continue };
+            found.shares.iter().for_each(|&(name, _)| _ = ledger.present.entry(name).or_insert(id));
+        }
         ledger
     }
 
+    fn symbol_of(&self, id: FunctionId) -> &'a [u8] {
+        self.run.drift.symbol_of(&self.run.survey[id], self.run.file.traits())
+    }
+
     fn name_of(&self, id: FunctionId) -> Name<'a> {
-        let (binding, symbol) = (self.run.binding, self.run.survey[id].canonical);
-        let renamed = binding.matches().for_symbol(symbol).filter(|it| name_cause(it).is_some());
+        let (binding, symbol) = (self.run.binding, self.symbol_of(id));
+        let renamed =
+            binding.matches().for_symbol(symbol).filter(|it| it.name_change != NameChange::None);
         let found = renamed.or_else(|| self.run.drift.for_symbol(symbol));
         found.map_or_else(|| binding.name(symbol), |found| found.profile_name)
     }
@@ -105,7 +142,7 @@ impl<'r, 'a> Ledger<'r, 'a> {
     }
 
     fn spell(&self, name: Name<'a>) -> String {
-        let own = || self.present.get(&name).map(|&id| self.run.survey[id].canonical);
+        let own = || self.present.get(&name).map(|&id| self.symbol_of(id));
         match name.text().or_else(own) {
             Some(text) => text.to_str_lossy().into_owned(),
             None => name.guid().0.to_string(),
@@ -114,13 +151,14 @@ impl<'r, 'a> Ledger<'r, 'a> {
 
     fn entry(&mut self, name: Name<'a>) -> &mut sprof_report::Function {
         if !self.entries.contains_key(&name) {
-            let found =
-                [self.run.binding.matches(), self.run.drift].map(|it| it.for_profile_name(name));
-            let renamed = found.into_iter().flatten().find(|it| it.name_change != NameChange::None);
+            let found = [self.run.binding.matches(), self.run.drift].map(|it| concerning(it, name));
+            let renamed = found.into_iter().flatten().find(|&(_, change)| {
+                !matches!(change, NameChange::None | NameChange::CutAtDot | NameChange::Folded)
+            });
             let subprogram = self.definition(name).and_then(Function::subprogram);
             let entry = sprof_report::Function {
                 name: self.spell(name),
-                present_name: renamed.map(|repair| repair.symbol.to_str_lossy().into_owned()),
+                present_name: renamed.map(|(found, _)| found.symbol.to_str_lossy().into_owned()),
                 source: subprogram.map(|it| Source { file: absolute(&it.path()), line: it.line() }),
                 ..Default::default()
             };
@@ -137,14 +175,8 @@ impl<'r, 'a> Ledger<'r, 'a> {
         }
     }
 
-    fn enter_tree(
-        &mut self,
-        store: &Store<'a>,
-        root: SamplesId,
-        id: BodyId,
-        within: Option<Name<'a>>,
-    ) {
-        let mut pending = vec![Visit { samples: root, id, within, inherited: self.run.obstacle }];
+    fn enter_tree(&mut self, store: &Store<'a>, root: Visit<'a>) {
+        let mut pending = vec![Visit { inherited: self.run.obstacle, ..root }];
         while let Some(visit) = pending.pop() {
             let samples = &store[visit.samples];
             let fates = self.fates(samples.name, &visit);
@@ -166,7 +198,7 @@ impl<'r, 'a> Ledger<'r, 'a> {
     }
 
     fn enter_body(&mut self, samples: &Samples<'a>, visit: &Visit<'a>, fates: &BodyFates) {
-        if samples.records().iter().all(|record| record.count == 0) {
+        if samples.records().iter().all(|it| it.count == 0) || !self.entered.insert(visit.id) {
             return;
         }
         let within = visit.within.map(|name| self.spell(name));
@@ -191,25 +223,33 @@ impl<'r, 'a> Ledger<'r, 'a> {
 
     fn fates(&self, name: Name<'a>, visit: &Visit<'a>) -> BodyFates<'r> {
         let run = self.run;
-        let (drift, applied) =
-            (run.drift.for_profile_name(name), run.binding.matches().for_profile_name(name));
-        // The loader annotates such a function, but no pass will look at the counts.
-        let is_in_vain = self.definition(name).is_some_and(Function::is_never_optimized);
+        let [drift, applied] = [run.drift, run.binding.matches()].map(|it| concerning(it, name));
+        let [name_change, overcome] =
+            [drift, applied].map(|it| it.and_then(|(_, it)| name_cause(it)));
+        // Only a function's own record is looked for under the cut name.
+        let concerns = |&cause: &Cause| cause != Cause::CutAtDot || visit.within.is_none();
+        let unrepaired = name_change.filter(concerns).filter(|_| overcome.is_none());
+        // The loader annotates a function that is never optimized, but no pass looks at the counts.
+        let is_in_vain = self.definition(name).is_some_and(Function::is_never_optimized)
+            || matches!(unrepaired, Some(Cause::Folded))
+            || (unrepaired == Some(Cause::Renumbered) && run.binding.function(name).is_some());
+        let [drift, applied] = [drift, applied].map(|it| it.map(|(found, _)| found));
         let uses = run.journal.uses(visit.id, name).filter(|_| !is_in_vain).ok_or_else(|| {
-            let unrepaired_name =
-                drift.and_then(name_cause).filter(|_| applied.and_then(name_cause).is_none());
-            visit
-                .inherited
-                .or(unrepaired_name)
-                .unwrap_or_else(|| self.why_unvisited(name, visit, drift))
+            visit.inherited.or(unrepaired).unwrap_or_else(|| self.why_unvisited(name, visit, drift))
         });
-        BodyFates { uses, drift, applied, probe_based: run.file.traits().probe_based }
+        let overcome = overcome.filter(concerns);
+        BodyFates { uses, drift, applied, overcome, probe_based: run.file.traits().probe_based }
     }
 
     fn why_unvisited(&self, name: Name<'a>, visit: &Visit<'a>, drift: Option<&Match>) -> Cause {
         let (binding, traits) = (self.run.binding, self.run.file.traits());
-        let Some(function) = self.definition(name) else { return Cause::OtherModule };
         let is_nested = visit.within.is_some() && !traits.context_sensitive;
+        let function = match self.definition(name) {
+            Some(function) => function,
+            // It is not even declared, so no call of it is left: its code is all there is to find.
+            None if is_nested && !self.present.contains_key(&name) => return Cause::NoInstruction,
+            None => return Cause::OtherModule,
+        };
         // Inlined code and contexts are found by the name in the debug information, which
         // clang cuts short unless it is told that the information is for profiling.
         let is_findable = function.subprogram().is_some_and(|it| {
@@ -221,6 +261,8 @@ impl<'r, 'a> Ledger<'r, 'a> {
             () if !is_findable => Cause::NoDebugInfo,
             () if drift.is_some_and(|repair| repair.checksum_changed) => Cause::ChecksumChanged,
             () if is_nested => Cause::NotInlined,
+            // Another function's symbol was cut down to this one's, so neither got the samples.
+            () if binding.function(name).is_none() => Cause::CutAtDot,
             () => Cause::NotOptimized,
         }
     }

@@ -115,20 +115,36 @@ pub(super) fn align(old: &Shape, new: &Shape) -> Option<LocationMap> {
     let (score, pairs) = search.finish();
     let in_place =
         old.0.iter().filter_map(|slot| Some(agreement(slot, new.at(slot.location)?).max(0)));
-    (score > in_place.sum() && is_convincing(&pairs, old, new))
-        .then_some(LocationMap::alignment(pairs))
+    let gain = score - in_place.sum::<Score>();
+    (gain > 0 && is_convincing(&pairs, gain, old, new)).then_some(LocationMap::alignment(pairs))
 }
 
-/// Optimization leaves the odd stray line in a fresh profile, which would fit somewhere by
-/// chance. An edit moves all that follows it, so a lone move is believed only at the end.
-fn is_convincing(pairs: &[(Location, Location)], old: &Shape, new: &Shape) -> bool {
+/// Optimization leaves the odd stray line in a fresh profile, which would fit somewhere by chance.
+/// An edit is different: it moves all that follows it, and keeps neighbouring lines together.
+fn is_convincing(pairs: &[(Location, Location)], gain: Score, old: &Shape, new: &Shape) -> bool {
     const NEAR: u32 = 3;
-    match (pairs.iter().filter(|(from, to)| from.offset != to.offset).count(), pairs.last()) {
-        (1, Some(&(from, to))) if from.offset != to.offset => {
-            from.offset.abs_diff(to.offset) <= NEAR
-                || old.at(from).zip(new.at(to)).is_some_and(|(old, new)| old.shares_callee(new))
+    let shift = |(from, to): &(Location, Location)| to.offset.wrapping_sub(from.offset);
+    let moves_a_call = |&(from, to): &(Location, Location)| {
+        old.at(from).zip(new.at(to)).is_some_and(|(old, new)| old.shares_callee(new))
+    };
+    let stretches = pairs.chunk_by(|a, b| shift(a) == shift(b));
+    let moved = Vec::from_iter(stretches.filter(|stretch| shift(&stretch[0]) != 0));
+    // A function's last lines have samples but often no instruction, and those would move up.
+    let is_down = |stretch: &&[(Location, Location)]| stretch[0].1.offset > stretch[0].0.offset;
+    let is_solid = |stretch: &&[(Location, Location)]| {
+        let lines = stretch.chunk_by(|a, b| a.0.offset == b.0.offset).count();
+        lines >= if is_down(stretch) { 2 } else { 3 } || stretch.iter().any(moves_a_call)
+    };
+    let moves_the_end = pairs.last().is_some_and(|last| shift(last) != 0);
+    match moved[..] {
+        [[_]] if !moves_the_end => false,
+        _ if moved.iter().any(is_solid) => moves_the_end || gain >= SAME_DISCRIMINATOR,
+        [lone] => moves_the_end && shift(&lone[0]) <= NEAR,
+        _ => {
+            moves_the_end
+                && pairs.len() == old.0.len()
+                && (moved.len() > 2 || moved.iter().all(is_down))
         }
-        (moved, _) => moved > 1,
     }
 }
 

@@ -11,6 +11,8 @@ pub(super) struct Likeness {
     misfits: u32,
     /// Those with a discriminator that they no longer have, and no call to vouch for them.
     reshaped: u32,
+    /// Those of the misfits that lack their call.
+    lost_calls: u32,
     same_calls: u32,
     /// Those that call a function which might be the same under a new name.
     doubtful_calls: u32,
@@ -53,6 +55,7 @@ impl Likeness {
                 likeness.doubtful_calls += 1;
             } else {
                 likeness.misfits += 1;
+                likeness.lost_calls += 1;
             }
         }
         likeness
@@ -66,6 +69,20 @@ impl Likeness {
     /// Whether this could be the same function after an edit. It takes other evidence too.
     pub fn is_compatible(self) -> bool {
         5 * self.misfits <= self.lines && 4 * self.lines >= self.present_lines
+    }
+
+    /// Whether every profiled line is still there, with its call.
+    pub fn fits(self) -> bool {
+        self.misfits == 0 && self.doubtful_calls == 0 && self.same_checksum != Some(false)
+    }
+
+    /// Whether so much is amiss that this is rather another function than an edited one.
+    pub fn is_contradicted(self) -> bool {
+        self.same_calls == 0 && 3 * self.misfits > self.lines
+    }
+
+    pub fn lost_a_call(self) -> bool {
+        self.lost_calls > 0
     }
 
     /// Whether this looks like the same function, unedited.

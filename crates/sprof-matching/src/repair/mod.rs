@@ -4,11 +4,17 @@
 //! Improved mode binds by them. In exact mode they only tell a report why samples were lost.
 
 mod alignment;
+mod by_source;
 mod copies;
+mod families;
+mod folded;
 mod likeness;
 mod pairing;
+mod profiled;
+mod ranking;
 mod renames;
 mod shape;
+mod source_name;
 mod source_paths;
 #[cfg(test)]
 mod tests;
@@ -16,23 +22,44 @@ mod tests;
 use sprof_profile::{Error, ProfileFile};
 
 use self::pairing::Pairing;
+use self::profiled::ProfiledCode;
 use crate::{Code, Matches, Survey};
 
 /// The kinds of change to look for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
     pub copies: bool,
+    /// Symbols that LLVM would cut at their first dot, and pieces of functions.
+    pub split_code: bool,
     pub source_paths: bool,
+    pub source_names: bool,
+    pub folded: bool,
     pub renames: bool,
     pub moves: bool,
+    /// The call-site samples that the module's functions have in other modules' records.
+    pub inlined_elsewhere: bool,
 }
 
 impl Scope {
-    pub fn covers(self, other: Self) -> bool {
-        let parts = |scope: Self| [scope.copies, scope.source_paths, scope.renames, scope.moves];
-        parts(self).into_iter().zip(parts(other)).all(|(own, needed)| own || !needed)
+    /// All that explains a loss. What was inlined elsewhere, that module's report explains.
+    pub const EXPLANATIONS: Self = Self {
+        copies: true,
+        split_code: true,
+        source_paths: true,
+        source_names: true,
+        folded: true,
+        renames: true,
+        moves: true,
+        inlined_elsewhere: false,
+    };
+
+    /// The part that needs no look at the code, and so still works once that has been optimized.
+    pub fn by_names_alone(self) -> Self {
+        Self { copies: self.copies, split_code: self.split_code, ..Self::default() }
     }
 }
+
+type Rule = fn(&mut Pairing);
 
 /// The surest rules go first, since each pair is evidence for the rules after it.
 pub fn find<'a>(
@@ -41,17 +68,28 @@ pub fn find<'a>(
     code: &dyn Code<'a>,
     scope: Scope,
 ) -> Result<Matches<'a>, Error> {
-    let mut pairing = Pairing::new(file, survey, code)?;
-    if scope.copies {
-        pairing.match_copies();
-    }
-    if scope.source_paths {
-        pairing.match_source_paths();
-    }
-    if scope.renames {
-        pairing.match_renames();
-    }
-    Ok((0..pairing.functions.len())
-        .filter_map(|index| pairing.conclude(index, scope.moves))
-        .collect())
+    let with_code = scope != scope.by_names_alone();
+    let functions = survey.source_functions(file.traits(), code, scope.split_code, with_code);
+    let profiled = ProfiledCode::read(file, &functions)?;
+    let mut pairing = Pairing::new(functions, code, file, profiled);
+    let rules: [(bool, Rule); 6] = [
+        (scope.copies, copies::pair),
+        (scope.source_paths, source_paths::pair),
+        (scope.source_names && !file.traits().md5, by_source::pair),
+        (scope.split_code, copies::gather_pieces),
+        (scope.folded, folded::share),
+        (scope.renames, renames::pair),
+    ];
+    rules.into_iter().filter(|&(is_wanted, _)| is_wanted).for_each(|(_, rule)| rule(&mut pairing));
+
+    let inliners = if scope.inlined_elsewhere {
+        let defined_once = pairing.ids().filter(|&id| pairing[id].is_only_definition);
+        let pieces = pairing.ids().flat_map(|id| pairing.shares(id)).map(|&(name, _)| name);
+        pairing.profiled.inliners_of(defined_once.map(|id| pairing.profile_name(id)).chain(pieces))
+    } else {
+        Vec::new()
+    };
+    let matches =
+        Matches::from_iter(pairing.ids().filter_map(|id| pairing.conclude(id, scope.moves)));
+    Ok(matches.with_inliners(inliners))
 }

@@ -2,39 +2,25 @@
 //! code of any two names is.
 
 use std::cmp::Reverse;
+use std::ops::Index;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sprof_profile::{Error, Format, Guid, Location, Name, Profile, ProfileFile};
+use sprof_profile::{Guid, Name, ProfileFile};
 
 use super::alignment;
 use super::likeness::Likeness;
+use super::profiled::{Profiled, ProfiledCode};
 use super::shape::Shape;
 use crate::stem::Stem;
-use crate::{Callee, Code, LocationMap, Match, Matcher, NameChange, Site, Survey};
-
-/// A profile up to this size is searched whole for renamed functions. Of a larger indexed
-/// one, only the functions that the module could be calling are read.
-const SMALL_PROFILE_FUNCTIONS: u64 = 20_000;
+use crate::{Callee, Code, LocationMap, Match, Matcher, NameChange, SourceFunction};
 
 /// Of the functions that are not in the module, only this many of the hottest are looked at.
 const MAX_OUTSIDERS: usize = 2000;
 
-pub(super) struct SourceFunction<'a> {
-    /// Its canonical name.
-    pub symbol: &'a [u8],
-    /// Empty if the module has no code for it.
-    pub sites: Vec<Site<'a>>,
-    /// 0 if unknown.
-    first_line: u32,
-    checksum: Option<u64>,
-}
-
-/// What a function looked like when it was profiled.
-pub(super) struct Profiled<'a> {
-    pub shape: Shape<'a>,
-    checksum: u64,
-}
+/// The position of a [`SourceFunction`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct SourceId(u32);
 
 #[derive(Clone, Copy)]
 struct Partner<'a> {
@@ -43,119 +29,156 @@ struct Partner<'a> {
     is_certain: bool,
 }
 
-/// Functions are referred to by their index in the module.
 pub(super) struct Pairing<'m, 'a> {
-    pub functions: Vec<SourceFunction<'a>>,
     pub code: &'m dyn Code<'a>,
     pub file: &'a ProfileFile,
-    profile: Profile<'a>,
+    pub profiled: ProfiledCode<'a>,
+    functions: Vec<SourceFunction<'a>>,
     own_names: Vec<Name<'a>>,
-    indices: FxHashMap<Name<'a>, usize>,
-    pairings: FxHashMap<&'a [u8], Partner<'a>>,
+    by_own_name: FxHashMap<Name<'a>, SourceId>,
+    /// For each function that does not go by its own name.
+    partners: FxHashMap<SourceId, Partner<'a>>,
     paired_names: FxHashSet<Name<'a>>,
-    /// The calls that calling contexts reveal, by caller.
-    context_calls: FxHashMap<Name<'a>, Vec<(Location, Callee<Name<'a>>)>>,
-    shapes: FxHashMap<Name<'a>, Option<Rc<Profiled<'a>>>>,
+    shares: FxHashMap<SourceId, Vec<(Name<'a>, NameChange)>>,
+}
+
+impl<'a> Index<SourceId> for Pairing<'_, 'a> {
+    type Output = SourceFunction<'a>;
+
+    fn index(&self, id: SourceId) -> &Self::Output {
+        &self.functions[id.0 as usize]
+    }
 }
 
 impl<'m, 'a> Pairing<'m, 'a> {
+    /// The functions must have distinct symbols.
     pub fn new(
-        file: &'a ProfileFile,
-        survey: &Survey<'a>,
+        functions: Vec<SourceFunction<'a>>,
         code: &'m dyn Code<'a>,
-    ) -> Result<Self, Error> {
-        let functions =
-            survey.iter().filter(|(_, function)| !function.symbol.starts_with(b"llvm."));
-        let functions = Vec::from_iter(functions.map(|(id, function)| SourceFunction {
-            symbol: function.canonical,
-            sites: code.sites(id),
-            first_line: code.first_line(id),
-            checksum: survey.checksum(|| Guid::of(function.canonical)),
-        }));
-        let own_names: Vec<_> = functions.iter().map(|f| file.traits().name(f.symbol)).collect();
-        let mut profile = if file.summary().num_functions <= SMALL_PROFILE_FUNCTIONS {
-            file.load_all()?
-        } else {
-            load_neighbourhood(&functions, file)?
-        };
-        let mut context_calls = FxHashMap::<_, Vec<_>>::default();
-        let contexts = if file.traits().context_sensitive { profile.contexts() } else { vec![] };
-        for context in contexts {
-            let callees = context.callers.iter().skip(1).map(|frame| frame.name);
-            for (frame, callee) in
-                context.callers.iter().zip(callees.chain([profile.store[context.samples].name]))
-            {
-                context_calls
-                    .entry(frame.name)
-                    .or_default()
-                    .push((frame.location, Callee::Named(callee)));
-            }
-        }
-        Ok(Self {
-            functions,
+        file: &'a ProfileFile,
+        profiled: ProfiledCode<'a>,
+    ) -> Self {
+        let own_names = Vec::from_iter(functions.iter().map(|it| file.traits().name(it.symbol)));
+        let by_own_name = own_names.iter().copied().zip((0..u32::MAX).map(SourceId)).collect();
+        let (partners, paired_names, shares) = Default::default();
+        Self {
             code,
             file,
-            profile,
-            indices: own_names.iter().copied().zip(0..).collect(),
+            profiled,
+            functions,
             own_names,
-            pairings: FxHashMap::default(),
-            paired_names: FxHashSet::default(),
-            context_calls,
-            shapes: FxHashMap::default(),
-        })
+            by_own_name,
+            partners,
+            paired_names,
+            shares,
+        }
     }
 
-    fn certain_pairing(&self, symbol: &[u8]) -> Option<Name<'a>> {
-        self.pairings.get(symbol).filter(|pairing| pairing.is_certain).map(|pairing| pairing.name)
+    pub fn ids(&self) -> impl Iterator<Item = SourceId> + use<> {
+        (0..self.functions.len() as u32).map(SourceId)
     }
 
-    pub fn profile_name(&self, index: usize) -> Name<'a> {
-        self.certain_pairing(self.functions[index].symbol).unwrap_or(self.own_names[index])
+    pub fn own_name(&self, id: SourceId) -> Name<'a> {
+        self.own_names[id.0 as usize]
     }
 
-    pub fn is_known(&self, index: usize) -> bool {
-        self.file.mentions(self.profile_name(index))
+    /// The function whose own name this is.
+    pub fn function_named(&self, name: Name<'a>) -> Option<SourceId> {
+        self.by_own_name.get(&name).copied()
+    }
+
+    fn partner(&self, id: SourceId) -> Option<&Partner<'a>> {
+        self.partners.get(&id).filter(|partner| partner.is_certain)
+    }
+
+    pub fn profile_name(&self, id: SourceId) -> Name<'a> {
+        self.partner(id).map_or(self.own_name(id), |partner| partner.name)
+    }
+
+    pub fn change(&self, id: SourceId) -> NameChange {
+        self.partner(id).map_or(NameChange::None, |partner| partner.change)
+    }
+
+    pub fn has_own_name(&self, id: SourceId) -> bool {
+        self.partner(id).is_none()
+    }
+
+    pub fn has_other_name(&self, id: SourceId) -> bool {
+        self.partner(id).is_some() && self.is_known(id)
+    }
+
+    pub fn is_known(&self, id: SourceId) -> bool {
+        self.partner(id).map_or_else(
+            || self.file.mentions(self.own_name(id)),
+            |partner| self.paired_names.contains(&partner.name),
+        )
     }
 
     /// Those that the profiled binary does not seem to have had.
-    pub fn unknown_functions(&self) -> Vec<usize> {
-        let is_listed = |index: usize| self.file.lists_symbol(self.functions[index].symbol);
-        (0..self.own_names.len())
-            .filter(|&index| !self.is_known(index) && !is_listed(index))
-            .collect()
+    pub fn unknown_functions(&self) -> Vec<SourceId> {
+        let is_listed = |id: SourceId| self.file.lists_symbol(self[id].symbol);
+        self.ids().filter(|&id| !self.is_known(id) && !is_listed(id)).collect()
     }
 
     pub fn is_claimed(&self, name: Name<'a>) -> bool {
-        self.indices.contains_key(&name) || self.paired_names.contains(&name)
+        self.function_named(name).is_some_and(|id| self.has_own_name(id))
+            || self.paired_names.contains(&name)
     }
 
-    pub fn has_body_for(&self, name: Name<'a>) -> bool {
-        let own = self.indices.get(&name).map(|&index| &self.functions[index]);
-        own.is_some_and(|function| !function.sites.is_empty()) || self.paired_names.contains(&name)
+    pub fn has_code_for(&self, name: Name<'a>) -> bool {
+        self.function_named(name).is_some_and(|id| self[id].has_code())
+            || self.paired_names.contains(&name)
     }
 
-    pub fn pair(&mut self, index: usize, name: Name<'a>, change: NameChange, is_certain: bool) {
-        let (symbol, pairing) =
-            (self.functions[index].symbol, Partner { name, change, is_certain });
+    pub fn pair(&mut self, id: SourceId, name: Name<'a>, change: NameChange, is_certain: bool) {
+        let partner = Partner { name, change, is_certain };
         if is_certain {
             self.paired_names.insert(name);
-            self.pairings.insert(symbol, pairing);
+            self.partners.insert(id, partner);
         } else {
-            self.pairings.entry(symbol).or_insert(pairing);
+            self.partners.entry(id).or_insert(partner);
         }
     }
 
+    /// Leaves a function without samples. Only a profile of strings can do that, where a hash
+    /// finds nothing.
+    pub fn unpair(&mut self, id: SourceId, change: NameChange) {
+        let name = Name::Hashed(Guid::of(self[id].symbol));
+        self.partners.insert(id, Partner { name, change, is_certain: true });
+    }
+
+    pub fn restore_own_name(&mut self, id: SourceId) {
+        self.partners.remove(&id);
+    }
+
+    /// Gives a function the samples of another name, on top of its own.
+    pub fn share(&mut self, id: SourceId, name: Name<'a>, reason: NameChange) {
+        let shares = self.shares.entry(id).or_default();
+        if !shares.contains(&(name, reason)) {
+            shares.push((name, reason));
+            self.paired_names.extend((reason == NameChange::Split).then_some(name));
+        }
+    }
+
+    pub fn shares(&self, id: SourceId) -> &[(Name<'a>, NameChange)] {
+        self.shares.get(&id).map_or(&[], Vec::as_slice)
+    }
+
     pub fn hottest_unclaimed(&self) -> Vec<Name<'a>> {
-        let mut headers: Vec<_> =
-            self.profile.headers().filter(|header| !self.is_claimed(header.name)).collect();
+        self.hottest(|name| !self.is_claimed(name))
+    }
+
+    /// Those that the module declares at most.
+    pub fn hottest_without_code(&self) -> Vec<Name<'a>> {
+        self.hottest(|name| !self.has_code_for(name))
+    }
+
+    fn hottest(&self, keep: impl Fn(Name<'a>) -> bool) -> Vec<Name<'a>> {
+        let mut headers = Vec::from_iter(self.profiled.headers().filter(|it| keep(it.name)));
         headers.sort_by_key(|header| Reverse(header.total));
         let mut seen = FxHashSet::default();
-        headers
-            .into_iter()
-            .map(|header| header.name)
-            .filter(|&name| seen.insert(name))
-            .take(MAX_OUTSIDERS)
-            .collect()
+        let names = headers.into_iter().map(|header| header.name);
+        names.filter(|&name| seen.insert(name)).take(MAX_OUTSIDERS).collect()
     }
 
     /// What the hottest functions that are not in this module call.
@@ -163,19 +186,24 @@ impl<'m, 'a> Pairing<'m, 'a> {
         let mut callees = FxHashSet::default();
         for name in self.hottest_unclaimed() {
             let Some(outsider) = self.profiled_shape(name) else { continue };
-            let called = outsider.shape.0.iter().flat_map(|slot| &slot.callees);
-            callees.extend(called.filter(|&&callee| callee != name));
+            callees.extend(outsider.shape.callees().filter(|&callee| callee != name));
         }
         callees
     }
 
     /// With the callees under the names that the profile has for them.
-    pub fn present_shape(&self, index: usize) -> Shape<'a> {
-        Shape::new(self.functions[index].sites.iter().map(|site| {
+    pub fn present_shape(&self, id: SourceId) -> Shape<'a> {
+        self.shape(id, |name| self.function_named(name).map_or(name, |id| self.profile_name(id)))
+    }
+
+    pub fn shape_by_own_names(&self, id: SourceId) -> Shape<'a> {
+        self.shape(id, |name| name)
+    }
+
+    fn shape(&self, id: SourceId, rename: impl Fn(Name<'a>) -> Name<'a>) -> Shape<'a> {
+        Shape::new(self[id].sites.iter().map(|site| {
             let callee = match site.callee {
-                Callee::Named(symbol) => Callee::Named(
-                    self.certain_pairing(symbol).unwrap_or_else(|| self.file.traits().name(symbol)),
-                ),
+                Callee::Named(symbol) => Callee::Named(rename(self.file.traits().name(symbol))),
                 Callee::Indirect => Callee::Indirect,
                 Callee::None => Callee::None,
             };
@@ -183,88 +211,69 @@ impl<'m, 'a> Pairing<'m, 'a> {
         }))
     }
 
-    /// All instances and contexts together, as any one of them may lack some of the code.
     pub fn profiled_shape(&mut self, name: Name<'a>) -> Option<Rc<Profiled<'a>>> {
-        let shape = self.shapes.entry(name).or_insert_with(|| {
-            let id = self.profile.flattened(name)?;
-            let samples = &self.profile.store[id];
-            let records = samples.records().iter().map(|record| (record.location, Callee::None));
-            let targets = samples
-                .targets()
-                .iter()
-                .map(|target| (target.location, Callee::Named(target.name)));
-            let contexts = self.context_calls.remove(&name).unwrap_or_default();
-            Some(Rc::new(Profiled {
-                shape: Shape::new(records.chain(targets).chain(contexts)),
-                checksum: samples.checksum,
-            }))
-        });
-        shape.clone()
+        self.profiled.get(name)
     }
 
-    pub fn moves(&self, index: usize, old: &Profiled<'a>, new: &Shape<'a>) -> Option<LocationMap> {
-        let function = &self.functions[index];
-        match function.checksum {
-            Some(checksum) if checksum == old.checksum => None,
-            Some(_) => alignment::align(&old.shape, new),
-            None => alignment::align_if_edited(&old.shape, new, function.first_line),
+    /// `old` is a profiled shape with its checksum.
+    pub fn moves(
+        &self,
+        id: SourceId,
+        old: (&Shape<'a>, u64),
+        new: &Shape<'a>,
+    ) -> Option<LocationMap> {
+        match self[id].checksum {
+            Some(checksum) if checksum == old.1 => None,
+            Some(_) => alignment::align(old.0, new),
+            None => alignment::align_if_edited(old.0, new, self[id].first_line),
         }
     }
 
     /// How the function's code agrees with that profiled under `name`.
     pub fn likeness(
         &mut self,
-        index: usize,
+        id: SourceId,
         name: Name<'a>,
         may_be_edited: bool,
     ) -> Option<Likeness> {
-        let (old, new) = (self.profiled_shape(name)?, self.present_shape(index));
-        let moves = may_be_edited.then(|| self.moves(index, &old, &new)).flatten();
+        let (old, new) = (self.profiled_shape(name)?, self.present_shape(id));
+        let moves =
+            may_be_edited.then(|| self.moves(id, (&old.shape, old.checksum), &new)).flatten();
         let mut likeness = Likeness::of(&old.shape, &new, moves.as_ref(), |slot| {
             slot.calls_indirectly || slot.callees.iter().any(|&callee| !self.file.mentions(callee))
         });
-        likeness.same_checksum = self.functions[index].checksum.map(|sum| sum == old.checksum);
+        likeness.same_checksum = self[id].checksum.map(|sum| sum == old.checksum);
         Some(likeness)
     }
 
-    /// None if the function is as it was profiled.
-    pub fn conclude(&mut self, index: usize, with_moves: bool) -> Option<Match<'a>> {
-        let SourceFunction { symbol, checksum, .. } = self.functions[index];
-        let has_code = !self.functions[index].sites.is_empty();
-        let unchanged =
-            Partner { name: self.own_names[index], change: NameChange::None, is_certain: true };
-        let Partner { name, change, is_certain } =
-            self.pairings.get(symbol).copied().unwrap_or(unchanged);
-        let old = (with_moves && has_code).then(|| self.profiled_shape(name)).flatten();
-        let moves = old.as_ref().and_then(|old| self.moves(index, old, &self.present_shape(index)));
+    /// None if the function is as it was profiled, and LLVM would find it by its symbol.
+    pub fn conclude(&mut self, id: SourceId, with_moves: bool) -> Option<Match<'a>> {
+        let SourceFunction { symbol, checksum, is_cut_by_llvm, .. } = self[id];
+        let is_cut = is_cut_by_llvm && Stem::of(symbol).has_meaningful_dot();
+        let change = if is_cut { NameChange::CutAtDot } else { NameChange::None };
+        let unchanged = Partner { name: self.own_name(id), change, is_certain: true };
+        let partner = self.partners.get(&id).filter(|partner| partner.is_certain || !is_cut);
+        let Partner { name, change, is_certain } = partner.copied().unwrap_or(unchanged);
+
+        let shares = self.shares.remove(&id).unwrap_or_default();
+        let names = [name].into_iter().chain(shares.iter().map(|&(name, _)| name));
+        // An inlined copy may lack any of its function's lines, so that alone shows no edit.
+        let is_comparable = self[id].is_defined || (self[id].has_code() && self.has_other_name(id));
+        let old = (with_moves && is_comparable).then(|| self.profiled.sum(names)).flatten();
+        let locations = old
+            .as_ref()
+            .and_then(|old| self.moves(id, (&old.shape, old.checksum), &self.present_shape(id)));
         let checksum_changed = checksum.zip(old).is_some_and(|(now, old)| now != old.checksum);
-        (change != NameChange::None || moves.is_some() || checksum_changed).then_some(Match {
+        let is_changed = change != NameChange::None || locations.is_some() || checksum_changed;
+        (is_changed || !shares.is_empty()).then_some(Match {
             symbol,
             profile_name: name,
             name_change: change,
-            is_certain,
-            locations: moves,
-            matcher: Matcher::Sprof,
+            shares,
+            locations,
             checksum_changed,
+            is_certain,
+            matcher: Matcher::Sprof,
         })
-    }
-}
-
-/// The module's functions under any suffix, and all that those call.
-fn load_neighbourhood<'a>(
-    functions: &[SourceFunction<'a>],
-    file: &'a ProfileFile,
-) -> Result<Profile<'a>, Error> {
-    let stems: FxHashSet<_> =
-        functions.iter().map(|function| Stem::of(function.symbol).name).collect();
-    let kin = file
-        .names()
-        .filter(|name| name.text().is_some_and(|symbol| stems.contains(Stem::of(symbol).name)));
-    let own = functions.iter().map(|function| Name::Text(function.symbol));
-    let near = file.load_names(own.chain(kin), None)?;
-    if file.format() == Format::ExtensibleBinary {
-        file.load_names(near.names(), None)
-    } else {
-        Ok(near)
     }
 }

@@ -3,15 +3,15 @@
 //! A wrong pair is worse than none. So the code must agree, the agreement must be too
 //! detailed to be chance, and no other pair may come close.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_profile::Name;
 
-use super::pairing::Pairing;
-use crate::NameChange;
+use super::pairing::{Pairing, SourceId};
+use super::ranking::clear_winners;
 use crate::stem::Stem;
+use crate::{NameChange, rust_symbol};
 
 /// A caller calls the new name where it used to call the old one.
 const SAME_CALL: u32 = 6;
@@ -23,8 +23,8 @@ const CERTAIN: u32 = 9;
 /// Each round can reveal the renamed callees of the functions that the last one paired.
 const MAX_ROUNDS: usize = 8;
 
-/// The evidence for each pair of a function's index and an old name, apart from their code.
-type Leads<'a> = BTreeMap<(usize, Name<'a>), u32>;
+/// The evidence for each pair of a function and an old name, apart from their code.
+type Leads<'a> = BTreeMap<(SourceId, Name<'a>), u32>;
 
 /// How two mangled names are related.
 enum Relation {
@@ -35,40 +35,42 @@ enum Relation {
     Unrelated,
 }
 
-impl<'a> Pairing<'_, 'a> {
-    pub(super) fn match_renames(&mut self) {
-        for round in 0..MAX_ROUNDS {
-            let mut leads = self.leads_from_callers();
-            if round == 0 {
-                self.add_lookalikes(&mut leads);
-            }
-            if leads.is_empty() || !self.follow(leads) {
-                break;
-            }
+pub(super) fn pair(pairing: &mut Pairing) {
+    for round in 0..MAX_ROUNDS {
+        let mut leads = pairing.leads_from_callers();
+        if round == 0 {
+            pairing.add_lookalikes(&mut leads);
+        }
+        if leads.is_empty() || !pairing.follow(leads) {
+            break;
         }
     }
+}
 
+impl<'a> Pairing<'_, 'a> {
     fn leads_from_callers(&mut self) -> Leads<'a> {
         let unknown: FxHashMap<_, _> =
             self.unknown_functions().into_iter().map(|i| (self.profile_name(i), i)).collect();
         let mut leads = Leads::new();
-        for caller in 0..self.functions.len() {
+        for caller in self.ids() {
+            if !self.is_known(caller) {
+                continue;
+            }
             let new = self.present_shape(caller);
-            let calls_unknown =
-                new.0.iter().flat_map(|slot| &slot.callees).any(|name| unknown.contains_key(name));
-            if !calls_unknown || !self.is_known(caller) {
+            let calls_unknown = new.callees().any(|name| unknown.contains_key(&name));
+            if !calls_unknown {
                 continue;
             }
             let Some(old) = self.profiled_shape(self.profile_name(caller)) else { continue };
-            let moves = self.moves(caller, &old, &new);
+            let moves = self.moves(caller, (&old.shape, old.checksum), &new);
             for slot in &old.shape.0 {
                 let location =
                     moves.as_ref().map_or(Some(slot.location), |it| it.present(slot.location));
                 let callees =
                     location.and_then(|it| new.at(it)).into_iter().flat_map(|slot| &slot.callees);
-                for &index in callees.filter_map(|name| unknown.get(name)) {
+                for &id in callees.filter_map(|name| unknown.get(name)) {
                     let unclaimed = slot.callees.iter().filter(|&&name| !self.is_claimed(name));
-                    leads.extend(unclaimed.map(|&name| ((index, name), SAME_CALL)));
+                    leads.extend(unclaimed.map(|&name| ((id, name), SAME_CALL)));
                 }
             }
         }
@@ -78,19 +80,21 @@ impl<'a> Pairing<'_, 'a> {
     /// Finds functions whose callers are all in other modules, provided they are unedited.
     fn add_lookalikes(&mut self, leads: &mut Leads<'a>) {
         let mut unknown = self.unknown_functions();
-        unknown.retain(|&index| !self.functions[index].sites.is_empty());
+        // Inline functions and instances of one template are often alike, and spread over modules.
+        unknown.retain(|&id| {
+            self[id].is_only_definition && !self[id].is_generic && self.shares(id).is_empty()
+        });
         if unknown.is_empty() {
             return;
         }
-        let present: Vec<_> =
-            unknown.into_iter().map(|index| (index, self.present_shape(index))).collect();
+        let present: Vec<_> = unknown.into_iter().map(|id| (id, self.present_shape(id))).collect();
         for name in self.hottest_unclaimed() {
             let Some(old) = self.profiled_shape(name) else { continue };
             let fitting = present.iter().filter(|(_, new)| {
                 old.shape.0.iter().rev().all(|slot| !new.line(slot.location.offset).is_empty())
             });
-            for &(index, _) in fitting {
-                leads.entry((index, name)).or_insert(0);
+            for &(id, _) in fitting {
+                leads.entry((id, name)).or_insert(0);
             }
         }
     }
@@ -98,41 +102,22 @@ impl<'a> Pairing<'_, 'a> {
     /// Returns whether any pair was certain.
     fn follow(&mut self, leads: Leads<'a>) -> bool {
         let called_elsewhere = self.callees_of_outsiders();
-        let mut weighed: Vec<_> = leads
-            .into_iter()
-            .filter_map(|((index, name), lead)| {
-                Some((self.weigh(index, name, lead, &called_elsewhere)?, index, name))
-            })
-            .filter(|&(points, ..)| points >= PROBABLE)
-            .collect();
-        weighed.sort_by_key(|&(points, ..)| Reverse(points));
-
-        let (mut of_function, mut of_name) =
-            (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
-        for &(points, index, name) in &weighed {
-            of_function.entry(index).or_default().push(points);
-            of_name.entry(name).or_default().push(points);
+        let weighed = leads.into_iter().filter_map(|((id, name), lead)| {
+            Some((self.weigh(id, name, lead, &called_elsewhere)?, id, name))
+        });
+        let winners = clear_winners(weighed.filter(|&(points, ..)| points >= PROBABLE).collect());
+        for &(points, id, name) in &winners {
+            let is_moved = self.is_same_but_for_path(id, name);
+            let change = if is_moved { NameChange::SourcePath } else { NameChange::Renamed };
+            self.pair(id, name, change, points >= CERTAIN);
         }
-        let mut progress = false;
-        for (points, index, name) in weighed {
-            let is_clear_best = |ranking: &[u32]| {
-                ranking[0] == points && ranking.get(1).is_none_or(|next| next + SAME_STEM <= points)
-            };
-            if is_clear_best(&of_function[&index]) && is_clear_best(&of_name[&name]) {
-                let is_moved = self.is_same_but_for_path(index, name);
-                self.pair(
-                    index,
-                    name,
-                    if is_moved { NameChange::SourcePath } else { NameChange::Renamed },
-                    points >= CERTAIN,
-                );
-                progress |= points >= CERTAIN;
-            }
-        }
-        progress
+        winners.iter().any(|&(points, ..)| points >= CERTAIN)
     }
 
     fn relate(&self, left: &[u8], right: &[u8]) -> Relation {
+        if rust_symbol::differ_only_in_hashes(left, right) {
+            return Relation::SameBaseName;
+        }
         match self.code.cxx_name(left).zip(self.code.cxx_name(right)) {
             Some((left, right)) if left.qualified == right.qualified => Relation::Overloads,
             Some((left, right)) if left.base == right.base => Relation::SameBaseName,
@@ -140,8 +125,8 @@ impl<'a> Pairing<'_, 'a> {
         }
     }
 
-    fn is_same_but_for_path(&self, index: usize, name: Name<'a>) -> bool {
-        let new = Stem::of(self.functions[index].symbol);
+    fn is_same_but_for_path(&self, id: SourceId, name: Name<'a>) -> bool {
+        let new = Stem::of(self[id].symbol);
         name.text().map(Stem::of).is_some_and(|old| {
             old.name == new.name || new.c_name() == Some(old.name) || old.c_name() == Some(new.name)
         })
@@ -149,24 +134,24 @@ impl<'a> Pairing<'_, 'a> {
 
     fn weigh(
         &mut self,
-        index: usize,
+        id: SourceId,
         name: Name<'a>,
         lead: u32,
         called_elsewhere: &FxHashSet<Name<'a>>,
     ) -> Option<u32> {
-        let symbol = self.functions[index].symbol;
+        let symbol = self[id].symbol;
         let is_called = lead > 0;
         let is_other_files =
             name.text().is_some_and(|old| Stem::of(old).path_hash != Stem::of(symbol).path_hash);
         if !is_called && is_other_files {
             return None;
         }
-        let likeness = self.likeness(index, name, is_called)?;
+        let likeness = self.likeness(id, name, is_called)?;
         if !(if is_called { likeness.is_compatible() } else { likeness.is_identical() }) {
             return None;
         }
         let relation = match name.text() {
-            Some(_) if self.is_same_but_for_path(index, name) => Relation::Overloads,
+            Some(_) if self.is_same_but_for_path(id, name) => Relation::Overloads,
             Some(old) => self.relate(symbol, old),
             None => Relation::Unrelated,
         };
@@ -181,7 +166,8 @@ impl<'a> Pairing<'_, 'a> {
             // Two overloads can be alike, so only a caller can tell that one became the other.
             Relation::Overloads => is_called.then_some(points + SAME_STEM),
             Relation::Unrelated if is_evident => Some(points),
-            Relation::Unrelated => Some(points.min(CERTAIN - 1)),
+            // Without a caller, it is more likely a function of another module than a doubtful pair.
+            Relation::Unrelated => is_called.then_some(points.min(CERTAIN - 1)),
         }
     }
 }

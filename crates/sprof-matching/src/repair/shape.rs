@@ -59,6 +59,18 @@ impl<'a> Shape<'a> {
         Self(others.take_while(is_near).cloned().collect())
     }
 
+    pub fn callees(&self) -> impl Iterator<Item = Name<'a>> {
+        self.0.iter().flat_map(|slot| slot.callees.iter().copied())
+    }
+
+    /// What [`Self::new`] takes, for a profiled shape.
+    pub fn sites(&self) -> impl Iterator<Item = (Location, Callee<Name<'a>>)> {
+        self.0.iter().flat_map(|slot| {
+            let callees = slot.callees.iter().map(|&callee| Callee::Named(callee));
+            callees.chain([Callee::None]).map(|callee| (slot.location, callee))
+        })
+    }
+
     pub fn at(&self, location: Location) -> Option<&Slot<'a>> {
         self.0
             .binary_search_by_key(&location, |slot| slot.location)

@@ -4,7 +4,7 @@ use super::*;
 use crate::Match;
 use crate::fixture::{self, Function, Module, function, profile};
 
-const EVERYTHING: Scope = Scope { copies: true, source_paths: true, renames: true, moves: true };
+const EVERYTHING: Scope = Scope::EXPLANATIONS;
 
 fn with_repairs(functions: Vec<Function>, profiles: &[String], check: impl FnOnce(&Matches)) {
     let (module, file) = (Module(functions), fixture::file(profiles));
@@ -189,4 +189,92 @@ fn a_repair_survives_the_way_to_the_link_only_with_its_profile() {
         let stored = b"\x05\x05f.cfi\0\x01f\x01\x01\x02\x01\0\x02\0\x02\0\x03\0\0";
         assert_eq!(Match::decode(stored, 5).as_ref(), Some(repair));
     });
+}
+
+/// A Rust symbol of the legacy mangling.
+fn legacy(name: &str, hash: u64) -> &'static str {
+    format!("_ZN{}{name}17h{hash:016x}E", name.len()).leak()
+}
+
+#[test]
+fn rust_functions_are_found_under_other_hashes() {
+    let (old, new) = (|n| legacy("generic", n), |n: u64| legacy("generic", 10 + n));
+    let profiles = [
+        profile(legacy("main", 1), &format!("{} {}", old(1), old(2))),
+        profile(old(1), "x x"),
+        profile(old(2), "x x"),
+        profile(old(3), "x x"),
+    ];
+    let functions = vec![
+        function(legacy("main", 2), format!("- {} {}", new(1), new(2)).leak()),
+        function(new(2), "x x"),
+        function(new(1), "x x"),
+        function(new(4), "x x"),
+    ];
+    with_repairs(functions, &profiles, |repairs| {
+        assert_eq!(certain_name(repairs, legacy("main", 2)).as_deref(), Some(legacy("main", 1)));
+        assert_eq!(certain_name(repairs, new(1)).as_deref(), Some(old(1)));
+        assert_eq!(certain_name(repairs, new(2)).as_deref(), Some(old(2)));
+        assert_eq!(certain_name(repairs, new(4)), None);
+    });
+}
+
+#[test]
+fn a_cold_instance_of_a_fresh_build_takes_no_other_instance() {
+    let (body, other) = ("a b x c x", "d e x f x");
+    let profiles =
+        [profile(legacy("generic", 1), body), profile("_RNvCs1_4dice4rollCs2_3app", other)];
+    let functions =
+        vec![function(legacy("generic", 2), body), function("_RNvCs1_4dice4rollCs3_3lib", other)];
+    with_repairs(functions, &profiles, |repairs| assert!(repairs.is_empty()));
+}
+
+#[test]
+fn a_v0_symbol_is_found_once_its_crate_has_another_hash() {
+    let (old, new) = ("_RNvCs1_4dice4roll", "_RNvCsXy7_4dice4roll");
+    with_repairs(vec![function(new, "x")], &[profile(old, "x")], |repairs| {
+        assert_eq!(certain_name(repairs, new).as_deref(), Some(old));
+    });
+}
+
+#[test]
+fn regions_that_swapped_numbers_swap_back_and_an_edited_one_stays() {
+    let [first, second] = ["f.omp_outlined", "f.omp_outlined.1"];
+    let profiles = [profile(first, "x a"), profile(second, "b x x")];
+    with_repairs(vec![function(first, "b x x"), function(second, "x a")], &profiles, |repairs| {
+        assert_eq!(certain_name(repairs, first).as_deref(), Some(second));
+        assert_eq!(certain_name(repairs, second).as_deref(), Some(first));
+    });
+    with_repairs(vec![function(first, "x - a"), function(second, "b x x")], &profiles, |repairs| {
+        assert_eq!(certain_name(repairs, first).as_deref(), Some(first));
+        assert_eq!(certain_name(repairs, second), None);
+    });
+}
+
+#[test]
+fn the_pieces_of_a_coroutine_survive_the_way_to_the_link() {
+    with_repairs(vec![function("f", "x x")], &[profile("f.resume", "x x")], |repairs| {
+        let repair = repairs.for_symbol(b"f").unwrap();
+        let stored = b"\x05\x01f\0\x01f\0\0\0\x01\0\x08f.resume\x05";
+        assert_eq!(repair.encode(5), stored);
+        assert_eq!(Match::decode(stored, 5).as_ref(), Some(repair));
+    });
+}
+
+#[test]
+fn strays_near_the_end_of_a_fresh_function_are_no_edit() {
+    assert_eq!(placement("g - - - x", "g - x"), [1, 5]);
+    assert_eq!(placement("x - x - x - - - x", "x x - - x"), [1, 3, 5, 9]);
+    assert_eq!(placement("x x x - - x", "x - x x - x"), [1, 2, 3, 6]);
+}
+
+#[test]
+fn a_cold_file_does_not_take_the_samples_of_a_shared_header() {
+    let functions = vec![function("len.__uniq.9", "x x x"), function("cap.__uniq.9", "x - x x")];
+    let profiles = [
+        profile("serve", "len.__uniq.1 cap.__uniq.1"),
+        profile("len.__uniq.1", "x x x"),
+        profile("cap.__uniq.1", "x - x x"),
+    ];
+    with_repairs(functions, &profiles, |repairs| assert!(repairs.is_empty()));
 }

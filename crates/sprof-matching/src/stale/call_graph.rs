@@ -45,7 +45,7 @@ impl<'m, 'a> Renames<'m, 'a> {
         let defined = survey.iter().filter(|(_, function)| is_wanted && function.is_defined());
         let new_functions = defined.filter_map(|(id, function)| {
             let symbol = binding.canonical(function.symbol);
-            let is_known = profile.flattened(binding.name(function.canonical)).is_some()
+            let is_known = profile.flattened(binding.name(binding.symbol_of(function))).is_some()
                 || file.in_name_table(binding.name(symbol))
                 || file.lists_symbol(symbol);
             (!is_known).then_some((Name::Text(symbol), id))
@@ -92,12 +92,16 @@ impl<'m, 'a> Renames<'m, 'a> {
 
     /// All instances of the function summed, since any one of them may lack some calls.
     pub fn record_to_match(&mut self, id: FunctionId) -> Option<SamplesId> {
-        self.profile.flattened(self.binding.name(self.survey[id].canonical)).or_else(|| {
-            let old_name = *self.old_names.get(&id)?;
-            self.profile.flattened(Name::Text(old_name)).or_else(|| {
-                self.options.read_candidates.then(|| self.binding.record(self.profile, old_name))?
-            })
-        })
+        self.profile.flattened(self.binding.name(self.binding.symbol_of(&self.survey[id]))).or_else(
+            || {
+                let old_name = *self.old_names.get(&id)?;
+                self.profile.flattened(Name::Text(old_name)).or_else(|| {
+                    self.options
+                        .read_candidates
+                        .then(|| self.binding.record(self.profile, old_name))?
+                })
+            },
+        )
     }
 
     /// Whether the function used to be called `old_name`.

@@ -115,6 +115,7 @@ fn unchanged<'a>(symbol: &'a [u8], profile_name: Name<'a>) -> Match<'a> {
         symbol,
         profile_name,
         name_change: NameChange::None,
+        shares: Vec::new(),
         locations: None,
         checksum_changed: false,
         is_certain: true,

@@ -89,7 +89,7 @@ pub(super) fn gather<'a>(
     statistics.renamed.count = renamed.iter().filter(|&&(id, _)| is_own(id)).count() as u64;
     for (_, function) in survey.iter().filter(|&(id, function)| function.is_eligible && is_own(id))
     {
-        if let Some(root) = binding.record(profile, function.canonical) {
+        if let Some(root) = binding.record(profile, binding.symbol_of(function)) {
             let store = &profile.store;
             statistics.functions.count += 1;
             statistics.functions.add_samples(store[root].total);

@@ -8,7 +8,21 @@ pub fn is_normal(cause: Cause) -> bool {
 }
 
 pub fn improved_mode_helps(cause: Cause) -> bool {
-    matches!(cause, Cause::SourcePath | Cause::LinesMoved | Cause::ChecksumChanged | Cause::Renamed)
+    use Cause::{
+        ChecksumChanged, CrateHash, Folded, LinesMoved, OtherModule, Renamed, Renumbered,
+        SourcePath,
+    };
+    matches!(
+        cause,
+        SourcePath
+            | LinesMoved
+            | ChecksumChanged
+            | Renamed
+            | Renumbered
+            | CrateHash
+            | Folded
+            | OtherModule
+    )
 }
 
 pub fn title(cause: Cause) -> &'static str {
@@ -23,6 +37,11 @@ pub fn title(cause: Cause) -> &'static str {
         Cause::OtherModule => "callee in another module",
         Cause::SourcePath => "another source path (.__uniq)",
         Cause::Renamed => "renamed",
+        Cause::CutAtDot => "name cut at a dot",
+        Cause::Split => "split by the compiler",
+        Cause::Renumbered => "renumbered",
+        Cause::CrateHash => "another crate hash",
+        Cause::Folded => "folded with a twin",
         Cause::NotInBuild => "not in this build",
     }
 }
@@ -69,6 +88,26 @@ pub fn explanation(cause: Cause) -> &'static str {
              build spelled that path differently."
         }
         Cause::Renamed => "These functions had another name or signature when they were profiled.",
+        Cause::CutAtDot => {
+            "LLVM looks for a function under the part of its symbol before the first dot. That \
+             loses OpenMP regions, target_clones, and the methods of Rust traits."
+        }
+        Cause::Split => {
+            "These are pieces, such as the body of a coroutine, that the compiler splits off only \
+             after it has applied the profile."
+        }
+        Cause::Renumbered => {
+            "The symbols of lambdas, closures and OpenMP regions are numbered in order, and one \
+             has been added or removed. Their samples were dropped or went to another."
+        }
+        Cause::CrateHash => {
+            "Rust symbols have a hash of the crate's version, features and dependencies, and one \
+             of those has changed."
+        }
+        Cause::Folded => {
+            "Another function with the same machine code was folded into each of these, and its \
+             samples were recorded under this name."
+        }
         Cause::NotInBuild => {
             "No report has these functions. They were deleted or compiled without -sprof-report, \
              or the profile is of another program."
@@ -79,9 +118,12 @@ pub fn explanation(cause: Cause) -> &'static str {
 pub fn remedy(cause: Cause) -> &'static str {
     match cause {
         Cause::NoInstruction | Cause::NotInlined => "Nothing needs to be done.",
-        Cause::LinesMoved | Cause::ChecksumChanged | Cause::Renamed => {
+        Cause::LinesMoved | Cause::ChecksumChanged | Cause::Renamed | Cause::Renumbered => {
             "Profile the current source."
         }
+        Cause::CrateHash => "Profile a build with the same Cargo.lock, features and compiler.",
+        Cause::CutAtDot | Cause::Split => "Build with -sprof-mode=improved.",
+        Cause::Folded => "Link the build that is profiled without --icf.",
         Cause::NoDebugInfo => "Compile with -gline-tables-only -fdebug-info-for-profiling.",
         Cause::NoProbes => "Compile with -fpseudo-probe-for-profiling.",
         Cause::NotOptimized => "Compile from source with -O1 or higher and -fprofile-sample-use.",

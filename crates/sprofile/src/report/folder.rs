@@ -105,7 +105,7 @@ fn parse(bytes: &[u8]) -> Result<Option<Report>> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let fault = match serde_json::from_slice::<Report>(bytes) {
         Ok(report) if report.format != FORMAT => return Ok(None),
-        Ok(report) if report.version == VERSION => return Ok(Some(report)),
+        Ok(report) if (1..=VERSION).contains(&report.version) => return Ok(Some(report)),
         Ok(report) => format!("there is no version {}", report.version),
         Err(error) => error.to_string(),
     };

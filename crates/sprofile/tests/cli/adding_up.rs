@@ -34,6 +34,21 @@ fn version_1_opens_and_ranks_normal_losses_last() {
 }
 
 #[test]
+fn version_2_opens_with_its_causes() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-2");
+    assert_eq!(
+        pairs(&Scratch::new().json(&["report", folder])["losses"], "cause", "samples"),
+        json!([
+            ["cut-at-dot", 50],
+            ["split", 40],
+            ["renumbered", 30],
+            ["crate-hash", 20],
+            ["folded", 10]
+        ])
+    );
+}
+
+#[test]
 fn each_record_counts_once_with_its_least_fate_in_any_order() {
     let one = [(1, Applied), (10, Lost(Renamed)), (100, Lost(OtherModule))];
     let other = [(1, Lost(Renamed)), (10, Recovered(Renamed)), (100, Lost(NoInstruction))];
