@@ -1,0 +1,60 @@
+"""Fetch sources from Debian, without touching the machine's own package lists."""
+
+import tarfile
+from pathlib import Path
+
+from tools.matching.store import kept
+from tools.toolchain import ToolError, run
+
+_ENTRY = (
+    "{kind} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
+    " http://deb.debian.org/debian {suite} main\n"
+)
+
+
+def _apt_get(state: Path) -> list[str]:
+    settings = {
+        "Dir::Etc::SourceList": state / "sources.list",
+        "Dir::Etc::SourceParts": "/dev/null",
+        "Dir::State::Lists": state / "lists",
+        "Dir::Cache": state,
+    }
+    return ["apt-get", *(f"-o{name}={value}" for name, value in settings.items())]
+
+
+def _package_lists(suite: str) -> Path:
+    def fill(state: Path) -> None:
+        (state / "lists/partial").mkdir(parents=True)
+        entries = (_ENTRY.format(kind=kind, suite=suite) for kind in ("deb", "deb-src"))
+        (state / "sources.list").write_text("".join(entries))
+        run([*_apt_get(state), "update", "--error-on=any"])
+
+    return kept(f"sources/{suite}", fill)
+
+
+def unpack(package: str, version: str, suite: str, destination: Path) -> None:
+    """Make `destination` the upstream tree of `version`, which must be the one in `suite`."""
+
+    def download(folder: Path) -> None:
+        run([*_apt_get(_package_lists(suite)), "source", "--download-only", package], folder)
+
+    downloads = kept(f"sources/{package}-{version}", download)
+    archive = next(downloads.glob(f"{package}_{version}*.orig.tar.?z*"), None)
+    if archive is None:
+        raise ToolError(f"Debian {suite} no longer has {package} {version}")
+    with tarfile.open(archive) as tar:
+        tar.extractall(destination.parent, filter="data")
+        top = Path(tar.getnames()[0]).parts[0]
+    (destination.parent / top).rename(destination)
+
+
+def package_files(package: str, version: str, suite: str) -> Path:
+    """Return the root of the files of a binary package."""
+
+    def download(folder: Path) -> None:
+        run([*_apt_get(_package_lists(suite)), "download", f"{package}={version}"], folder)
+        archive = next(folder.glob("*.deb"))
+        run(["dpkg-deb", "--extract", archive, folder])
+        archive.unlink()
+
+    return kept(f"sources/{package}", download)
