@@ -42,6 +42,9 @@ function(sprof_profiling target)
     list(APPEND request "--kind=${arg_KIND}")
   endif()
   _sprof_add_compile_flags("${target}" ${request})
+  # A unique name hashes the path of the unity file, and that has the name of the target in it.
+  target_compile_options("${target}" PRIVATE
+    "$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:$<TARGET_PROPERTY:UNITY_BUILD>>>:-fno-unique-internal-linkage-names>")
 endfunction()
 
 function(sprof_optimize target)

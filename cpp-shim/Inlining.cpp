@@ -67,6 +67,17 @@ bool LLVMSprofIsInterposable(LLVMValueRef F) {
   return unwrap<Function>(F)->isInterposable();
 }
 
+uint64_t LLVMSprofGetFrameSize(LLVMValueRef Value) {
+  const Function &F = *unwrap<Function>(Value);
+  uint64_t Bytes = 0;
+  if (!F.isDeclaration())
+    for (const Instruction &I : F.getEntryBlock())
+      if (const auto *Variable = dyn_cast<AllocaInst>(&I))
+        if (auto Size = Variable->getAllocationSize(F.getDataLayout()))
+          Bytes = SaturatingAdd(Bytes, Size->getKnownMinValue());
+  return Bytes;
+}
+
 /// Returns the first thing in the body that stands against inlining, or null.
 const char *LLVMSprofFindInliningObstacle(LLVMValueRef Callee) {
   InlineResult Result = isInlineViable(*unwrap<Function>(Callee));

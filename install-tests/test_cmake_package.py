@@ -109,6 +109,13 @@ class CMakePackage(UserTest):
         self.build("add_executable(app main.c steps.c aliases.c)\nsprof_profiling(app)")
         self.assertIn(b".__uniq.", self.read("build/app"))
 
+    def test_unity_builds_give_static_functions_one_name(self):
+        targets = "set(CMAKE_UNITY_BUILD ON)\n" + APP + "sprof_profiling(app)"
+        self.build(targets)
+        self.assertNotIn(b"__uniq", self.read("build/app"))
+        self.build(targets.replace("ON", "OFF"))
+        self.assertIn(b"__uniq", self.read("build/app"))
+
     def test_probes(self):
         self.build(APP + "sprof_profiling(app KIND probe)")
         self.assert_ran()

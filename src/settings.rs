@@ -179,8 +179,9 @@ pub struct Promotion {
     pub min_share: u32,
     /// ...once this many targets have been inlined.
     pub exempt_targets: u32,
-    /// A promoted call tells its target by address, so the linker must not fold another into it.
-    pub distinct_targets: bool,
+    pub safe_promotion: bool,
+    /// The module has the bodies that ThinLTO has imported.
+    pub after_import: bool,
 }
 
 pub struct Warnings {
@@ -335,7 +336,8 @@ impl Inlining {
                 max_targets: flag("sample-profile-icp-max-prom").get(),
                 min_share: flag("sample-profile-icp-relative-hotness").get(),
                 exempt_targets: flag("sample-profile-icp-relative-hotness-skip").get(),
-                distinct_targets: improvements.distinct_targets,
+                safe_promotion: improvements.safe_promotion,
+                after_import: request.phase == Phase::ThinPostLink,
             },
         }
     }

@@ -282,6 +282,7 @@ unsafe extern "C" {
         callee: LLVMValueRef,
     ) -> bool;
     pub fn LLVMSprofAreAttributesCompatible(caller: LLVMValueRef, callee: LLVMValueRef) -> bool;
+    pub fn LLVMSprofGetFrameSize(function: LLVMValueRef) -> u64;
     pub fn LLVMSprofIsInterposable(function: LLVMValueRef) -> bool;
     pub fn LLVMSprofFindInliningObstacle(callee: LLVMValueRef) -> *const c_char;
     pub fn LLVMSprofInlineCall(

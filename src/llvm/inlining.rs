@@ -97,6 +97,12 @@ impl<'ir> Function<'ir> {
         unsafe { ffi::LLVMSprofIsInterposable(self.raw()) }
     }
 
+    /// The bytes of its variables of fixed size.
+    pub fn frame_size(self) -> u64 {
+        // SAFETY: the function is live.
+        unsafe { ffi::LLVMSprofGetFrameSize(self.raw()) }
+    }
+
     /// The first thing in the body that stands against inlining it anywhere.
     pub fn inlining_obstacle(self) -> Option<&'static CStr> {
         // SAFETY: the function is live, and the reason comes from the inliner.

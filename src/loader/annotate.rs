@@ -8,11 +8,11 @@ use sprof_algorithms::cfg::{BlockId, Weights};
 use sprof_profile::Guid;
 use sprof_samples::wrapping_sum;
 
-use super::inline::direct_call_would_break;
+use super::inline::targets;
 use super::lookup::Lookup;
 use super::weigh::FlowGraph;
 use crate::llvm::{Analyses, Call, Remark, RemarkEmitter};
-use crate::settings::Annotation;
+use crate::settings::{Annotation, Promotion};
 
 pub struct Writer<'s, 'a> {
     pub graph: &'s FlowGraph<'s, 'a>,
@@ -57,7 +57,7 @@ impl<'a> Writer<'_, 'a> {
             true => counts.fold(0, u64::saturating_add),
             false => wrapping_sum(counts),
         };
-        let limit = self.settings.promotion.max_targets;
+        let promotion @ Promotion { max_targets: limit, .. } = self.settings.promotion;
         if total == 0 && self.settings.overwrite_weights {
             call.clear_profile();
         }
@@ -67,12 +67,11 @@ impl<'a> Writer<'_, 'a> {
         let (mut profile, binding) = (call.value_profile(limit), lookup.samples.binding());
         let pairs = targets.iter().map(|it| (binding.present_guid(it.name), share(it.count)));
         profile.recount(pairs, total);
-        // LLVM's own promotion pass would walk into the trap that ours has avoided.
+        // LLVM's own promotion pass would walk into the traps that ours avoids.
         for callee in targets.iter().filter_map(|target| lookup.function(target.name)) {
-            if direct_call_would_break(self.analyses, self.graph.body.function(), callee) {
-                profile.mark(Guid::of(callee.name()));
-            } else if self.settings.promotion.distinct_targets {
-                callee.make_address_significant();
+            match targets::obstacle(self.analyses, promotion, self.graph.body.function(), callee) {
+                Some(_) => profile.mark(Guid::of(callee.name())),
+                None => targets::prepare(promotion, callee),
             }
         }
         profile.keep_best(limit);

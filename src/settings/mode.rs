@@ -43,8 +43,8 @@ pub struct Improvements {
     pub ext_tsp_layout: bool,
     /// An intrinsic that becomes machine code, such as `memcpy`, takes the count of its line.
     pub weigh_intrinsics: bool,
-    /// The target of a promoted call keeps an address that no other function has.
-    pub distinct_targets: bool,
+    /// A call is promoted only so that it runs the same definition as before.
+    pub safe_promotion: bool,
     pub repairs: repair::Scope,
 }
 
@@ -63,7 +63,7 @@ impl Improvements {
             ("align-moved-code", &mut self.repairs.moves),
             ("gather-inlined-samples", &mut self.repairs.inlined_elsewhere),
             ("weigh-intrinsics", &mut self.weigh_intrinsics),
-            ("distinct-targets", &mut self.distinct_targets),
+            ("safe-promotion", &mut self.safe_promotion),
             ("scalable-inference", &mut self.scalable_inference),
             ("static-prior", &mut self.static_prior),
             ("weigh-evidence", &mut self.weigh_evidence),

@@ -53,6 +53,13 @@ pub struct Match<'a> {
     pub matcher: Matcher,
 }
 
+impl Match<'_> {
+    /// Whether the function's signature, its library's version or its crate's hash has changed.
+    pub fn has_new_symbol(&self) -> bool {
+        matches!(self.name_change, NameChange::Renamed | NameChange::CrateHash)
+    }
+}
+
 /// Matches, which can be found from either side.
 #[derive(Clone, Debug, Default)]
 pub struct Matches<'a> {

@@ -12,20 +12,6 @@ use crate::settings::Inlining;
 
 const TARGET_CONFLICT: &CStr = c"conflicting target features";
 
-/// Whether a direct call would force `callee` into a function that cannot hold it.
-///
-/// Source code may reach an `always_inline` function for another processor through a pointer.
-/// Once that call is direct, LLVM inlines it without a check and the back end dies.
-pub fn direct_call_would_break<'a>(
-    analyses: Analyses<'a>,
-    caller: Function<'a>,
-    callee: Function<'a>,
-) -> bool {
-    callee.is_always_inline()
-        && callee.is_defined()
-        && !analyses.targets_allow_inlining(caller, callee)
-}
-
 /// Whether there is a body to inline, with the debug information to annotate it by.
 pub fn can_be_inlined(function: Function) -> bool {
     function.is_defined() && function.subprogram().is_some()

@@ -11,8 +11,9 @@ mod not_inlined;
 mod prioritized;
 mod promotion;
 mod remarks;
+pub mod targets;
 
-pub use self::advisor::{Advisor, direct_call_would_break};
+pub use self::advisor::Advisor;
 use self::inliner::Inliner;
 pub use self::inliner::Outcome;
 use super::lookup::Lookup;

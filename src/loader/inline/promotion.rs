@@ -4,9 +4,10 @@ use sprof_inlining::value_profile::ValueProfile;
 use sprof_profile::probe::Factor;
 use sprof_profile::{Guid, SamplesId};
 
-use super::advisor::{can_be_inlined, direct_call_would_break};
+use super::advisor::can_be_inlined;
 use super::decisions::CallFacts;
 use super::inliner::{Candidate, Inliner};
+use super::targets;
 use crate::llvm::{CallId, Function};
 use crate::loader::survey::is_eligible;
 use crate::probes::Probe;
@@ -37,9 +38,7 @@ impl<'a> Inliner<'_, 'a> {
         let candidate = Candidate { call, instance: Some(instance), count, factor: site.factor };
         let permit = self.permit(candidate, callee)?;
 
-        if self.advisor.settings.promotion.distinct_targets {
-            callee.make_address_significant();
-        }
+        targets::prepare(self.advisor.settings.promotion, callee);
         profile.mark(marker(callee));
         profile.keep_best(limit);
         self.editor.call(call).set_value_profile(&profile);
@@ -65,7 +64,7 @@ impl<'a> Inliner<'_, 'a> {
         instance: SamplesId,
         history: &ValueProfile,
     ) -> Result<Function<'a>, &'static str> {
-        let (caller, limit) = (self.advisor.caller, self.advisor.settings.promotion.max_targets);
+        let (caller, settings) = (self.advisor.caller, self.advisor.settings.promotion);
         let callee = (self.lookup.function(self.lookup.store()[instance].name))
             .filter(|callee| callee.is_defined())
             .ok_or("the target is not defined in this module")?;
@@ -73,12 +72,14 @@ impl<'a> Inliner<'_, 'a> {
             Err("the call is recursive")
         } else if !can_be_inlined(callee) || !is_eligible(callee) {
             Err("the target is not compiled for the profile")
-        } else if !history.allows_promotion(marker(callee), limit) {
+        } else if !history.allows_promotion(marker(callee), settings.max_targets) {
             Err("the call has this target already, or all the targets it may have")
         } else if !self.editor.call(call).can_promote_to(callee) {
             Err("the target has another type")
-        } else if direct_call_would_break(self.advisor.analyses, caller, callee) {
-            Err("the target needs other processor features")
+        } else if let Some(obstacle) =
+            targets::obstacle(self.advisor.analyses, settings, caller, callee)
+        {
+            Err(obstacle)
         } else if callee.is_always_inline() && !caller.attributes_allow_inlining(callee) {
             // The cost model would not get to check this either.
             Err("the target's attributes conflict with the caller's")

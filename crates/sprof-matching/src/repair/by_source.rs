@@ -25,11 +25,14 @@ const MAX_CANDIDATES: usize = 24;
 const PAIRED_CALL: u32 = 6;
 /// For the name that the function has anyway.
 const OWN_NAME: u32 = 3;
+const FEW_LINES: u32 = 3;
 
 /// What it takes, short of a paired caller, to pair two symbols of a family.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Need {
     Nothing,
+    /// A few lines that are all in place will do.
+    UneditedCode,
     AgreeingCode,
     /// Also proof that names have changed at all, since the other may just be another instance.
     AgreeingCodeAndDrift,
@@ -132,8 +135,7 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         let is_renumbered = former_owner.is_some() || self.doubted.contains(&id);
         let change = if is_renumbered { NameChange::Renumbered } else { self.change(id, name) };
         self.pairing.pair(id, name, change, true);
-        if !is_renumbered && change != NameChange::Renamed
-            || self.differs(id, name) == Difference::Version
+        if self.differs(id, name) == Difference::Version || matches!(change, NameChange::CrateHash | NameChange::SourcePath)
         {
             self.note_drift();
         }
@@ -179,6 +181,8 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
             && self.pairing.function_named(name).is_none();
         !is_other_instance
             && self.compare(id, name).is_none_or(|it| match difference {
+                // A caller that is still to be renumbered itself vouches for the old number.
+                _ if it.conflicts > 0 && self.doubted.contains(&id) => false,
                 Difference::Decoration => !it.likeness.is_contradicted(),
                 _ => it.likeness.is_compatible(),
             })
@@ -269,8 +273,11 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         let is_enough = match need {
             Need::Nothing => true,
             _ if conflicts > 0 => false,
+            Need::UneditedCode if likeness.is_identical() && likeness.points() >= FEW_LINES => true,
             Need::AgreeingCode if is_own || paired_calls > 0 => !likeness.is_contradicted(),
-            Need::AgreeingCode => likeness.is_compatible() && !likeness.is_slight(),
+            Need::UneditedCode | Need::AgreeingCode => {
+                likeness.is_compatible() && !likeness.is_slight()
+            }
             _ => likeness.fits() && (paired_calls > 0 || likeness.is_distinctive()),
         };
         let points = likeness.points() + PAIRED_CALL * paired_calls + OWN_NAME * u32::from(is_own);
@@ -282,7 +289,9 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         if self.change(id, name) == NameChange::SourcePath {
             return Need::AgreeingCodeAndDrift;
         }
-        match (self.families.source_name(function).mangling, difference) {
+        let [new, old] = [function, name.text().unwrap_or_default()].map(|it| self.families.source_name(it));
+        let has_other_version = self.has_drifted && new.has_other_version(&old);
+        match (new.mangling, difference) {
             (_, Difference::Decoration | Difference::Numbering) if self.doubted.contains(&id) => {
                 Need::AgreeingCode
             }
@@ -304,9 +313,15 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
             (_, Difference::Decoration) => Need::Nothing,
             (_, Difference::Version) if self.has_drifted => Need::Nothing,
             (_, Difference::Version | Difference::Numbering) => Need::AgreeingCode,
+            // The old name is of a version of its library that is gone, so it is nobody else's.
+            (_, Difference::ParameterCount | Difference::ParameterTypes)
+                if has_other_version =>
+            {
+                Need::AgreeingCode
+            }
             // The overloads of an inline function are spread over modules, and often alike.
             (_, Difference::ParameterCount) if self.pairing[id].is_only_definition => {
-                Need::AgreeingCode
+                Need::UneditedCode
             }
             (_, Difference::ParameterCount | Difference::ParameterTypes) => Need::Caller,
         }

@@ -31,6 +31,7 @@ impl Likeness {
         is_new_call: impl Fn(&Slot) -> bool,
     ) -> Self {
         let mut likeness = Self { present_lines: new.lines().count() as u32, ..Self::default() };
+        let mut has_stray_call = false;
         for line in old.lines() {
             let places = line
                 .iter()
@@ -53,6 +54,9 @@ impl Likeness {
                 likeness.misfits += u32::from(now.is_empty());
             } else if now.iter().any(&is_new_call) {
                 likeness.doubtful_calls += 1;
+            } else if !now.is_empty() && !has_stray_call && is_called_anywhere(line, new) {
+                // The back end puts the odd tail call on the line of its condition.
+                has_stray_call = true;
             } else {
                 likeness.misfits += 1;
                 likeness.lost_calls += 1;
@@ -105,4 +109,8 @@ impl Likeness {
     pub fn is_slight(self) -> bool {
         self.same_calls == 0 && self.lines < 6
     }
+}
+
+fn is_called_anywhere(line: &[Slot], new: &Shape) -> bool {
+    line.iter().any(|slot| new.0.iter().any(|it| it.shares_callee(slot)))
 }

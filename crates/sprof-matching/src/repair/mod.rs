@@ -83,9 +83,11 @@ pub fn find<'a>(
     rules.into_iter().filter(|&(is_wanted, _)| is_wanted).for_each(|(_, rule)| rule(&mut pairing));
 
     let inliners = if scope.inlined_elsewhere {
-        let defined_once = pairing.ids().filter(|&id| pairing[id].is_only_definition);
+        let takers = pairing
+            .ids()
+            .filter(|&id| pairing[id].is_only_definition || pairing.has_other_name(id));
         let pieces = pairing.ids().flat_map(|id| pairing.shares(id)).map(|&(name, _)| name);
-        pairing.profiled.inliners_of(defined_once.map(|id| pairing.profile_name(id)).chain(pieces))
+        pairing.profiled.inliners_of(takers.map(|id| pairing.profile_name(id)).chain(pieces))
     } else {
         Vec::new()
     };

@@ -259,7 +259,10 @@ impl<'m, 'a> Pairing<'m, 'a> {
         let names = [name].into_iter().chain(shares.iter().map(|&(name, _)| name));
         // An inlined copy may lack any of its function's lines, so that alone shows no edit.
         let is_comparable = self[id].is_defined || (self[id].has_code() && self.has_other_name(id));
-        let old = (with_moves && is_comparable).then(|| self.profiled.sum(names)).flatten();
+        let old = (with_moves && is_comparable)
+            .then(|| self.profiled.sum(names))
+            .flatten()
+            .filter(|old| old.has_samples);
         let locations = old
             .as_ref()
             .and_then(|old| self.moves(id, (&old.shape, old.checksum), &self.present_shape(id)));

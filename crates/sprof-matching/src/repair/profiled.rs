@@ -16,6 +16,8 @@ const SMALL_PROFILE_FUNCTIONS: u64 = 20_000;
 pub(super) struct Profiled<'a> {
     pub shape: Shape<'a>,
     pub checksum: u64,
+    /// If not, the profile only says that none of its code ran.
+    pub has_samples: bool,
 }
 
 pub(super) struct ProfiledCode<'a> {
@@ -64,7 +66,11 @@ impl<'a> ProfiledCode<'a> {
             let targets = samples.targets().iter().map(|it| (it.location, Callee::Named(it.name)));
             let contexts = self.context_calls.remove(&name).unwrap_or_default();
             let shape = Shape::new(records.chain(targets).chain(contexts));
-            Some(Rc::new(Profiled { shape, checksum: samples.checksum }))
+            Some(Rc::new(Profiled {
+                shape,
+                checksum: samples.checksum,
+                has_samples: samples.total > 0,
+            }))
         });
         shape.clone()
     }
@@ -73,7 +79,11 @@ impl<'a> ProfiledCode<'a> {
     pub fn sum(&mut self, names: impl Iterator<Item = Name<'a>>) -> Option<Rc<Profiled<'a>>> {
         names.filter_map(|name| self.get(name)).reduce(|first, next| {
             let shape = Shape::new(first.shape.sites().chain(next.shape.sites()));
-            Rc::new(Profiled { shape, checksum: first.checksum })
+            Rc::new(Profiled {
+                shape,
+                checksum: first.checksum,
+                has_samples: first.has_samples || next.has_samples,
+            })
         })
     }
 }

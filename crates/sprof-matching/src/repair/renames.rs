@@ -115,7 +115,9 @@ impl<'a> Pairing<'_, 'a> {
     }
 
     fn relate(&self, left: &[u8], right: &[u8]) -> Relation {
-        if rust_symbol::differ_only_in_hashes(left, right) {
+        // Rust's standard library has its own instances, and may have the other mangling.
+        let is_v0 = |symbol: &[u8]| symbol.starts_with(b"_R");
+        if is_v0(left) != is_v0(right) || rust_symbol::differ_only_in_hashes(left, right) {
             return Relation::SameBaseName;
         }
         match self.code.cxx_name(left).zip(self.code.cxx_name(right)) {

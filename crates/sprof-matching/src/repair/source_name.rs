@@ -63,6 +63,17 @@ impl SourceName {
         Self { mangling, family: Guid::of(&qualified), text }
     }
 
+    /// Whether both have a namespace that carries a version, and those differ.
+    pub fn has_other_version(&self, other: &Self) -> bool {
+        self.version().zip(other.version()).is_some_and(|(left, right)| left != right)
+    }
+
+    fn version(&self) -> Option<&[u8]> {
+        let bare = without_versions(&self.text);
+        let start = self.text.iter().zip(&bare).position(|(left, right)| left != right)?;
+        self.text[start..].split_str("::").next()
+    }
+
     /// For two names of one family.
     pub fn difference(&self, other: &Self) -> Difference {
         if self.text == other.text {
