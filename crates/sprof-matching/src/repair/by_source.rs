@@ -135,7 +135,8 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         let is_renumbered = former_owner.is_some() || self.doubted.contains(&id);
         let change = if is_renumbered { NameChange::Renumbered } else { self.change(id, name) };
         self.pairing.pair(id, name, change, true);
-        if self.differs(id, name) == Difference::Version || matches!(change, NameChange::CrateHash | NameChange::SourcePath)
+        if self.differs(id, name) == Difference::Version
+            || matches!(change, NameChange::CrateHash | NameChange::SourcePath)
         {
             self.note_drift();
         }
@@ -289,7 +290,8 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         if self.change(id, name) == NameChange::SourcePath {
             return Need::AgreeingCodeAndDrift;
         }
-        let [new, old] = [function, name.text().unwrap_or_default()].map(|it| self.families.source_name(it));
+        let [new, old] =
+            [function, name.text().unwrap_or_default()].map(|it| self.families.source_name(it));
         let has_other_version = self.has_drifted && new.has_other_version(&old);
         match (new.mangling, difference) {
             (_, Difference::Decoration | Difference::Numbering) if self.doubted.contains(&id) => {
@@ -314,9 +316,7 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
             (_, Difference::Version) if self.has_drifted => Need::Nothing,
             (_, Difference::Version | Difference::Numbering) => Need::AgreeingCode,
             // The old name is of a version of its library that is gone, so it is nobody else's.
-            (_, Difference::ParameterCount | Difference::ParameterTypes)
-                if has_other_version =>
-            {
+            (_, Difference::ParameterCount | Difference::ParameterTypes) if has_other_version => {
                 Need::AgreeingCode
             }
             // The overloads of an inline function are spread over modules, and often alike.
