@@ -4,7 +4,7 @@ use std::ptr;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::ContextRef;
-use inkwell::values::{AsValueRef, FunctionValue, UnnamedAddress};
+use inkwell::values::{AsValueRef, FunctionValue, InstructionOpcode, UnnamedAddress};
 use llvm_sys::LLVMLinkage;
 use llvm_sys::core::{
     LLVMGetLinkage, LLVMGetStringAttributeAtIndex, LLVMGetStringAttributeValue, LLVMGetTypeContext,
@@ -114,6 +114,13 @@ impl<'ir> Function<'ir> {
 
     pub fn is_always_inline(self) -> bool {
         self.has_enum_attribute("alwaysinline")
+    }
+
+    /// Whether it is declared not to return, or its first block ends in `unreachable`.
+    pub fn never_returns(self) -> bool {
+        let end = self.0.get_first_basic_block().and_then(|entry| entry.get_terminator());
+        self.has_enum_attribute("noreturn")
+            || end.is_some_and(|end| end.get_opcode() == InstructionOpcode::Unreachable)
     }
 
     /// Whether it has `optnone`, as clang's functions do at `-O0`.

@@ -30,6 +30,9 @@ pub fn obstacle<'a>(
         None
     } else if (callee.is_always_inline() && callee.is_interposable()) || is_inline_only() {
         Some("the pointer may lead to another definition of the target")
+    } else if callee.never_returns() {
+        // It may have no code at all, and then has the address of the function after it.
+        Some("the target does not return")
     } else {
         (callee.frame_size() > MAX_FRAME_BYTES).then_some("the target has a large stack frame")
     }
