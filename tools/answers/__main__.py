@@ -32,6 +32,11 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME",
         help="scenes to leave out",
     )
+    parser.add_argument(
+        "--clang-defaults",
+        action="store_true",
+        help=f"leave out {' and '.join(case.STRICT_FLAGS)}, so that some scenes differ",
+    )
     parser.add_argument("--keep", action="store_true", help="also keep the cases that agree")
     toolchain.add_jobs_option(parser)
     return parser.parse_args()
@@ -41,12 +46,13 @@ def main() -> bool:
     arguments = parse_arguments()
     takeover.require_takeover(arguments.plugin)
     scenes = [scene for scene in SCENES if scene.name in {*arguments.scene} - {*arguments.without}]
+    flags = () if arguments.clang_defaults else case.STRICT_FLAGS
 
     def check(seed: int) -> case.Result:
         folder = FOLDER / str(seed)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        result = case.check(seed, scenes, arguments.plugin, folder)
+        result = case.check(seed, scenes, flags, arguments.plugin, folder)
         for fault in result.faults:
             print(f"{folder}: {fault}", flush=True)
         if not result.faults and not arguments.keep:

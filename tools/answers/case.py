@@ -12,6 +12,8 @@ from tools.toolchain import Command, ToolError, llvm, quoted, run
 
 _PROFILE = "misleading.prof"
 _DEBUG_FLAGS = ("-gline-tables-only", "-fdebug-info-for-profiling")
+# Without these, clang lets any inlining fuse arithmetic and bypass an interposed function.
+STRICT_FLAGS = ("-ffp-contract=off", "-fsemantic-interposition")
 _LOADER_OPTIONS = (
     "-sample-profile-prioritized-inline",
     "-sample-profile-inline-size",
@@ -68,14 +70,14 @@ class _Build:
         return functions
 
 
-def _write(dice: Dice, program: programs.Program, folder: Path, *, has_lto: bool) -> _Build:
+def _write(dice: Dice, program: programs.Program, flags: Sequence[str], folder: Path) -> _Build:
     sources = {
         f"{name}.{'cpp' if program.is_cxx else 'c'}": it for name, it in program.files.items()
     }
     for source, text in sources.items():
         (folder / source).write_text(text)
     compiler = [llvm("clang++"), "-std=c++20"] if program.is_cxx else [llvm("clang")]
-    compiler += ["-O2", "-w", "-ffunction-sections", *(["-flto=thin"] if has_lto else [])]
+    compiler += ["-O2", "-w", "-ffunction-sections", "-fverify-intermediate-code", *flags]
     build = _Build(folder, compiler, list(sources))
     liar = profiles.Liar(dice, build.outlines(), [scene.prefix for scene in program.scenes])
     (folder / _PROFILE).write_text(liar.profile())
@@ -95,8 +97,8 @@ def _make_guided(dice: Dice, build: _Build, plugin: Path) -> str:
 
 def _faults(scenes: list[programs.Scene], build: _Build) -> list[str]:
     expected, seen = build.answers("plain"), build.answers("guided")
-    if len(expected) != len(scenes):
-        raise ToolError(f"the program in {build.folder} crashes without a profile")
+    if crashed := [scene.name for scene in scenes if scene.name not in expected]:
+        raise ToolError(f"{crashed[0]} crashes without a profile, in {build.folder}")
     return [
         f"{name}: {seen.get(name, 'a crash')}, but {answer} with plain -O2"
         for name, answer in expected.items()
@@ -104,13 +106,15 @@ def _faults(scenes: list[programs.Scene], build: _Build) -> list[str]:
     ]
 
 
-def check(seed: int, scenes: Sequence[programs.Scene], plugin: Path, folder: Path) -> Result:
+def check(
+    seed: int, scenes: Sequence[programs.Scene], flags: Sequence[str], plugin: Path, folder: Path
+) -> Result:
     """Any four seeds in a row cover both languages, with and without ThinLTO."""
     dice = Dice(seed)
     is_cxx = seed % 2 == 0 or all(scene.needs_cxx for scene in scenes)
     has_lto = seed % 4 >= 2
     program = programs.generate(dice, scenes, is_cxx=is_cxx)
-    build = _write(dice, program, folder, has_lto=has_lto)
+    build = _write(dice, program, [*flags, "-flto=thin"] if has_lto else flags, folder)
     build.make("plain")
     try:
         log = _make_guided(dice, build, plugin)
