@@ -77,6 +77,19 @@ class Optimize(UserTest):
         self.sh("rm Makefile; autoreconf --install")
         self.follow_with_reports("With Autotools", "app")
 
+    def test_static_functions_of_one_name_keep_their_own_samples(self):
+        body = "static __attribute__((noinline)) int work(int n) {\n  while (n--)\n    sink++;\n"
+        for name in "hot", "cold":
+            source = f"static volatile int sink;\n{body}  return sink;\n}}\n"
+            self.write(f"{name}.c", f"{source}int {name}(int n) {{ return work(n); }}\n")
+        calls = "for (int i = 0; i < 1 << 25; i++)\n    n > 1 ? cold(n) : hot(n);"
+        self.write("both.c", f"int hot(int), cold(int);\nint main(int n) {{\n  {calls}\n}}\n")
+        build = "cc -w -O2 -c $PWD/hot.c $PWD/cold.c both.c && cc hot.o cold.o both.o -o app"
+        self.sh(f"sprofile optimize --build '{build}' --train ./app")
+        self.assertTrue(self.is_hot("hot.o"))
+        self.assertFalse(self.is_hot("cold.o"))
+        self.assertNotIn(b".__uniq.", self.read("app"))
+
     def test_measuring_alternates_the_builds_and_leaves_the_optimized_one(self):
         build = "make && cp app copy"
         output = self.sh(f"{MAKE.replace('make', repr(build))} --measure 'cksum < copy >> runs'")

@@ -56,5 +56,8 @@ pub fn optimizing(
     report: Option<&Path>,
 ) -> anyhow::Result<Request> {
     let optimization = Optimization::new(profile, plugin)?.with_options(Some(mode), report)?;
-    Ok(Request::new(Fit::of_profile(profile, kind)?, Some(optimization)))
+    let request = Request::new(Fit::of_profile(profile, kind)?, Some(optimization));
+    // Improved mode finds the samples of unique names by itself. The program then keeps its own
+    // symbols, which do not depend on the folder that it is built in.
+    Ok(if mode == Mode::Improved { request.with_names(Names::Plain) } else { request })
 }

@@ -8,6 +8,8 @@ use crate::terminal::{BOLD, Text, inert, share};
 use crate::{child, toolchain};
 
 const LABEL_WIDTH: usize = 14;
+/// A smaller loss is not worth anybody's work.
+const NOTABLE_PERCENT: f64 = 0.1;
 
 /// The part of `sprofile report --json` that is told here.
 #[derive(Deserialize)]
@@ -35,13 +37,14 @@ impl Outcome {
     pub fn write(&self, text: &mut Text) {
         let applied = share(self.applied_percent);
         text.heading(format_args!("{applied} of the profile's samples were applied."));
-        let fixable = self.losses.iter().filter(|loss| !loss.normal);
+        let fixable =
+            self.losses.iter().filter(|loss| !loss.normal && loss.percent >= NOTABLE_PERCENT);
         match fixable.max_by(|a, b| a.percent.total_cmp(&b.percent)) {
             Some(Loss { percent, explanation, remedy, .. }) => {
                 row(text, "Largest loss", &wrapped(&format!("{}: {explanation}", share(*percent))));
                 row(text, "Remedy", &wrapped(remedy));
             }
-            None => row(text, "Largest loss", "none that can be fixed"),
+            None => row(text, "Largest loss", "none that needs fixing"),
         }
     }
 }
