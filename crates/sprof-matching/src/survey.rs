@@ -88,11 +88,13 @@ impl<'a> Survey<'a> {
             });
         }
         with_code.then(|| code.inlined_sources()).into_iter().flatten().for_each(add);
-        let with_checksum = |function: SourceFunction<'a>| SourceFunction {
-            checksum: self.checksum(|| Guid::of(function.symbol)),
-            ..function
-        };
-        all.into_values().map(with_checksum).collect()
+        for function in all.values_mut() {
+            function.checksum = self.checksum(|| Guid::of(function.symbol));
+            // Most locations have several instructions, and an inline function many copies.
+            function.sites.sort_unstable();
+            function.sites.dedup();
+        }
+        all.into_values().collect()
     }
 
     /// Whether samples with this checksum fit the function's probes.
@@ -113,7 +115,7 @@ impl<'a> Index<FunctionId> for Survey<'a> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Callee<T> {
     None,
     Indirect,
@@ -121,7 +123,7 @@ pub enum Callee<T> {
 }
 
 /// One instruction of a function's own source, or one call that was inlined into it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Site<'a> {
     pub location: Location,
     pub callee: Callee<&'a [u8]>,

@@ -24,8 +24,12 @@ pub fn find<'a>(
     survey: &Survey<'a>,
 ) -> Vec<Scattered<'a>> {
     let mut found = Vec::new();
-    for name in binding.matches().iter().flat_map(|it| &it.shares).map(|&(name, _)| name) {
-        if let Some((owner, samples)) = sharer(binding, name).zip(profile.top_level(name)) {
+    let shares =
+        binding.matches().iter().flat_map(|it| it.shares.iter().map(move |share| (it, share.0)));
+    for (sharer, name) in shares {
+        if let Some((owner, samples)) =
+            binding.function(sharer.profile_name).zip(profile.top_level(name))
+        {
             found.push(Scattered { owner, samples, id: BodyId::top_level(name), within: None });
         }
     }

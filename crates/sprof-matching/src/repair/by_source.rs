@@ -13,9 +13,9 @@ use super::families::Families;
 use super::likeness::Likeness;
 use super::pairing::{Pairing, SourceId};
 use super::ranking::clear_winners;
-use super::source_name::{Difference, Mangling, may_be_numbered};
+use super::source_name::{Difference, Mangling, differ_in_linkage, may_be_numbered, rough_family};
+use crate::NameChange;
 use crate::stem::Stem;
-use crate::{Callee, NameChange};
 
 /// Each round follows calls one level up. Calls downwards are followed to their end at once.
 const MAX_ROUNDS: usize = 24;
@@ -34,6 +34,7 @@ enum Need {
     /// A few lines that are all in place will do.
     UneditedCode,
     AgreeingCode,
+    DistinctiveCode,
     /// Also proof that names have changed at all, since the other may just be another instance.
     AgreeingCodeAndDrift,
     Caller,
@@ -80,7 +81,8 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
     fn new(pairing: &'p mut Pairing<'m, 'a>) -> Self {
         let mut callers = FxHashMap::<_, Vec<_>>::default();
         for caller in pairing.ids() {
-            callees(pairing, caller)
+            pairing
+                .callees(caller)
                 .for_each(|callee| callers.entry(callee).or_default().push(caller));
         }
         Self {
@@ -114,7 +116,7 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         let function = &self.pairing[id];
         let is_by_name = self.pairing.is_known(id) && self.pairing.has_own_name(id);
         if is_by_name
-            && (function.is_generic || may_be_numbered(function.symbol))
+            && (function.is_generic || self.families.source_name(function.symbol).is_numbered())
             && self.doubted.insert(id)
         {
             self.pairing.unpair(id, NameChange::Renumbered);
@@ -144,7 +146,7 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         // The templates that were instantiated for a renumbered lambda are renumbered with it.
         for moved in [id].into_iter().chain(former_owner).filter(|_| is_renumbered) {
             let callers = self.callers.get(&moved).into_iter().flatten().copied();
-            for neighbour in Vec::from_iter(callers.chain(callees(self.pairing, moved))) {
+            for neighbour in Vec::from_iter(callers.chain(self.pairing.callees(moved))) {
                 self.doubt(neighbour);
             }
         }
@@ -190,7 +192,7 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
     }
 
     fn same_calls(&mut self, caller: SourceId) -> Vec<(SourceId, Name<'a>)> {
-        let calls_open = callees(self.pairing, caller).any(|callee| self.open.contains(&callee));
+        let calls_open = self.pairing.callees(caller).any(|callee| self.open.contains(&callee));
         let name = self.pairing.profile_name(caller);
         let Some(old) = calls_open.then(|| self.pairing.profiled_shape(name)).flatten() else {
             return Vec::new();
@@ -249,7 +251,7 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         let members = self.families.members(symbol, |name| !pairing.is_claimed(Name::Text(name)));
         let mut names = Vec::from_iter(members.into_iter().map(Name::Text));
         if names.len() > MAX_CANDIDATES {
-            let paired = callees(pairing, id).filter(|&callee| pairing.has_other_name(callee));
+            let paired = pairing.callees(id).filter(|&callee| pairing.has_other_name(callee));
             let paired = FxHashSet::from_iter(paired.map(|callee| pairing.profile_name(callee)));
             names.retain(|&name| {
                 let old = (!paired.is_empty()).then(|| self.pairing.profiled_shape(name)).flatten();
@@ -272,7 +274,10 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         };
         let is_own = name == self.pairing.own_name(id);
         let is_enough = match need {
-            Need::Nothing => true,
+            Need::Nothing => {
+                !(likeness.is_contradicted() && self.change(id, name) == NameChange::Renamed)
+            }
+            Need::DistinctiveCode => likeness.fits() && likeness.is_distinctive(),
             _ if conflicts > 0 => false,
             Need::UneditedCode if likeness.is_identical() && likeness.points() >= FEW_LINES => true,
             Need::AgreeingCode if is_own || paired_calls > 0 => !likeness.is_contradicted(),
@@ -312,9 +317,12 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
             {
                 Need::Caller
             }
+            _ if differ_in_linkage(function, name.text().unwrap_or_default()) => Need::Caller,
             (_, Difference::Decoration) => Need::Nothing,
             (_, Difference::Version) if self.has_drifted => Need::Nothing,
-            (_, Difference::Version | Difference::Numbering) => Need::AgreeingCode,
+            // Two versions of an interface may well live side by side.
+            (_, Difference::Version) => Need::DistinctiveCode,
+            (_, Difference::Numbering) => Need::AgreeingCode,
             // The old name is of a version of its library that is gone, so it is nobody else's.
             (_, Difference::ParameterCount | Difference::ParameterTypes) if has_other_version => {
                 Need::AgreeingCode
@@ -371,6 +379,16 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         Some(comparison)
     }
 
+    /// Whether the module or the profile has another member of the function's family.
+    fn has_sibling(&mut self, id: SourceId) -> bool {
+        let symbol = self.pairing[id].symbol;
+        let family = self.families.source_name(symbol).family;
+        let others = self.pairing.ids().filter(|&it| it != id).map(|it| self.pairing[it].symbol);
+        let mut others = others.filter(|it| rough_family(it) == rough_family(symbol));
+        others.any(|it| self.families.source_name(it).family == family)
+            || self.families.members(symbol, |_| true).len() > 1
+    }
+
     /// A function keeps its own name if no other has taken it, unless its code speaks against it.
     fn restore_doubted(&mut self) {
         for id in Vec::from_iter(self.doubted.intersection(&self.open).copied()) {
@@ -378,17 +396,12 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
             let is_another =
                 |it: Comparison| it.likeness.is_contradicted() && it.likeness.lost_a_call();
             let is_lost = self.pairing.is_claimed(name)
-                || (!self.pairing[id].is_generic && self.compare(id, name).is_some_and(is_another));
+                || (!self.pairing[id].is_generic
+                    && self.compare(id, name).is_some_and(is_another)
+                    && self.has_sibling(id));
             if !is_lost {
                 self.pairing.restore_own_name(id);
             }
         }
     }
-}
-
-fn callees<'p>(pairing: &'p Pairing, caller: SourceId) -> impl Iterator<Item = SourceId> + 'p {
-    pairing[caller].sites.iter().filter_map(|site| match site.callee {
-        Callee::Named(symbol) => pairing.function_named(Name::Text(symbol)),
-        Callee::None | Callee::Indirect => None,
-    })
 }

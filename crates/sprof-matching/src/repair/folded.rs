@@ -26,8 +26,9 @@ fn redirected_calls<'a>(
     caller: SourceId,
 ) -> Vec<(SourceId, Name<'a>)> {
     let name = pairing.profile_name(caller);
-    let Some(old) = pairing[caller].has_code().then(|| pairing.profiled_shape(name)).flatten()
-    else {
+    let calls_unknown =
+        pairing.callees(caller).any(|it| pairing[it].has_code() && !pairing.is_known(it));
+    let Some(old) = calls_unknown.then(|| pairing.profiled_shape(name)).flatten() else {
         return Vec::new();
     };
     let new = pairing.present_shape(caller);

@@ -3,6 +3,9 @@
 use super::shape::{Shape, Slot};
 use crate::LocationMap;
 
+/// So many lines are unlikely to agree by chance, even without a call.
+const LONG_PATTERN: usize = 16;
+
 /// Counts of profiled lines, unless a field says otherwise.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Likeness {
@@ -100,9 +103,15 @@ impl Likeness {
 
     /// Whether the agreement alone rules out chance, in a program of many similar functions.
     pub fn is_distinctive(self) -> bool {
-        let is_long_pattern = self.lines >= 16 && 5 * self.lines >= 4 * self.present_lines;
+        let is_long_pattern =
+            self.lines as usize >= LONG_PATTERN && 5 * self.lines >= 4 * self.present_lines;
         // Two calls alone are too little: many short functions lock and unlock.
         (self.same_calls >= 2 && self.points() >= 12) || is_long_pattern
+    }
+
+    /// A quick test that spares most comparisons.
+    pub fn may_be_distinctive(lines: usize, same_calls: usize) -> bool {
+        same_calls >= 2 || lines >= LONG_PATTERN
     }
 
     /// Whether almost any short function would agree as well.

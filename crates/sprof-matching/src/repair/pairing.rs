@@ -2,6 +2,7 @@
 //! code of any two names is.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::rc::Rc;
 
@@ -36,6 +37,8 @@ pub(super) struct Pairing<'m, 'a> {
     functions: Vec<SourceFunction<'a>>,
     own_names: Vec<Name<'a>>,
     by_own_name: FxHashMap<Name<'a>, SourceId>,
+    /// The distinct functions that each one calls.
+    callees: Vec<Vec<SourceId>>,
     /// For each function that does not go by its own name.
     partners: FxHashMap<SourceId, Partner<'a>>,
     paired_names: FxHashSet<Name<'a>>,
@@ -59,7 +62,15 @@ impl<'m, 'a> Pairing<'m, 'a> {
         profiled: ProfiledCode<'a>,
     ) -> Self {
         let own_names = Vec::from_iter(functions.iter().map(|it| file.traits().name(it.symbol)));
-        let by_own_name = own_names.iter().copied().zip((0..u32::MAX).map(SourceId)).collect();
+        let by_own_name: FxHashMap<_, _> =
+            own_names.iter().copied().zip((0..u32::MAX).map(SourceId)).collect();
+        let callees = Vec::from_iter(functions.iter().map(|function| {
+            let callees = function.sites.iter().filter_map(|site| match site.callee {
+                Callee::Named(symbol) => by_own_name.get(&file.traits().name(symbol)).copied(),
+                Callee::None | Callee::Indirect => None,
+            });
+            Vec::from_iter(BTreeSet::from_iter(callees))
+        }));
         let (partners, paired_names, shares) = Default::default();
         Self {
             code,
@@ -68,6 +79,7 @@ impl<'m, 'a> Pairing<'m, 'a> {
             functions,
             own_names,
             by_own_name,
+            callees,
             partners,
             paired_names,
             shares,
@@ -85,6 +97,10 @@ impl<'m, 'a> Pairing<'m, 'a> {
     /// The function whose own name this is.
     pub fn function_named(&self, name: Name<'a>) -> Option<SourceId> {
         self.by_own_name.get(&name).copied()
+    }
+
+    pub fn callees(&self, id: SourceId) -> impl Iterator<Item = SourceId> {
+        self.callees[id.0 as usize].iter().copied()
     }
 
     fn partner(&self, id: SourceId) -> Option<&Partner<'a>> {

@@ -8,8 +8,10 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_profile::Name;
 
+use super::likeness::Likeness;
 use super::pairing::{Pairing, SourceId};
 use super::ranking::clear_winners;
+use super::shape::Slot;
 use crate::stem::Stem;
 use crate::{NameChange, rust_symbol};
 
@@ -51,16 +53,15 @@ impl<'a> Pairing<'_, 'a> {
     fn leads_from_callers(&mut self) -> Leads<'a> {
         let unknown: FxHashMap<_, _> =
             self.unknown_functions().into_iter().map(|i| (self.profile_name(i), i)).collect();
+        let is_unknown = FxHashSet::from_iter(unknown.values().copied());
         let mut leads = Leads::new();
         for caller in self.ids() {
-            if !self.is_known(caller) {
+            if !self.is_known(caller)
+                || !self.callees(caller).any(|callee| is_unknown.contains(&callee))
+            {
                 continue;
             }
             let new = self.present_shape(caller);
-            let calls_unknown = new.callees().any(|name| unknown.contains_key(&name));
-            if !calls_unknown {
-                continue;
-            }
             let Some(old) = self.profiled_shape(self.profile_name(caller)) else { continue };
             let moves = self.moves(caller, (&old.shape, old.checksum), &new);
             for slot in &old.shape.0 {
@@ -90,8 +91,14 @@ impl<'a> Pairing<'_, 'a> {
         let present: Vec<_> = unknown.into_iter().map(|id| (id, self.present_shape(id))).collect();
         for name in self.hottest_unclaimed() {
             let Some(old) = self.profiled_shape(name) else { continue };
+            let lines = old.shape.lines().count();
             let fitting = present.iter().filter(|(_, new)| {
+                let calls = || old.shape.0.iter().filter(|slot| !slot.callees.is_empty());
+                let is_kept = |slot: &&Slot| {
+                    new.line(slot.location.offset).iter().any(|it| it.shares_callee(slot))
+                };
                 old.shape.0.iter().rev().all(|slot| !new.line(slot.location.offset).is_empty())
+                    && Likeness::may_be_distinctive(lines, calls().filter(is_kept).count())
             });
             for &(id, _) in fitting {
                 leads.entry((id, name)).or_insert(0);

@@ -29,6 +29,7 @@ pub(super) enum Difference {
     Version,
     /// The numbers of lambdas, closures or regions.
     Numbering,
+    /// Parameters were added or removed, and the others are as they were.
     ParameterCount,
     ParameterTypes,
 }
@@ -63,6 +64,19 @@ impl SourceName {
         Self { mangling, family: Guid::of(&qualified), text }
     }
 
+    pub fn is_numbered(&self) -> bool {
+        let marks = [
+            "$_",
+            "'lambda",
+            "'unnamed",
+            "closure#",
+            "$u7b$closure",
+            ".omp_outlined",
+            "_block_invoke",
+        ];
+        marks.iter().any(|mark| self.text.contains_str(mark))
+    }
+
     /// Whether both have a namespace that carries a version, and those differ.
     pub fn has_other_version(&self, other: &Self) -> bool {
         self.version().zip(other.version()).is_some_and(|(left, right)| left != right)
@@ -84,7 +98,11 @@ impl SourceName {
         match () {
             () if left == right => Difference::Version,
             () if without_numbers(&left) == without_numbers(&right) => Difference::Numbering,
-            () if commas(&left) != commas(&right) => Difference::ParameterCount,
+            () if commas(&left) != commas(&right)
+                && (extends(&left, &right) || extends(&right, &left)) =>
+            {
+                Difference::ParameterCount
+            }
             () => Difference::ParameterTypes,
         }
     }
@@ -126,6 +144,19 @@ pub(super) fn rough_family(symbol: &[u8]) -> &[u8] {
         }
     }
     last.trim_end_with(|c| c.is_ascii_digit())
+}
+
+/// Whether the symbols are those of a static and an external function of one name.
+pub(super) fn differ_in_linkage(left: &[u8], right: &[u8]) -> bool {
+    let common = left.iter().zip(right).take_while(|(left, right)| left == right).count();
+    let (left, right) = (&left[common..], &right[common..]);
+    left.strip_prefix(b"L") == Some(right) || right.strip_prefix(b"L") == Some(left)
+}
+
+/// Whether `longer` can be made from `shorter` by insertions alone.
+fn extends(longer: &[u8], shorter: &[u8]) -> bool {
+    let mut rest = longer.iter();
+    shorter.iter().all(|byte| rest.any(|it| it == byte))
 }
 
 fn split_identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -199,6 +230,7 @@ mod tests {
         assert_eq!(difference("f.omp_outlined", "f.omp_outlined.3"), Some(Numbering));
         assert_eq!(difference("a::f(int)", "a::f(int, int)"), Some(ParameterCount));
         assert_eq!(difference("a::f(float)", "a::f(double)"), Some(ParameterTypes));
+        assert_eq!(difference("a::f(double)", "a::f(int, int)"), Some(ParameterTypes));
         assert_eq!(difference("sha1::update()", "sha256::update()"), None);
         assert_eq!(difference("Vec_2::dot()", "Vec_3::dot()"), None);
     }
