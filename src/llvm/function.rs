@@ -8,7 +8,7 @@ use inkwell::values::{AsValueRef, FunctionValue, InstructionOpcode, UnnamedAddre
 use llvm_sys::LLVMLinkage;
 use llvm_sys::core::{
     LLVMGetLinkage, LLVMGetStringAttributeAtIndex, LLVMGetStringAttributeValue, LLVMGetTypeContext,
-    LLVMGetValueName2, LLVMTypeOf,
+    LLVMGetValueName2, LLVMGlobalGetValueType, LLVMIsFunctionVarArg, LLVMTypeOf,
 };
 use llvm_sys::debuginfo::LLVMGetSubprogram;
 use llvm_sys::prelude::LLVMValueRef;
@@ -114,6 +114,11 @@ impl<'ir> Function<'ir> {
 
     pub fn is_always_inline(self) -> bool {
         self.has_enum_attribute("alwaysinline")
+    }
+
+    pub fn has_variable_arguments(self) -> bool {
+        // SAFETY: the function is live, and its value has a function type.
+        unsafe { LLVMIsFunctionVarArg(LLVMGlobalGetValueType(self.raw())) != 0 }
     }
 
     /// Whether it is declared not to return, or its first block ends in `unreachable`.

@@ -89,6 +89,9 @@ fn load(
         let annotator = Annotator { analyses, settings, file, survey, functions, locator, replay };
         annotator.annotate_all(&order, &mut samples, &mut bodies)
     });
+    if settings.inlining.before_thin_link && settings.inlining.promotion.safe_promotion {
+        inline::targets::mark_inline_definitions(module);
+    }
     // Quirk: neither this nor an initial entry count is taken for a change.
     if outcome.is_ok() && settings.remove_probes {
         module.functions().for_each(|function| probes::remove_all(&mut bodies, function));

@@ -2,12 +2,27 @@
 
 use sprof_matching::Linkage;
 
-use crate::llvm::{Analyses, Function};
+use crate::llvm::{Analyses, Function, Module};
 use crate::settings::Promotion;
 
 /// LLVM's inliner spares a recursive caller a large frame, but it cannot see recursion that goes
 /// through a pointer.
 const MAX_FRAME_BYTES: u64 = 4096;
+
+/// Tells an inline definition from the bodies that a ThinLTO link imports, which have its linkage.
+const INLINE_DEFINITION: &str = "sprof-inline-definition";
+
+/// C allows an inline definition to differ from the external one, which a pointer leads to.
+fn is_inline_definition(function: Function) -> bool {
+    let is_mangled = matches!(function.name(), [b'_', b'Z' | b'R', ..]);
+    function.linkage() == Linkage::AvailableExternally && !is_mangled
+}
+
+/// Call this before a ThinLTO link.
+pub fn mark_inline_definitions(module: Module) {
+    let definitions = module.functions().filter(|&function| is_inline_definition(function));
+    definitions.for_each(|function| function.add_attribute(INLINE_DEFINITION));
+}
 
 /// Why a direct call of `callee`, which may then be inlined, could break the program.
 pub fn obstacle<'a>(
@@ -16,10 +31,12 @@ pub fn obstacle<'a>(
     caller: Function<'a>,
     callee: Function<'a>,
 ) -> Option<&'static str> {
-    // C allows an inline definition to differ from the external one, which the pointer leads to.
-    let is_inline_only = || {
-        let is_mangled = matches!(callee.name(), [b'_', b'Z' | b'R', ..]);
-        callee.linkage() == Linkage::AvailableExternally && !settings.after_import && !is_mangled
+    let is_inline_only = || match settings.after_import {
+        true => {
+            callee.linkage() == Linkage::AvailableExternally
+                && callee.has_attribute(INLINE_DEFINITION)
+        }
+        false => is_inline_definition(callee),
     };
     if !callee.is_defined() {
         None
@@ -30,6 +47,9 @@ pub fn obstacle<'a>(
         None
     } else if (callee.is_always_inline() && callee.is_interposable()) || is_inline_only() {
         Some("the pointer may lead to another definition of the target")
+    } else if callee.has_variable_arguments() {
+        // LLVM would promote even a `musttail` call of another type, to invalid IR.
+        Some("the target has variable arguments")
     } else if callee.never_returns() {
         // It may have no code at all, and then has the address of the function after it.
         Some("the target does not return")

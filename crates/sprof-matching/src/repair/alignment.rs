@@ -139,12 +139,10 @@ fn is_convincing(pairs: &[(Location, Location)], gain: Score, old: &Shape, new: 
     match moved[..] {
         [[_]] if !moves_the_end => false,
         _ if moved.iter().any(is_solid) => moves_the_end || gain >= SAME_DISCRIMINATOR,
-        [lone] => moves_the_end && shift(&lone[0]) <= NEAR,
-        _ => {
-            moves_the_end
-                && pairs.len() == old.0.len()
-                && (moved.len() > 2 || moved.iter().all(is_down))
-        }
+        // Single lines prove an edit only if that explains the whole profile.
+        _ if !moves_the_end || pairs.len() != old.0.len() => false,
+        [lone] => shift(&lone[0]) <= NEAR && pairs.len() > 2,
+        _ => moved.len() > 2 || moved.iter().all(is_down),
     }
 }
 

@@ -45,6 +45,8 @@ struct Comparison {
     likeness: Likeness,
     /// The calls that agree only thanks to a pair found here.
     paired_calls: u32,
+    /// Those among them that go to an instance of a generic function, or to a closure.
+    specific_calls: u32,
     /// The calls that go to another member of the callee's family than the profile has there.
     conflicts: u32,
 }
@@ -269,7 +271,9 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         if need == Need::Caller || (need == Need::AgreeingCodeAndDrift && !self.has_drifted) {
             return None;
         }
-        let Some(Comparison { likeness, paired_calls, conflicts }) = self.compare(id, name) else {
+        let Some(Comparison { likeness, paired_calls, specific_calls, conflicts }) =
+            self.compare(id, name)
+        else {
             return (need == Need::Nothing).then_some(0);
         };
         let is_own = name == self.pairing.own_name(id);
@@ -284,6 +288,9 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
             Need::UneditedCode | Need::AgreeingCode => {
                 likeness.is_compatible() && !likeness.is_slight()
             }
+            // All instances of a generic function have the same lines, so only a call that goes to
+            // another instance or to a closure can tell them apart.
+            _ if self.pairing[id].is_generic => likeness.fits() && specific_calls > 0,
             _ => likeness.fits() && (paired_calls > 0 || likeness.is_distinctive()),
         };
         let points = likeness.points() + PAIRED_CALL * paired_calls + OWN_NAME * u32::from(is_own);
@@ -359,7 +366,8 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
         let likeness =
             Likeness::of(&old_blurred, &new_blurred, moves.as_ref(), |it| it.calls_indirectly);
 
-        let mut comparison = Comparison { likeness, paired_calls: 0, conflicts: 0 };
+        let mut comparison =
+            Comparison { likeness, paired_calls: 0, specific_calls: 0, conflicts: 0 };
         for (slot, blurred) in old.shape.0.iter().zip(&old_blurred.0) {
             let location =
                 moves.as_ref().map_or(Some(slot.location), |it| it.present(slot.location));
@@ -369,7 +377,11 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
                 let is_displaced =
                     self.doubted.contains(&callee) && self.pairing.is_claimed(own_name);
                 if slot.callees.contains(&self.pairing.profile_name(callee)) {
-                    comparison.paired_calls += u32::from(self.pairing.has_other_name(callee));
+                    let is_paired = self.pairing.has_other_name(callee);
+                    let is_specific = self.pairing[callee].is_generic
+                        || may_be_numbered(self.pairing[callee].symbol);
+                    comparison.paired_calls += u32::from(is_paired);
+                    comparison.specific_calls += u32::from(is_paired && is_specific);
                 } else if !self.open.contains(&callee) || is_displaced {
                     let family = self.families.blur_name(own_name);
                     comparison.conflicts += u32::from(blurred.callees.contains(&family));

@@ -86,7 +86,7 @@ fn an_indirect_call_matches_its_only_target() {
 fn any_blank_lines_are_undone() {
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..200 {
-        let old: Vec<_> = (0..random.usize(2..40))
+        let old: Vec<_> = (0..random.usize(3..40))
             .map(|_| ["x", "x", "x", "g", "h"][random.usize(..5)])
             .collect();
         let new: Vec<_> = old
@@ -264,6 +264,8 @@ fn the_pieces_of_a_coroutine_survive_the_way_to_the_link() {
 #[test]
 fn strays_near_the_end_of_a_fresh_function_are_no_edit() {
     assert_eq!(placement("g - - - x", "g - x"), [1, 5]);
+    assert_eq!(placement("x x - - x - x", "x - - - - - - x"), [1, 2, 5, 7]);
+    assert_eq!(placement("x - x", "x - - x"), [1, 3]);
     assert_eq!(placement("x - x - x - - - x", "x x - - x"), [1, 3, 5, 9]);
     assert_eq!(placement("x x x - - x", "x - x x - x"), [1, 2, 3, 6]);
 }
