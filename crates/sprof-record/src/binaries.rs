@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use crate::binary::{self, Binary, HeldFile, Segments, Stamp, Unfit, debug_file};
+use crate::binary::{self, Binary, HeldFile, Segments, Stamp, Unfit};
 use crate::kind::Kind;
+
+/// Where distributions install debug files.
+const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BinaryId(u32);
@@ -43,7 +46,7 @@ impl Binaries {
     pub fn choose(&mut self, file: io::Result<HeldFile>) -> Result<BinaryId, Unfit> {
         let file = file?;
         let id = self.ids.get(&Ok(file.stamp)).copied();
-        let id = id.unwrap_or_else(|| self.add(file, |_| Ok(())));
+        let id = id.unwrap_or_else(|| self.add(file, true));
         self[id].binary.as_ref().map(|_| id).map_err(Unfit::clone)
     }
 
@@ -58,30 +61,31 @@ impl Binaries {
         if let Some(&id) = self.ids.get(&key) {
             return id;
         }
-        let is_closed = self.is_closed;
-        // A distribution's debug files are there for debugging, and would dilute the profile.
-        let admit = |binary: &Binary| match &binary.debug_file {
-            _ if is_closed => Err(Unfit::NotChosen),
-            Some(debug)
-                if debug.path.starts_with(debug_file::SYSTEM_FOLDER)
-                    && binary::is_in_system(path) =>
-            {
-                Err(Unfit::System)
-            }
-            _ => Ok(()),
-        };
         match file {
-            Ok(file) => self.add(file, admit),
+            Ok(file) => self.add(file, false),
             Err(error) => self
                 .push(key, Entry { path: path.into(), segments: None, binary: Err(error.into()) }),
         }
     }
 
-    fn add(&mut self, file: HeldFile, admit: impl Fn(&Binary) -> Result<(), Unfit>) -> BinaryId {
+    fn add(&mut self, file: HeldFile, is_chosen: bool) -> BinaryId {
         let (path, stamp) = (file.path.clone(), file.stamp);
         let segments = file.contents().and_then(|it| Ok(Segments::of(&it.elf()?))).ok();
-        let binary = Binary::new(file, &self.debug_folders)
-            .and_then(|binary| admit(&binary).and(binary.suits(self.kind)).map(|()| binary));
+        let binary = match is_chosen {
+            false if self.is_closed => Err(Unfit::NotChosen),
+            // Their debug files are there for debugging, and they would dilute the profile.
+            false if binary::is_in_system(&path) => {
+                Binary::new(file, &self.debug_folders).map_err(|reason| match reason {
+                    Unfit::Unreadable(_) => reason,
+                    _ => Unfit::System,
+                })
+            }
+            _ => Binary::new(
+                file,
+                &[&self.debug_folders[..], &[SYSTEM_DEBUG_FOLDER.into()]].concat(),
+            ),
+        };
+        let binary = binary.and_then(|binary| binary.suits(self.kind).map(|()| binary));
         self.push(Ok(stamp), Entry { path, segments, binary })
     }
 

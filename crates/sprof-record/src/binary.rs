@@ -1,6 +1,6 @@
 //! An executable or shared library, and what it offers for a profile.
 
-pub mod debug_file;
+mod debug_file;
 mod file;
 mod functions;
 mod segments;
@@ -29,7 +29,7 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// Finds the debug file in `debug_folders` or the usual places, if the binary is stripped.
+    /// Finds the debug file beside the binary or in `debug_folders`, if the binary is stripped.
     pub fn new(file: HeldFile, debug_folders: &[PathBuf]) -> Result<Self, Unfit> {
         let contents = file.contents()?;
         let elf = contents.elf()?;
@@ -50,7 +50,7 @@ impl Binary {
             return Err(debug_file::linked_name(&elf).map_or(Unfit::NoSymbols, Unfit::NoDebugFile));
         }
         Ok(Self {
-            functions: Functions::of(&debug),
+            functions: Functions::of(&elf, &debug),
             has_probes,
             has_first_lines: has_lines && has_first_lines(&debug).unwrap_or(true),
             file,

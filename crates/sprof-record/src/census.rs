@@ -83,6 +83,8 @@ impl Census {
 
     /// A living thread of each process, after a full count.
     pub fn living(&mut self) -> Vec<Running> {
+        // A process may have been taken for a stranger while its parent was ending.
+        self.strangers.clear();
         self.count();
         let living = |thread: Thread| {
             let stat = thread.stat().filter(|stat| stat.state != 'Z')?;

@@ -2,71 +2,59 @@
 //!
 //! Stops fall evenly over time, so slow code gets more samples for each instruction that it
 //! runs. To undo that, a thread is now and then let go for a moment after its sample, and stopped
-//! again. Its new place in the trace tells how many instructions that moment was worth.
+//! again. Its new place in the trace tells how many instructions that moment was worth. Where an
+//! `odometer` can tell, no such trial is needed.
 
+use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::binaries::Place;
-use crate::layout::Layout;
-use crate::replay::{Block, Step};
+use crate::odometer::{Distance, Odometer, Reading};
+use crate::phase::Phase;
+use crate::proc::Thread;
 
-/// In instructions a nanosecond. Measurements pull a phase's speed away from this.
+/// In instructions a nanosecond, for code whose data is in the cache.
 const USUAL_SPEED: f64 = 6.0;
-/// For how many nanoseconds of measurement the usual speed counts.
-const USUAL_WEIGHT: f64 = 10_000.0;
+/// What code waits for each page that it does not use all the time.
+const NANOSECONDS_PER_PAGE: f64 = 150.0;
+/// For how many nanoseconds of measurement the expected speed counts.
+const EXPECTED_WEIGHT: f64 = 10_000.0;
 /// No processor is faster. Noise could suggest so, since the fastest code has the shortest trials.
 const TOP_SPEED: f64 = 24.0;
-/// Code that touches a new page every few instructions waits for memory. This guess at the wait
-/// holds until trials with a cold cache tell better.
-const NANOSECONDS_PER_PAGE: f64 = 40.0;
-/// A phase that the guess makes slower than this gets such trials.
-const MEMORY_BOUND_SPEED: f64 = 1.0;
+/// A phase that is expected to be slower than this waits for memory, and gets cold trials.
+const MEMORY_BOUND_SPEED: f64 = 0.25;
+
+/// How far the speed in one trial strays from that of its phase, as a logarithm.
+const TRIAL_NOISE: f64 = 0.5;
+/// Every trial starts with cold branch predictors and instruction caches. That slows code with so
+/// many sites or more by about `COLD_START`, and by amounts that differ more between its phases
+/// than their speeds do. These logarithms were fitted to exact counts of three real programs.
+const LARGE_CODE_SITES: f64 = 200.0;
+const COLD_START: f64 = 0.45;
+const DOUBT_OF_LARGE_CODE: f64 = 2.0;
 
 /// A phase is timed at every sample until it has this many results, or has had `EAGER_TRIALS`.
-const EAGER_RESULTS: u32 = 6;
-const EAGER_TRIALS: u32 = 100;
-const SAMPLES_PER_TRIAL: u32 = 16;
-/// How many steps of a trace are looked at to name its phase.
-const PHASE_VOTES: usize = 512;
+const EAGER_RESULTS: usize = 8;
+const EAGER_TRIALS: u32 = 50;
+const SAMPLES_PER_TRIAL: u32 = 6;
+/// A phase keeps only its latest timings.
+const MAX_TIMINGS: usize = 256;
+/// Bounds the memory for those of threads that have ended.
+const MAX_ODOMETERS: usize = 1024;
 
-const FIRST_RUN: Duration = Duration::from_micros(50);
 const SHORTEST_RUN: Duration = Duration::from_micros(10);
-const LONGEST_RUN: Duration = Duration::from_micros(300);
+const LONGEST_RUN: Duration = Duration::from_micros(500);
 /// A trial that takes longer was disturbed.
-const LONGEST_TRIAL: Duration = Duration::from_micros(500);
+const LONGEST_TRIAL: Duration = Duration::from_micros(800);
 /// Of a trial's time, this many microseconds may go to starting and stopping the thread.
-const OVERHEADS: RangeInclusive<u32> = 0..=40;
+const OVERHEADS: RangeInclusive<u32> = 0..=50;
 const USUAL_OVERHEAD: f64 = 10_000.0;
 
-/// Traces that spend most of their steps in the same block are taken to run at the same speed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Phase(Place);
-
-impl Phase {
-    pub fn of(trace: &[Step], blocks: &[Block], layout: &Layout) -> Option<Self> {
-        let mut random = fastrand::Rng::with_seed(trace.len() as u64);
-        let votes = (0..PHASE_VOTES).map_while(|_| random.choice(trace));
-        let mut votes: Vec<usize> = votes.map(|step| step.block.index()).collect();
-        votes.sort_unstable();
-        let most = votes.chunk_by(usize::eq).map(<[_]>::len).max()?;
-        // The blocks of one loop are about level, and chance must not choose among them.
-        let leaders = votes.chunk_by(usize::eq).filter(|votes| 3 * votes.len() >= 2 * most);
-        let address = leaders.map(|votes| blocks[votes[0]].start).min()?;
-        // The place in its file is the same in every process.
-        Some(Self(layout.place(address).unwrap_or(Place { address, ..Place::default() })))
-    }
-}
-
-/// Where `later` starts in `trace`, if it fits in just one place.
-pub fn locate(trace: &[Step], later: &[Step]) -> Option<usize> {
-    let first = later.first()?;
-    let mut places = (0..trace.len())
-        .filter(|&place| trace[place] == *first)
-        .filter(|&place| trace[place..].iter().zip(later).all(|(a, b)| a == b));
-    places.next().filter(|_| places.next().is_none())
+/// A first guess at how long a trace takes, given the unusual pages that it touches.
+pub fn expected_nanoseconds(instructions: u64, pages: usize) -> f64 {
+    instructions as f64 / USUAL_SPEED + pages as f64 * NANOSECONDS_PER_PAGE
 }
 
 /// A replay brings the pages that it reads into the cache, which flatters a trial after it.
@@ -74,6 +62,13 @@ pub fn locate(trace: &[Step], later: &[Step]) -> Option<usize> {
 pub enum Cache {
     Warm,
     Cold,
+}
+
+/// How a trial is to be made.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub run: Duration,
+    pub cache: Cache,
 }
 
 pub struct Trial {
@@ -89,14 +84,16 @@ pub struct Trial {
 #[derive(Default)]
 struct Record {
     samples: u32,
-    /// The size of the phase's traces.
+    /// The sums of the sizes of the phase's traces.
     instructions: u64,
     pages: usize,
+    sites: usize,
+    /// The processor time that its samples stand for, and what odometers tell of that.
+    time: Duration,
+    metered: Distance,
     trials: u32,
     run: Option<Duration>,
-    timings: Vec<Timing>,
-    /// How many of those are long.
-    results: u32,
+    timings: VecDeque<Timing>,
 }
 
 /// A trial in which the thread moved along its trace.
@@ -111,52 +108,97 @@ struct Timing {
 #[derive(Default)]
 pub struct Pace {
     phases: FxHashMap<Phase, Record>,
+    odometers: FxHashMap<Thread, (Phase, Odometer)>,
 }
 
 impl Pace {
-    pub fn on_sample(&mut self, phase: Phase, instructions: u64, pages: usize) {
+    /// The sample stands for that much processor `time`.
+    pub fn on_sample(&mut self, phase: Phase, instructions: u64, pages: usize, time: Duration) {
         let record = self.phases.entry(phase).or_default();
         record.samples += 1;
         record.instructions += instructions;
         record.pages += pages;
+        record.time += time;
     }
 
-    /// For how long to let the thread go, if the phase's latest sample is to have a trial.
-    pub fn due_trial(&self, phase: Phase) -> Option<(Duration, Cache)> {
-        let record = self.phases.get(&phase)?;
-        let is_new = record.results < EAGER_RESULTS && record.trials < EAGER_TRIALS;
+    /// Takes the number of different sites in the phase's latest sample.
+    pub fn on_walk(&mut self, phase: Phase, sites: usize) {
+        self.phases.entry(phase).or_default().sites += sites;
+    }
+
+    /// Takes the registers of a thread's sample, which stands for that much `time`.
+    pub fn on_reading(&mut self, thread: Thread, phase: Phase, reading: &Reading, time: Duration) {
+        if self.odometers.len() > MAX_ODOMETERS {
+            self.odometers.clear();
+        }
+        let earlier = self.odometers.remove(&thread).filter(|(earlier, _)| *earlier == phase);
+        let mut odometer = earlier.map(|(_, odometer)| odometer).unwrap_or_default();
+        self.phases.entry(phase).or_default().metered +=
+            odometer.read(reading, time).unwrap_or_default();
+        self.odometers.insert(thread, (phase, odometer));
+    }
+
+    /// For a thread that has spent time outside any phase.
+    pub fn lose_track(&mut self, thread: Thread) {
+        self.odometers.remove(&thread);
+    }
+
+    /// Returns a plan if the phase's latest sample is to have a trial.
+    pub fn due_trial(&self, phase: Phase) -> Option<Plan> {
+        let record = self.phases.get(&phase).filter(|record| record.metered_speed().is_none())?;
+        let is_new = record.trials < EAGER_TRIALS && record.results().count() < EAGER_RESULTS;
         // Some runs have to be very short, to show the overhead.
-        let run = record.run.unwrap_or(FIRST_RUN).mul_f64(fastrand::f64());
+        let shortest = if record.trials % 4 == 3 { 0.0 } else { 0.7 };
+        let run = record.run().mul_f64(shortest + 0.3 * fastrand::f64());
         (is_new || record.samples.is_multiple_of(SAMPLES_PER_TRIAL))
-            .then_some((run, record.cache()))
+            .then_some(Plan { run, cache: record.cache() })
     }
 
-    /// Takes a result, and aims the next runs at the second half of a trace.
+    /// Takes a result, and aims the next runs at the middle of a trace. Runs that go past its end
+    /// have to be rare, as they are the fastest ones, and give no result.
     pub fn on_trial(&mut self, phase: Phase, Trial { cache, time, progress, length }: Trial) {
         let record = self.phases.entry(phase).or_default();
+        let is_long = record.trials % 4 != 3;
         record.trials += 1;
-        if time > LONGEST_TRIAL {
+        if time > LONGEST_TRIAL || progress == Some(0) {
             return;
         }
-        let change = match progress {
-            None => 0.8,
-            Some(0) => 1.1,
-            Some(progress) => {
-                let (nanoseconds, is_long) = (time.as_nanos() as f64, 4 * progress >= length);
-                let instructions = progress as f64;
-                record.timings.push(Timing { cache, nanoseconds, instructions, is_long });
-                record.results += u32::from(is_long);
-                if 2 * progress < length { 1.3 } else { 1.0 }
-            }
+        if let Some(progress) = progress {
+            let (nanoseconds, instructions) = (time.as_nanos() as f64, progress as f64);
+            record.timings.truncate(MAX_TIMINGS - 1);
+            record.timings.push_front(Timing { cache, nanoseconds, instructions, is_long });
+        }
+        let change = match progress.map(|progress| 8 * progress / length) {
+            None => 0.85,
+            Some(0) if is_long => 1.4,
+            Some(1 | 2) if is_long => 1.1,
+            Some(_) => 1.0,
         };
-        let run = record.run.unwrap_or(FIRST_RUN).mul_f64(change);
-        record.run = Some(run.clamp(SHORTEST_RUN, LONGEST_RUN));
+        record.run = Some(record.run().mul_f64(change).clamp(SHORTEST_RUN, LONGEST_RUN));
     }
 
-    /// In instructions a nanosecond.
-    pub fn speeds(&self) -> FxHashMap<Phase, f64> {
+    /// How many times faster each phase runs than `expected_nanoseconds` says.
+    ///
+    /// Trials cannot rank the phases of large code, so those share one figure. Every phase is drawn
+    /// towards that, unless it differs by more than its doubt.
+    pub fn corrections(&self) -> FxHashMap<Phase, f64> {
         let overhead = self.overhead();
-        self.phases.iter().map(|(&phase, record)| (phase, record.speed(overhead))).collect()
+        let logarithm = |record: &Record| (record.speed(overhead) / record.expected_speed()).ln();
+        let common = self.mean(logarithm, |record| record.size() + 0.01);
+        let doubt_of_common = DOUBT_OF_LARGE_CODE / 2.0 * self.mean(Record::size, |_| 1.0);
+        let correction = |record: &Record| {
+            let (gap, doubt) = (logarithm(record) - common, record.doubt(doubt_of_common));
+            let trust = gap.powi(2) / (gap.powi(2) + doubt.powi(2)).max(f64::MIN_POSITIVE);
+            (common + gap * trust).exp()
+        };
+        self.phases.iter().map(|(&phase, record)| (phase, correction(record))).collect()
+    }
+
+    /// Over the phases, each of which also weighs as much as its time.
+    fn mean(&self, value: impl Fn(&Record) -> f64, weight: impl Fn(&Record) -> f64) -> f64 {
+        let weight = |record: &Record| weight(record) * record.time.as_secs_f64().max(1e-9);
+        let sum: f64 = self.phases.values().map(|record| weight(record) * value(record)).sum();
+        sum / self.phases.values().map(weight).sum::<f64>()
     }
 
     /// The nanoseconds that, taken off each trial, best leave times in proportion to progress.
@@ -172,14 +214,20 @@ impl Pace {
 }
 
 impl Record {
-    /// The speed at which the guessed wait for memory would take all the time.
-    fn memory_speed(&self) -> f64 {
-        self.instructions as f64 / (self.pages as f64 * NANOSECONDS_PER_PAGE)
+    /// At first it is half of what a trace is expected to take.
+    fn run(&self) -> Duration {
+        let instructions = self.instructions as f64 / f64::from(self.samples.max(1));
+        let half = Duration::from_nanos((instructions / self.expected_speed() / 2.0) as u64);
+        self.run.unwrap_or(half.clamp(SHORTEST_RUN, LONGEST_RUN))
+    }
+
+    fn expected_speed(&self) -> f64 {
+        self.instructions as f64 / expected_nanoseconds(self.instructions, self.pages)
     }
 
     /// That of the trials which count for this phase.
     fn cache(&self) -> Cache {
-        if self.memory_speed() < MEMORY_BOUND_SPEED { Cache::Cold } else { Cache::Warm }
+        if self.expected_speed() < MEMORY_BOUND_SPEED { Cache::Cold } else { Cache::Warm }
     }
 
     fn timings(&self) -> impl Iterator<Item = &Timing> {
@@ -187,32 +235,54 @@ impl Record {
         self.timings.iter().filter(move |timing| timing.cache == cache)
     }
 
-    fn measured_speed(&self, overhead: f64) -> f64 {
-        let long = || self.timings().filter(|timing| timing.is_long);
-        let time: f64 = long().map(|timing| timing.nanoseconds - overhead).sum();
-        let instructions: f64 = long().map(|timing| timing.instructions).sum();
-        let expected = USUAL_SPEED.min(self.memory_speed());
-        (instructions + expected * USUAL_WEIGHT) / (time.max(0.0) + USUAL_WEIGHT)
+    fn results(&self) -> impl Iterator<Item = &Timing> {
+        self.timings().filter(|timing| timing.is_long)
+    }
+
+    fn timed_speed(&self, overhead: f64) -> f64 {
+        let net = |timing: &Timing| (timing.nanoseconds - overhead).max(timing.nanoseconds / 3.0);
+        let time: f64 = self.results().map(net).sum();
+        let instructions: f64 = self.results().map(|timing| timing.instructions).sum();
+        (instructions + self.expected_speed() * EXPECTED_WEIGHT) / (time + EXPECTED_WEIGHT)
     }
 
     fn misfit(&self, overhead: f64) -> f64 {
-        let speed = self.measured_speed(overhead);
+        let speed = self.timed_speed(overhead);
         let miss = |timing: &Timing| timing.nanoseconds - overhead - timing.instructions / speed;
         self.timings().map(|timing| miss(timing).abs()).sum()
     }
 
+    /// What odometers tell, if they cover a fair part of the phase.
+    fn metered_speed(&self) -> Option<f64> {
+        let Distance { instructions, time } = self.metered;
+        let speed = instructions / time.as_nanos() as f64;
+        (4 * time > self.time && speed < TOP_SPEED).then_some(speed)
+    }
+
     fn speed(&self, overhead: f64) -> f64 {
-        let bound = match self.cache() {
-            Cache::Warm => self.memory_speed().min(TOP_SPEED),
-            Cache::Cold => TOP_SPEED,
-        };
-        self.measured_speed(overhead).min(bound)
+        let timed = || self.timed_speed(overhead) * (COLD_START * self.size()).exp();
+        self.metered_speed().unwrap_or_else(|| timed().min(TOP_SPEED))
+    }
+
+    /// From 0 for a small loop to 1 for large code.
+    fn size(&self) -> f64 {
+        (self.sites as f64 / f64::from(self.samples) / LARGE_CODE_SITES).min(1.0)
+    }
+
+    /// How far the logarithm of `speed` may be off, next to that of the whole program.
+    fn doubt(&self, doubt_of_common: f64) -> f64 {
+        if self.metered_speed().is_some() {
+            return 0.0;
+        }
+        let noise = TRIAL_NOISE / (self.results().count() as f64 + 0.25).sqrt();
+        noise.hypot(DOUBT_OF_LARGE_CODE * self.size()).hypot(doubt_of_common)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::binaries::Place;
 
     fn phase(address: u64) -> Phase {
         Phase(Place { address, ..Place::default() })
@@ -222,8 +292,8 @@ mod tests {
     fn simulate(pace: &mut Pace, phase: Phase, speed: f64, pages: usize) {
         let length = 400_000;
         for _ in 0..2000 {
-            pace.on_sample(phase, length, pages);
-            let Some((run, cache)) = pace.due_trial(phase) else { continue };
+            pace.on_sample(phase, length, pages, Duration::ZERO);
+            let Some(Plan { run, cache }) = pace.due_trial(phase) else { continue };
             let progress = (run.as_nanos() as f64 * speed) as u64;
             let disturbance = Duration::from_millis(u64::from(fastrand::bool()) * 3);
             let time = run + Duration::from_micros(20) + disturbance;
@@ -238,44 +308,46 @@ mod tests {
         let mut pace = Pace::default();
         let truth = [(phase(1), 0.5), (phase(2), 3.0), (phase(3), 12.0)];
         truth.iter().for_each(|&(phase, speed)| simulate(&mut pace, phase, speed, 1));
-        let speeds = pace.speeds();
+        let speeds = pace.corrections();
         for (phase, speed) in truth {
-            assert!((0.9..1.1).contains(&(speeds[&phase] / speed)), "{speeds:?}");
+            assert!((0.9..1.1).contains(&(speeds[&phase] * USUAL_SPEED / speed)), "{speeds:?}");
         }
     }
 
     #[test]
     fn only_cold_trials_replace_the_guess_for_code_that_waits_for_memory() {
         let (mut pace, phase) = (Pace::default(), phase(1));
-        pace.on_sample(phase, 2000, 500);
-        assert_eq!(pace.due_trial(phase).unwrap().1, Cache::Cold);
+        pace.on_sample(phase, 2000, 500, Duration::ZERO);
+        assert_eq!(pace.due_trial(phase).unwrap().cache, Cache::Cold);
         let mut speed_after = |cache| {
             for (microseconds, progress) in [(60, 1000), (85, 1500)].repeat(50) {
                 let (time, progress) = (Duration::from_micros(microseconds), Some(progress));
                 pace.on_trial(phase, Trial { cache, time, progress, length: 2000 });
             }
-            pace.speeds()[&phase]
+            pace.phases[&phase].speed(pace.overhead())
         };
-        assert_eq!(speed_after(Cache::Warm), 0.1, "four instructions a page");
+        assert!((0.026..0.027).contains(&speed_after(Cache::Warm)), "four instructions a page");
         assert!((0.019..0.021).contains(&speed_after(Cache::Cold)));
     }
 
     #[test]
-    fn a_phase_without_trials_has_the_usual_speed() {
+    fn a_phase_without_trials_has_the_expected_speed() {
         let mut pace = Pace::default();
-        pace.on_sample(phase(1), 1000, 0);
-        assert_eq!(pace.speeds()[&phase(1)], USUAL_SPEED);
+        pace.on_sample(phase(1), 1000, 0, Duration::ZERO);
+        assert!((pace.corrections()[&phase(1)] - 1.0).abs() < 1e-9);
     }
 
     #[test]
-    fn only_a_place_that_is_certain_is_found() {
-        let steps = |digests: &[u32]| -> Vec<Step> {
-            digests.iter().map(|&digest| Step { block: Default::default(), digest }).collect()
+    fn a_small_difference_counts_for_small_loops_but_not_for_large_code() {
+        let ratio = |sites: usize| {
+            fastrand::seed(1);
+            let mut pace = Pace::default();
+            for (phase, speed) in [(phase(1), 2.0), (phase(2), 3.0)] {
+                simulate(&mut pace, phase, speed, 1);
+                pace.on_walk(phase, 2000 * sites);
+            }
+            pace.corrections()[&phase(2)] / pace.corrections()[&phase(1)]
         };
-        let trace = steps(&[1, 2, 3, 1, 2, 4, 5]);
-        assert_eq!(locate(&trace, &steps(&[1, 2, 4])), Some(3));
-        assert_eq!(locate(&trace, &steps(&[4, 5, 6])), Some(5), "runs over the end");
-        assert_eq!(locate(&trace, &steps(&[1, 2])), None);
-        assert_eq!(locate(&trace, &steps(&[2, 5])), None);
+        assert!(ratio(5) > 1.4 && ratio(5000) < 1.1, "{} {}", ratio(5), ratio(5000));
     }
 }

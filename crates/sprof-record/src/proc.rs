@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 use procfs::process::{MemoryMap, MemoryMaps, Schedstat, Stat, Status};
 use procfs::{Current, FromBufRead, FromRead, LoadAverage};
 
-use crate::replay::Source;
+use crate::replay::{PAGE_SIZE, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Thread {
@@ -41,6 +41,13 @@ pub struct Memory(pub Pid);
 impl Source for Memory {
     fn read(&self, address: u64, buffer: &mut [u8]) -> usize {
         self.try_read(address, buffer).unwrap_or(0)
+    }
+
+    fn read_pages(&self, pages: &[u64], buffer: &mut [u8]) -> usize {
+        let remote = Vec::from_iter(
+            pages.iter().map(|&it| RemoteIoVec { base: it as usize, len: PAGE_SIZE }),
+        );
+        process_vm_readv(self.0, &mut [IoSliceMut::new(buffer)], &remote).unwrap_or(0) / PAGE_SIZE
     }
 }
 

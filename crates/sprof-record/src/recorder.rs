@@ -91,7 +91,8 @@ impl<'a> Recorder<'a> {
         let Self { options, executable, unfit, binaries, symbolizer } = self;
         let signals = HeldSignals::new().map_err(Error::Setup)?;
         let with_contexts = options.kind.is_some_and(Kind::has_contexts);
-        let mut sampler = Sampler::new(binaries, with_contexts).map_err(Error::Setup)?;
+        let mut sampler =
+            Sampler::new(binaries, with_contexts, options.slowdown).map_err(Error::Setup)?;
         let (program, census) = match options.target {
             Target::Command(command) => {
                 let program = Program::launch(&executable, command, &signals)?;

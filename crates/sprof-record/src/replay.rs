@@ -22,7 +22,7 @@ use std::io;
 use std::ops::Range;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clock::{self, Allowance};
 use arena::Arena;
@@ -31,10 +31,14 @@ use classify::Repeat;
 use generated::GeneratedCode;
 use memory::Pages;
 pub use memory::Source;
-use state::PAGE_SIZE;
-pub use state::{Registers, VECTOR_STATE_SIZE};
+pub use state::{PAGE_SIZE, Registers, VECTOR_STATE_SIZE};
 pub use trace::{Block, BlockId, Ending, Step};
 use translate::{Exit, Translation, Translator};
+
+/// Each new process has its code at other addresses, and needs translations of its own.
+const MAX_LAYOUTS: usize = 8;
+/// So many blocks take a few megabytes.
+const FEW_BLOCKS: usize = 1 << 14;
 
 /// Equal for processes that have the same code at the same addresses, which share translations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -75,6 +79,8 @@ pub struct Replayer {
     generated: GeneratedCode,
     pages: Pages,
     layout: LayoutId,
+    /// All that have translations.
+    layouts: FxHashSet<LayoutId>,
 }
 
 impl Replayer {
@@ -86,6 +92,7 @@ impl Replayer {
             generated: GeneratedCode::default(),
             pages: Pages::new(),
             layout: LayoutId::default(),
+            layouts: FxHashSet::default(),
         })
     }
 
@@ -94,14 +101,14 @@ impl Replayer {
         &self.translator.blocks
     }
 
-    /// How many pages the last replay touched.
-    pub fn pages_touched(&self) -> usize {
-        self.pages.len()
+    /// How many pages the last replay touched that most replays do not.
+    pub fn unusual_pages(&self) -> usize {
+        self.pages.unusual()
     }
 
-    /// That of the system call at which the last replay ended.
-    pub fn system_call_number(&mut self) -> i64 {
-        self.arena.general()[iced_x86::Register::RAX.number()] as i64
+    /// The general registers at the end of the last replay.
+    pub fn general(&mut self) -> [u64; 16] {
+        *self.arena.general()
     }
 
     /// Appends to `trace` the blocks that a thread in this state is about to run.
@@ -119,6 +126,11 @@ impl Replayer {
         self.generated.distrust(&mut self.arena);
         if std::mem::replace(&mut self.layout, guest.layout) != guest.layout {
             self.arena.forget_targets();
+            self.layouts.insert(guest.layout);
+        }
+        let is_long = limit.steps > state::LOG_LENGTH;
+        if is_long {
+            self.pages.prefetch(guest.memory);
         }
         self.arena.load(start);
         let Limit { steps, time } = limit;
@@ -130,15 +142,21 @@ impl Replayer {
             }
             next = self.serve(guest, exit, time);
         }
+        if is_long {
+            self.pages.remember_use();
+        }
     }
 
-    /// Forgets all blocks if no more can be translated, and returns whether it did.
+    /// Forgets all blocks if no more can be translated, or if most are likely to be of processes
+    /// that have ended. Returns whether it did.
     pub fn make_room(&mut self) -> bool {
-        let is_full = !self.arena.has_room();
+        let is_cluttered = self.layouts.len() > MAX_LAYOUTS && self.blocks().len() > FEW_BLOCKS;
+        let is_full = is_cluttered || !self.arena.has_room();
         if is_full {
             self.arena.discard_code();
             self.translator = Translator::default();
             self.translations.clear();
+            self.layouts.clear();
             self.generated = GeneratedCode::default();
         }
         is_full

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
+use iced_x86::Register::RAX;
 use nix::libc::{self, user_regs_struct as Regs};
 
 use crate::binaries::{Binaries, BinaryId};
@@ -11,7 +12,9 @@ use crate::census::Running;
 use crate::clock;
 use crate::counts::Counts;
 use crate::lookahead::{Lookahead, Subject};
-use crate::pace::{Pace, Phase};
+use crate::odometer::Reading;
+use crate::pace::{self, Pace};
+use crate::phase::Phase;
 use crate::proc::{Memory, Thread};
 use crate::replay::{Ending, Limit, Step};
 use crate::tally::Tally;
@@ -21,7 +24,9 @@ use crate::unwind::Unwinder;
 use crate::walk::{Sample, Walker};
 
 const SAMPLE_STEPS: usize = 1 << 17;
-const SAMPLE_TIME: Duration = Duration::from_micros(300);
+/// Most of a short replay goes to copying pages, and its trace is over too soon for a trial. But
+/// a low slowdown is asked for where pauses hurt, so it gets the shorter of these.
+const REPLAY_TIMES: [Duration; 2] = [Duration::from_micros(500), Duration::from_micros(2000)];
 /// How many system calls a trace may span.
 const SAMPLE_SYSTEM_CALLS: usize = 4;
 /// One in so many stops that fall in a system call is followed by a replay.
@@ -46,6 +51,7 @@ pub struct Sampler {
     lookahead: Lookahead,
     unwinder: Option<Unwinder>,
     walker: Walker,
+    replay_time: Duration,
     trace: Vec<Step>,
     pace: Pace,
     tally: Tally,
@@ -63,11 +69,13 @@ pub struct Harvest {
 }
 
 impl Sampler {
-    pub fn new(binaries: Binaries, with_contexts: bool) -> io::Result<Self> {
+    pub fn new(binaries: Binaries, with_contexts: bool, slowdown: f64) -> io::Result<Self> {
+        let [shortest, longest] = REPLAY_TIMES;
         Ok(Self {
             lookahead: Lookahead::new(binaries)?,
             unwinder: with_contexts.then(Unwinder::default),
             walker: Walker::new(with_contexts),
+            replay_time: longest.mul_f64(4.0 * (slowdown - 1.0)).clamp(shortest, longest),
             trace: Vec::new(),
             pace: Pace::default(),
             tally: Tally::default(),
@@ -96,7 +104,7 @@ impl Sampler {
             self.walker.forget_blocks();
         }
         if self.tally.is_due_to_settle() {
-            self.tally.settle(&self.pace.speeds());
+            self.tally.settle(&self.pace.corrections());
         }
     }
 
@@ -117,10 +125,10 @@ impl Sampler {
         let visits =
             self.walker.walk(&Sample { trace: &self.trace, blocks, layout, binaries, callers });
         self.samples += u64::from(!visits.is_empty());
-        let instructions = self.lookahead.instructions(&self.trace) as f64;
         match phase {
-            Some(phase) => {
-                self.tally.add(&visits, phase, stop.time.as_nanos() as f64 / instructions)
+            Some((phase, nanoseconds)) => {
+                self.pace.on_walk(phase, visits.len());
+                self.tally.add(&visits, phase, stop.time.as_nanos() as f64 / nanoseconds)
             }
             None => self.tally.add_once(&visits),
         }
@@ -128,6 +136,7 @@ impl Sampler {
 
     fn subject(&mut self, stop: &Stop) -> Option<Subject> {
         if registers::system_call(&stop.regs).is_some() {
+            self.pace.lose_track(stop.thread);
             self.stops_in_calls += 1;
             let is_due = self.stops_in_calls % CALL_STOPS_PER_REPLAY == 1;
             return is_due.then(|| self.lookahead.subject(stop.thread, &stop.regs))?;
@@ -137,9 +146,14 @@ impl Sampler {
         Some(subject)
     }
 
-    /// Fills the trace, and returns its phase if it stands for the time of the stop.
-    fn look_ahead(&mut self, tracer: &mut Tracer, stop: &Stop, subject: &Subject) -> Option<Phase> {
-        let mut limit = Limit::new(SAMPLE_STEPS, SAMPLE_TIME);
+    /// Fills the trace, and returns its phase and its expected time if it stands for the stop's.
+    fn look_ahead(
+        &mut self,
+        tracer: &mut Tracer,
+        stop: &Stop,
+        subject: &Subject,
+    ) -> Option<(Phase, f64)> {
+        let mut limit = Limit::new(SAMPLE_STEPS, self.replay_time);
         self.trace.clear();
         self.lookahead.replay(subject, &mut limit, &mut self.trace);
         // Time in the kernel says nothing of the code that follows, so that counts as seen once.
@@ -149,20 +163,21 @@ impl Sampler {
         let is_unbroken = self.final_system_call().is_none();
         self.follow_system_calls(tracer, subject, limit, stop.patience);
 
-        let replayer = &self.lookahead.replayer;
+        let instructions = self.lookahead.instructions(&self.trace);
+        let replayer = &mut self.lookahead.replayer;
         let phase = Phase::of(&self.trace, replayer.blocks(), &subject.layout)?;
-        self.pace.on_sample(
-            phase,
-            self.lookahead.instructions(&self.trace),
-            replayer.pages_touched(),
-        );
+        let pages = replayer.unusual_pages();
+        self.pace.on_sample(phase, instructions, pages, stop.time);
+        let reading =
+            Reading { before: subject.registers.general, after: replayer.general(), instructions };
+        self.pace.on_reading(stop.thread, phase, &reading, stop.time);
         if let Some(plan) = self.pace.due_trial(phase).filter(|_| is_unbroken && stop.is_timed)
             && let Some(trial) =
                 trial::run(tracer, &mut self.lookahead, stop.thread, &self.trace, plan)
         {
             self.pace.on_trial(phase, trial);
         }
-        Some(phase)
+        Some((phase, pace::expected_nanoseconds(instructions, pages)))
     }
 
     /// The address after the system call at which the trace ends.
@@ -182,7 +197,8 @@ impl Sampler {
     ) {
         for _ in 0..SAMPLE_SYSTEM_CALLS {
             let Some(expected) = self.final_system_call() else { return };
-            if UNFOLLOWED_CALLS.contains(&self.lookahead.replayer.system_call_number()) {
+            let call = self.lookahead.replayer.general()[RAX.number()] as i64;
+            if UNFOLLOWED_CALLS.contains(&call) {
                 return;
             }
             let began = clock::thread_time();
@@ -200,7 +216,7 @@ impl Sampler {
     }
 
     pub fn harvest(mut self) -> Harvest {
-        self.tally.settle(&self.pace.speeds());
+        self.tally.settle(&self.pace.corrections());
         let counts = self.tally.into_counts(self.walker.sites, self.walker.contexts);
         Harvest { binaries: self.lookahead.binaries, counts, times: self.times }
     }

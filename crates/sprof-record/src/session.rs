@@ -91,7 +91,7 @@ impl Session {
         // Trials sleep for microseconds, which the default slack of 50 would swamp.
         let _ = nix::sys::prctl::set_timerslack(1);
         // While the recorder waits for a processor, so does the thread that it holds.
-        sys::raise_priority();
+        sys::become_prompt();
         while !self.is_over(report) {
             let now = Instant::now();
             let next_turn = self.turns.next_start.max(self.start);

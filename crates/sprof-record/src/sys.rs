@@ -136,10 +136,21 @@ pub fn set_ignored(signal: c_int, is_ignored: bool) {
     unsafe { libc::signal(signal, if is_ignored { libc::SIG_IGN } else { libc::SIG_DFL }) };
 }
 
-/// Gives the calling thread the highest priority, if it may have that.
-pub fn raise_priority() {
-    // SAFETY: the call takes no pointers.
-    unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, -20) };
+/// Has the scheduler run the calling thread as soon as it wakes, as far as that is allowed.
+pub fn become_prompt() {
+    const SIZE: u32 = size_of::<libc::sched_attr>() as u32;
+    // SAFETY: the attributes are plain numbers, and the kernel is told their size.
+    unsafe {
+        libc::setpriority(libc::PRIO_PROCESS, 0, -20);
+        let mut attributes: libc::sched_attr = std::mem::zeroed();
+        if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, SIZE, 0) == 0
+            && attributes.sched_policy == libc::SCHED_OTHER as u32
+        {
+            // From Linux 6.12 on, a shorter time slice goes first. This takes no privilege.
+            attributes.sched_runtime = 100_000;
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+        }
+    }
 }
 
 /// The name of a socket's protocol, such as `TCP`, given a path under `/proc`.

@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Contexts;
 use crate::counts::{Counts, Site};
-use crate::pace::Phase;
+use crate::phase::Phase;
 use crate::walk::SiteId;
 
-/// How many sums may wait for the final speed of their phase.
+/// How many sums may wait for the final correction of their phase.
 const MAX_UNSETTLED: usize = 1 << 18;
 
 /// Samples go to the two halves in turn. How far those disagree tells the sampling error.
@@ -19,14 +19,14 @@ type Halves = [f64; 2];
 pub struct Tally {
     /// In executions.
     settled: Vec<Halves>,
-    /// In executions at a speed of 1.
+    /// In executions at the expected speed.
     unsettled: FxHashMap<Phase, FxHashMap<SiteId, Halves>>,
     unsettled_sums: usize,
     weighed_samples: u64,
 }
 
 impl Tally {
-    /// Adds each visit `weight` times, which the speed of the phase is to multiply.
+    /// Adds each visit `weight` times, which the correction of the phase is to multiply.
     pub fn add(&mut self, visits: &[(SiteId, u32)], phase: Phase, weight: f64) {
         let sums = self.unsettled.entry(phase).or_default();
         let (half, sums_before) = (self.weighed_samples as usize % 2, sums.len());
@@ -54,10 +54,11 @@ impl Tally {
         self.unsettled_sums > MAX_UNSETTLED
     }
 
-    pub fn settle(&mut self, speeds: &FxHashMap<Phase, f64>) {
+    pub fn settle(&mut self, corrections: &FxHashMap<Phase, f64>) {
         for (phase, sums) in std::mem::take(&mut self.unsettled) {
-            let speed = speeds[&phase];
-            sums.into_iter().for_each(|(site, it)| self.add_settled(site, it.map(|it| it * speed)));
+            let correction = corrections[&phase];
+            sums.into_iter()
+                .for_each(|(site, it)| self.add_settled(site, it.map(|it| it * correction)));
         }
         self.unsettled_sums = 0;
     }

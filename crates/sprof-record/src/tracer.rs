@@ -150,9 +150,16 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Lets a held thread go for about that long, and returns it held outside a system call, with
-    /// the processor time that it got.
-    pub fn run_briefly(&mut self, thread: Thread, run: Duration) -> Option<(Regs, Duration)> {
+    /// Lets a held thread go for about that long, and returns it held outside a system call.
+    pub fn run_briefly(&mut self, thread: Thread, run: Duration) -> Option<Regs> {
+        sys::resume(thread.id, Resume::Traced, 0);
+        std::thread::sleep(run);
+        self.interrupt(thread);
+        self.await_stop(thread).filter(|regs| system_call(regs).is_none())
+    }
+
+    /// Like `run_briefly`, but also returns the processor time that the thread got.
+    pub fn run_timed(&mut self, thread: Thread, run: Duration) -> Option<(Regs, Duration)> {
         let time = || Duration::from_nanos(thread.schedule().map_or(0, |it| it.sum_exec_runtime));
         // First it only goes through the motions, whose cost swings with the machine's load.
         let at_first = time();
@@ -160,11 +167,7 @@ impl<'a> Tracer<'a> {
         sys::resume(thread.id, Resume::Traced, 0);
         self.await_stop(thread)?;
         let after_motions = time();
-
-        sys::resume(thread.id, Resume::Traced, 0);
-        std::thread::sleep(run);
-        self.interrupt(thread);
-        let regs = self.await_stop(thread).filter(|regs| system_call(regs).is_none())?;
+        let regs = self.run_briefly(thread, run)?;
         let motions = after_motions.saturating_sub(at_first);
         Some((regs, time().saturating_sub(after_motions + motions)))
     }

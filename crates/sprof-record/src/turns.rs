@@ -65,7 +65,9 @@ impl Turns {
         } else {
             SHORTEST_PAUSE
         };
-        self.usual_pause = burden.div_f64(self.slowdown - 1.0).max(least);
+        // The burden of one dear turn is spread over several pauses, so that none is a blind spot.
+        let due = burden.div_f64(self.slowdown - 1.0);
+        self.usual_pause = ((self.usual_pause * 3 + due) / 4).max(least);
         // Uneven pauses cannot fall in step with a rhythm of the program's.
         self.last_end = Instant::now();
         self.next_start = self.last_end + self.usual_pause.mul_f64(0.5 + fastrand::f64());

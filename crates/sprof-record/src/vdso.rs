@@ -47,4 +47,8 @@ impl<S: Source> Source for WithClock<S> {
             None => self.memory.read(address, buffer),
         }
     }
+
+    fn read_pages(&self, pages: &[u64], buffer: &mut [u8]) -> usize {
+        self.memory.read_pages(pages, buffer)
+    }
 }

@@ -76,7 +76,7 @@ pub struct Walker {
     site_ids: FxHashMap<Site, SiteId>,
     homes: Vec<Option<Home>>,
     /// Most pairs of steps were seen lately, and need no search.
-    cache: Vec<Option<([Position; 2], SiteId)>>,
+    cache: Vec<Option<((u64, u64), SiteId)>>,
     /// The visits of each site in the current trace, and the sites that have some.
     visits: Vec<u32>,
     visited: Vec<SiteId>,
@@ -158,12 +158,14 @@ impl Walker {
 
     #[inline]
     fn visit(&mut self, sample: &Sample, pair: [Position; 2]) {
-        let slot = FxBuildHasher.hash_one(pair) as usize % CACHE_LENGTH;
+        let pack = |(block, context): Position| (block.index() as u64) << 32 | u64::from(context.0);
+        let key = (pack(pair[0]), pack(pair[1]));
+        let slot = FxBuildHasher.hash_one(key) as usize % CACHE_LENGTH;
         let id = match self.cache[slot] {
-            Some((cached, id)) if cached == pair => id,
+            Some((cached, id)) if cached == key => id,
             _ => {
                 let Some(id) = self.site_id(sample, pair) else { return };
-                self.cache[slot] = Some((pair, id));
+                self.cache[slot] = Some((key, id));
                 id
             }
         };

@@ -9,9 +9,6 @@ use object::read::elf::ElfFile64;
 
 use super::file::HeldFile;
 
-/// Where distributions install debug files.
-pub const SYSTEM_FOLDER: &str = "/usr/lib/debug";
-
 /// The name in the binary's debug link.
 pub fn linked_name(binary: &ElfFile64) -> Option<PathBuf> {
     Some(OsStr::from_bytes(binary.gnu_debuglink().ok()??.0).into())
@@ -19,16 +16,15 @@ pub fn linked_name(binary: &ElfFile64) -> Option<PathBuf> {
 
 /// Takes only a file of the same build.
 pub fn find(binary: &ElfFile64, path: &Path, folders: &[PathBuf]) -> Option<HeldFile> {
-    let folders = || folders.iter().map(PathBuf::as_path).chain([SYSTEM_FOLDER.as_ref()]);
     let mut candidates = Vec::new();
     if let Some([first, rest @ ..]) = binary.build_id().ok().flatten() {
         let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
         let name = format!(".build-id/{first:02x}/{rest}.debug");
-        candidates.extend(folders().map(|folder| folder.join(&name)));
+        candidates.extend(folders.iter().map(|folder| folder.join(&name)));
     }
     if let Some((name, home)) = linked_name(binary).zip(path.parent()) {
         let below = home.strip_prefix("/").unwrap_or(home);
-        let others = folders().flat_map(|folder| [folder.to_owned(), folder.join(below)]);
+        let others = folders.iter().flat_map(|folder| [folder.to_owned(), folder.join(below)]);
         let all = [home.to_owned(), home.join(".debug")].into_iter().chain(others);
         candidates.extend(all.map(|folder| folder.join(&name)));
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, UnwindSection};
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
@@ -41,8 +42,9 @@ pub struct Functions {
 }
 
 impl Functions {
-    pub fn of(file: &ElfFile64) -> Self {
-        let symbols = file.symbols().filter(|symbol| symbol.is_definition() && symbol.size() > 0);
+    /// `debug` has the symbols of `file`.
+    pub fn of(file: &ElfFile64, debug: &ElfFile64) -> Self {
+        let symbols = debug.symbols().filter(|symbol| symbol.is_definition() && symbol.size() > 0);
         let mut functions = Self::new(symbols.filter_map(|symbol| {
             let name = symbol.name_bytes().ok()?;
             // The symbol of a part may have no type.
@@ -52,7 +54,18 @@ impl Functions {
         let stubs =
             [".plt", ".plt.got", ".plt.sec", ".iplt"].map(|name| file.section_by_name(name));
         functions.stubs = stubs.iter().flatten().map(|it| span(it.address(), it.size())).collect();
-        functions
+        // A linker can be told to drop the symbols of static functions, which DWARF still names.
+        let is_unknown = |range: &Range<u64>| {
+            functions.at(range.start).is_none() && !functions.is_stub(range.start)
+        };
+        let nameless = frame_ranges(file).into_iter().filter(is_unknown);
+        let nameless = nameless.map(|range| Function {
+            symbols: Vec::new(),
+            ranges: vec![range],
+            parts: Vec::new(),
+        });
+        functions.all.extend(Vec::from_iter(nameless));
+        functions.indexed()
     }
 
     pub fn new<'a>(symbols: impl Iterator<Item = (&'a [u8], Range<u64>)>) -> Self {
@@ -78,12 +91,15 @@ impl Functions {
                 function.ranges.push(range);
             }
         }
-        let mut functions = Self { all: by_entry.into_values().collect(), ..Self::default() };
+        Self { all: by_entry.into_values().collect(), ..Self::default() }.indexed()
+    }
+
+    fn indexed(mut self) -> Self {
         let ranges =
-            functions.iter().flat_map(|(id, it)| it.ranges.iter().map(move |it| (it.clone(), id)));
-        functions.ranges = ranges.collect();
-        functions.ranges.sort_by_key(|(range, _)| range.start);
-        functions
+            self.iter().flat_map(|(id, it)| it.ranges.iter().map(move |it| (it.clone(), id)));
+        self.ranges = ranges.collect();
+        self.ranges.sort_by_key(|(range, _)| range.start);
+        self
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
@@ -111,6 +127,20 @@ impl std::ops::Index<FunctionId> for Functions {
     fn index(&self, id: FunctionId) -> &Function {
         &self.all[id.0 as usize]
     }
+}
+
+/// The code that each entry of the unwind tables covers.
+fn frame_ranges(file: &ElfFile64) -> Vec<Range<u64>> {
+    let Some(section) = file.section_by_name(".eh_frame") else { return Vec::new() };
+    let frames = EhFrame::new(section.data().unwrap_or_default(), LittleEndian);
+    let bases = BaseAddresses::default().set_eh_frame(section.address());
+    let mut entries = frames.entries(&bases);
+    let ranges = std::iter::from_fn(|| entries.next().ok()?).filter_map(|entry| {
+        let CieOrFde::Fde(entry) = entry else { return None };
+        let entry = entry.parse(EhFrame::cie_from_offset).ok()?;
+        Some(span(entry.initial_address(), entry.len()))
+    });
+    ranges.filter(|range| !range.is_empty()).collect()
 }
 
 fn span(start: u64, size: u64) -> Range<u64> {

@@ -35,7 +35,7 @@ pub enum Unfit {
     #[error("has no symbol table; do not strip it, or keep a debug file")]
     NoSymbols,
 
-    #[error("belongs to the system; name it with --binary to profile it")]
+    #[error("belongs to the system; if it has a debug file, --binary profiles it")]
     System,
 
     #[error("is not among the files named with --binary")]

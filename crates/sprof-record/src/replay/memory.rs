@@ -6,10 +6,19 @@ use super::arena::Arena;
 use super::state::PAGE_SIZE;
 
 const MAX_PAGES: usize = 2048;
+const MAX_PREFETCHED: usize = 128;
+/// A page is copied ahead if so many of the last eight long replays have touched it.
+const USUAL_USES: u32 = 4;
 
 pub trait Source {
     /// Fills as much of `buffer` as can be read from `address` on, and returns that length.
     fn read(&self, address: u64, buffer: &mut [u8]) -> usize;
+
+    /// Copies pages until one cannot be read, and returns how many it has copied.
+    fn read_pages(&self, pages: &[u64], buffer: &mut [u8]) -> usize {
+        let copies = pages.iter().zip(buffer.chunks_mut(PAGE_SIZE));
+        copies.map(|(&page, copy)| self.read(page, copy)).take_while(|&it| it == PAGE_SIZE).count()
+    }
 
     fn word(&self, address: u64) -> Option<u64> {
         let mut bytes = [0; 8];
@@ -23,21 +32,53 @@ pub struct Pages {
     free: usize,
     /// The offset in `pool` of each page's copy.
     copies: FxHashMap<u64, usize>,
+    /// The same for copies that were made ahead, until the replay touches them.
+    prefetched: FxHashMap<u64, usize>,
+    /// For each page that long replays have touched lately, which of them did, as bits.
+    history: FxHashMap<u64, u8>,
 }
 
 impl Pages {
     pub fn new() -> Self {
-        Self { pool: vec![0; MAX_PAGES * PAGE_SIZE].into(), free: 0, copies: FxHashMap::default() }
+        let (copies, prefetched, history) = Default::default();
+        Self { pool: vec![0; MAX_PAGES * PAGE_SIZE].into(), free: 0, copies, prefetched, history }
     }
 
-    pub fn len(&self) -> usize {
-        self.copies.len()
+    pub fn unusual(&self) -> usize {
+        self.copies.keys().filter(|page| !self.prefetched.contains_key(page)).count()
     }
 
     pub fn clear(&mut self, arena: &mut Arena) {
         self.copies.drain().for_each(|(page, _)| arena.forget_page(page));
+        self.prefetched.clear();
         // Some vector instructions insist that an operand keeps its alignment.
         self.free = self.pool.as_ptr().align_offset(PAGE_SIZE);
+    }
+
+    /// Notes the pages that the replay has touched, for `prefetch`.
+    pub fn remember_use(&mut self) {
+        self.history.retain(|_, uses| {
+            *uses <<= 1;
+            *uses != 0
+        });
+        self.copies.keys().for_each(|&page| *self.history.entry(page).or_default() |= 1);
+    }
+
+    /// Copies the pages that replays often touch. One call for all costs a third of a call for each.
+    pub fn prefetch(&mut self, source: &dyn Source) {
+        let usual = self.history.iter().filter(|(_, uses)| uses.count_ones() >= USUAL_USES);
+        let mut pages = Vec::from_iter(usual.map(|(&page, _)| page).take(MAX_PREFETCHED));
+        pages.sort_unstable();
+        let mut pages = &pages[..];
+        while !pages.is_empty() {
+            let copied =
+                source.read_pages(pages, &mut self.pool[self.free..][..pages.len() * PAGE_SIZE]);
+            for &page in &pages[..copied] {
+                self.prefetched.insert(page, self.free);
+                self.free += PAGE_SIZE;
+            }
+            pages = pages.get(copied + 1..).unwrap_or_default();
+        }
     }
 
     /// Returns the copy of at most a page's worth of bytes, and lets translated code find it.
@@ -63,7 +104,7 @@ impl Pages {
     }
 
     fn copy_of(&mut self, source: &dyn Source, arena: &mut Arena, page: u64) -> Option<usize> {
-        let copy = match self.copies.get(&page) {
+        let copy = match self.copies.get(&page).or_else(|| self.prefetched.get(&page)) {
             Some(&copy) => copy,
             None => {
                 let copy = self.allocate()?;

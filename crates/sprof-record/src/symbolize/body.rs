@@ -120,6 +120,11 @@ impl Body {
             if let Some(point) = self.call_before(address + 1).filter(|it| it.address == *address) {
                 let record = all[point.scope.0 as usize].record(point.location);
                 record.add_target(callee.clone(), *count);
+                // Like `llvm-profgen`, this raises the count to that of the calls only outside
+                // inlined code.
+                if point.scope == ScopeId::OUTERMOST {
+                    record.count = record.count.max(record.targets.values().sum());
+                }
             }
         }
         for (index, scope) in self.scopes.iter().enumerate().skip(1).rev() {

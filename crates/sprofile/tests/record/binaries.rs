@@ -131,6 +131,14 @@ fn a_function_may_lie_in_several_sections() {
     assert!(profile.starts_with("update:") && profile.contains(" leaf:"), "{profile}");
 }
 
+#[test]
+fn a_function_needs_no_symbol_for_its_lines() {
+    let studio = Studio::with("contexts");
+    studio.run_llvm("llvm-objcopy", &["--strip-symbol=leaf", "contexts"]);
+    studio.record(&["./contexts"]).succeeded();
+    studio.assert_calls("leaf", "seldom", 4.0, 1.1);
+}
+
 fn with_folded_twins(flags: &[&str]) -> Studio {
     let studio = Studio::new();
     let fold = ["-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"];

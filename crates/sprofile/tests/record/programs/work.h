@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 
 // Each stop by the recorder counts as a voluntary context switch.
-static inline long stops(void) {
+__attribute__((noinline, unused)) static long stops(void) {
   struct rusage usage;
   getrusage(RUSAGE_THREAD, &usage);
   if (usage.ru_utime.tv_sec > 30) {

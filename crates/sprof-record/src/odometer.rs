@@ -1,0 +1,130 @@
+//! Reads a thread's exact progress off the counter of a long loop.
+//!
+//! A trace tells by how much a register changes for each instruction. If sample after sample finds
+//! the same rate, and the register further on each time, then it counts the turns of a loop. Its
+//! change between two samples gives the instructions that ran in between, with real caches and no
+//! overhead, which no trial can match.
+
+use std::time::Duration;
+
+/// A counter that starts anew between samples can seem to go on. So many times in a row, it does
+/// that by chance once in 9! tries.
+const TRUSTED_STREAK: u32 = 8;
+/// By how much the rates of two traces may differ.
+const TOLERANCE: f64 = 0.1;
+/// Callees use a register for other things, so a counter may be missing from so many samples.
+const MAX_MISSES: u32 = 8;
+
+/// What a replay did to the general registers.
+pub struct Reading {
+    pub before: [u64; 16],
+    pub after: [u64; 16],
+    pub instructions: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Distance {
+    pub instructions: f64,
+    pub time: Duration,
+}
+
+impl std::ops::AddAssign for Distance {
+    fn add_assign(&mut self, other: Self) {
+        self.instructions += other.instructions;
+        self.time += other.time;
+    }
+}
+
+/// A register that may be a counter.
+#[derive(Clone, Copy, Default)]
+struct Dial {
+    value: u64,
+    /// Its change for each instruction.
+    rate: f64,
+    /// The thread's processor time since it had that value.
+    age: Duration,
+    streak: u32,
+    misses: u32,
+    unreported: Distance,
+}
+
+impl Dial {
+    fn read(&mut self, value: u64, rate: f64, time: Duration) {
+        self.age += time;
+        let has_same_rate = (rate / self.rate - 1.0).abs() < TOLERANCE;
+        let instructions = difference(value, self.value) / ((rate + self.rate) / 2.0);
+        if has_same_rate && instructions > 0.0 {
+            self.unreported += Distance { instructions, time: self.age };
+            *self = Self {
+                value,
+                rate,
+                age: Duration::ZERO,
+                streak: self.streak + 1,
+                misses: 0,
+                ..*self
+            };
+        } else if !has_same_rate && self.streak > 0 && self.misses < MAX_MISSES {
+            self.misses += 1;
+        } else {
+            *self = Self { value, rate, ..Self::default() };
+        }
+    }
+}
+
+fn difference(later: u64, earlier: u64) -> f64 {
+    later.wrapping_sub(earlier) as i64 as f64
+}
+
+/// Follows one thread for as long as it stays in one phase.
+#[derive(Default)]
+pub struct Odometer([Dial; 16]);
+
+impl Odometer {
+    /// Takes a sample that came `time` after the last. Returns the progress that is newly certain.
+    pub fn read(&mut self, reading: &Reading, time: Duration) -> Option<Distance> {
+        for ((dial, before), after) in self.0.iter_mut().zip(reading.before).zip(reading.after) {
+            dial.read(before, difference(after, before) / reading.instructions as f64, time);
+        }
+        let best = self.0.iter().max_by_key(|dial| dial.streak)?;
+        let distance =
+            (best.streak >= TRUSTED_STREAK && best.misses == 0).then_some(best.unreported)?;
+        self.0.iter_mut().for_each(|dial| dial.unreported = Distance::default());
+        Some(distance)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The sum of what is read off a loop of ten instructions and a nanosecond a turn, whose
+    /// counter starts anew after `turns`. The other registers are random.
+    fn drive(turns: u64) -> Distance {
+        let (mut random, mut odometer) = (fastrand::Rng::with_seed(1), Odometer::default());
+        let (mut turn, mut sum) = (0, Distance::default());
+        for _ in 0..1000 {
+            let nanoseconds = random.u64(500_000..1_500_000);
+            turn += nanoseconds;
+            let [mut before, mut after] = [(); 2].map(|()| [(); 16].map(|()| random.u64(..)));
+            // The loop counts down, and now and then a callee has the register.
+            if random.u8(..8) != 0 {
+                (before[3], after[3]) = (turns - turn % turns, turns - (turn + 1000) % turns);
+            }
+            let reading = Reading { before, after, instructions: 10_000 };
+            sum += odometer.read(&reading, Duration::from_nanos(nanoseconds)).unwrap_or_default();
+        }
+        sum
+    }
+
+    #[test]
+    fn a_long_loop_gives_its_speed() {
+        let Distance { instructions, time } = drive(1 << 40);
+        assert!((instructions / time.as_nanos() as f64 - 10.0).abs() < 1e-6);
+        assert!(time > Duration::from_millis(950));
+    }
+
+    #[test]
+    fn a_loop_that_starts_anew_between_samples_gives_nothing() {
+        assert_eq!([100_000, 700_000].map(drive), [Distance::default(); 2]);
+    }
+}
