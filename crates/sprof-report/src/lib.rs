@@ -178,6 +178,8 @@ pub enum Cause {
     Folded,
     /// No module defines the function. The plugin never writes this.
     NotInBuild,
+    /// The same, for a function of Rust's precompiled standard library.
+    Precompiled,
 }
 
 /// What became of one call that the profile or a replay file wanted inlined.

@@ -122,7 +122,6 @@ pub(super) fn align(old: &Shape, new: &Shape) -> Option<LocationMap> {
 /// Optimization leaves the odd stray line in a fresh profile, which would fit somewhere by chance.
 /// An edit is different: it moves all that follows it, and keeps neighbouring lines together.
 fn is_convincing(pairs: &[(Location, Location)], gain: Score, old: &Shape, new: &Shape) -> bool {
-    const NEAR: u32 = 3;
     let shift = |(from, to): &(Location, Location)| to.offset.wrapping_sub(from.offset);
     let moves_a_call = |&(from, to): &(Location, Location)| {
         old.at(from).zip(new.at(to)).is_some_and(|(old, new)| old.shares_callee(new))
@@ -141,8 +140,7 @@ fn is_convincing(pairs: &[(Location, Location)], gain: Score, old: &Shape, new: 
         _ if moved.iter().any(is_solid) => moves_the_end || gain >= SAME_DISCRIMINATOR,
         // Single lines prove an edit only if that explains the whole profile.
         _ if !moves_the_end || pairs.len() != old.0.len() => false,
-        [lone] => shift(&lone[0]) <= NEAR && pairs.len() > 2,
-        _ => moved.len() > 2 || moved.iter().all(is_down),
+        _ => moved.len() > 2 || (moved.len() == 2 && moved.iter().all(is_down)),
     }
 }
 

@@ -4,7 +4,7 @@ use sprof_report::{Cause, Fate};
 
 /// Whether a build of the very source that was profiled has this loss too.
 pub fn is_normal(cause: Cause) -> bool {
-    matches!(cause, Cause::NoInstruction | Cause::NotInlined)
+    matches!(cause, Cause::NoInstruction | Cause::NotInlined | Cause::Precompiled)
 }
 
 pub fn improved_mode_helps(cause: Cause) -> bool {
@@ -43,6 +43,7 @@ pub fn title(cause: Cause) -> &'static str {
         Cause::CrateHash => "another crate hash",
         Cause::Folded => "folded with a twin",
         Cause::NotInBuild => "not in this build",
+        Cause::Precompiled => "precompiled library",
     }
 }
 
@@ -112,12 +113,15 @@ pub fn explanation(cause: Cause) -> &'static str {
             "No report has these functions. They were deleted or compiled without -sprof-report, \
              or the profile is of another program."
         }
+        Cause::Precompiled => "Rust's standard library comes compiled, so no profile changes it.",
     }
 }
 
 pub fn remedy(cause: Cause) -> &'static str {
     match cause {
-        Cause::NoInstruction | Cause::NotInlined => "Nothing needs to be done.",
+        Cause::NoInstruction | Cause::NotInlined | Cause::Precompiled => {
+            "Nothing needs to be done."
+        }
         Cause::LinesMoved | Cause::ChecksumChanged | Cause::Renamed | Cause::Renumbered => {
             "Profile the current source."
         }
@@ -127,7 +131,10 @@ pub fn remedy(cause: Cause) -> &'static str {
         Cause::NoDebugInfo => "Compile with -gline-tables-only -fdebug-info-for-profiling.",
         Cause::NoProbes => "Compile with -fpseudo-probe-for-profiling.",
         Cause::NotOptimized => "Compile from source with -O1 or higher and -fprofile-sample-use.",
-        Cause::OtherModule => "Build with -flto=thin, and load the plugin into the linker too.",
+        Cause::OtherModule => {
+            "Build with -flto=thin, and load the plugin into the linker too. In Cargo, set \
+             codegen-units = 1."
+        }
         Cause::SourcePath => {
             "Pass each source file as the profiled build did (a.c and ./a.c differ), with \
              -funique-internal-linkage-names in both builds or in neither."

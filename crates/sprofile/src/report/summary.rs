@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use sprof_profile::Guid;
 use sprof_report::{Cause, Fate, Phase, Source};
 
+use super::absent::Absent;
 use super::build::{self, Body, Build, Compilation};
 use super::places::{self, Place};
 use super::{absent, causes};
@@ -16,8 +17,6 @@ use crate::terminal::{counted, percent, share};
 
 /// A loss below this share of the profile is listed without advice.
 const MINOR_PERCENT: f64 = 1.0;
-
-const NOT_IN_BUILD: Fate = Fate::Lost(Cause::NotInBuild);
 
 /// Samples by what became of them.
 #[derive(Clone, Default)]
@@ -107,11 +106,11 @@ pub struct Function {
 }
 
 impl Function {
-    fn new(joined: build::Function, absent_samples: u64, probe_based: bool) -> Self {
+    fn new(joined: build::Function, absent: Option<&Absent>, probe_based: bool) -> Self {
         let build::Function { name, definition, bodies, mut compilations, imports } = joined;
         let records = bodies.values().flat_map(|body| &body.records);
         let mut fates: Fates = records.clone().map(|record| (record.fate, record.count)).collect();
-        fates.add(NOT_IN_BUILD, absent_samples);
+        absent.into_iter().for_each(|it| fates.add(Fate::Lost(it.cause()), it.samples));
         compilations.sort_by_key(|compilation| compilation.phase);
         let (module, source, present_symbol) = definition
             .map_or_else(Default::default, |it| (Some(it.module), it.source, it.present_name));
@@ -189,9 +188,12 @@ impl Summary {
         let records = bodies.flat_map(|body| &body.records);
         let mut fates: Fates = records.map(|record| (record.fate, record.count)).collect();
         let unlisted = build.profile.samples.saturating_sub(fates.total());
-        fates.add(NOT_IN_BUILD, unlisted);
-
         let absent = (unlisted > 0).then(|| absent::find(&build)).flatten().unwrap_or_default();
+        let precompiled = absent.values().filter(|it| it.cause() == Cause::Precompiled);
+        let precompiled = precompiled.fold(0, |sum: u64, it| sum.saturating_add(it.samples));
+        fates.add(Fate::Lost(Cause::Precompiled), precompiled);
+        fates.add(Fate::Lost(Cause::NotInBuild), unlisted.saturating_sub(precompiled));
+
         let mut joined = std::mem::take(&mut build.functions);
         for (&guid, function) in &absent {
             joined.entry(guid).or_insert_with(|| build::Function {
@@ -201,10 +203,7 @@ impl Summary {
         }
         let mut functions: Vec<_> = joined
             .into_par_iter()
-            .map(|(guid, it)| {
-                let absent_samples = absent.get(&guid).map_or(0, |it| it.samples);
-                Function::new(it, absent_samples, build.profile.probe_based)
-            })
+            .map(|(guid, it)| Function::new(it, absent.get(&guid), build.profile.probe_based))
             .collect();
         functions.sort_by_cached_key(|it| (Reverse(it.fates.total()), it.symbol.clone()));
         let by_guid = functions.iter().map(|it| names::guid(&it.symbol)).zip(0..).collect();
