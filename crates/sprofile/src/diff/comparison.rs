@@ -15,6 +15,8 @@ pub struct Comparison {
     pub overlap_percent: f64,
     pub function_overlap_percent: f64,
     pub by_location: bool,
+    /// The overlap that sampling alone would leave, if both profiles tell their error.
+    pub expected_overlap_percent: Option<f64>,
     pub old: Side,
     pub new: Side,
     pub gained: Vec<Change>,
@@ -133,6 +135,11 @@ impl Comparison {
             overlap_percent: if by_location { locations.percent() } else { functions.percent() },
             function_overlap_percent: functions.percent(),
             by_location,
+            expected_overlap_percent: old
+                .note
+                .as_ref()
+                .zip(new.note.as_ref())
+                .map(|(old, new)| 100.0 * (1.0 - old.expected_difference(new))),
             old: Side::of(old),
             new: Side::of(new),
             gained,

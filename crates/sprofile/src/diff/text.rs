@@ -6,6 +6,10 @@ use super::comparison::{Change, Comparison};
 use crate::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Text, clipped, counted, inert, share};
 
 const NAME_WIDTH: usize = 56;
+/// The points by which profiles that describe the same thing may miss a full overlap.
+const TOLERABLE_GAP: f64 = 10.0;
+/// Sampling errors are estimates, so a gap is put down to chance up to this many times the expected one.
+const CHANCE_MARGIN: f64 = 1.5;
 
 pub fn write(comparison: &Comparison, top: usize) -> Text {
     let mut text = Text::default();
@@ -19,7 +23,7 @@ pub fn write(comparison: &Comparison, top: usize) -> Text {
     text.line(format_args!(
         "{style}{overlap}{style:#} {BOLD}overlap{BOLD:#}{by_function} by function."
     ));
-    text.paragraph(0, verdict);
+    text.paragraph(0, &verdict);
 
     text.line("");
     for (label, side) in [("Old", &comparison.old), ("New", &comparison.new)] {
@@ -43,7 +47,23 @@ pub fn write(comparison: &Comparison, top: usize) -> Text {
     text
 }
 
-fn verdict(comparison: &Comparison) -> (Style, &'static str) {
+fn verdict(comparison: &Comparison) -> (Style, String) {
+    let gap = 100.0 - comparison.overlap_percent;
+    let chance = comparison.expected_overlap_percent.map_or(0.0, |expected| 100.0 - expected);
+    if gap > TOLERABLE_GAP && gap <= CHANCE_MARGIN * chance {
+        let factor = (CHANCE_MARGIN * chance / TOLERABLE_GAP).powi(2).ceil();
+        let advice = format!(
+            "The recordings are too short to tell: sampling alone would leave an overlap of about \
+             {}. Record {factor} times as long.",
+            share(100.0 - chance)
+        );
+        return (DOUBTFUL, advice);
+    }
+    let (style, verdict) = verdict_on_drift(comparison);
+    (style, verdict.to_owned())
+}
+
+fn verdict_on_drift(comparison: &Comparison) -> (Style, &'static str) {
     match (comparison.overlap_percent, comparison.function_overlap_percent) {
         (90.0.., _) => (GOOD, "The old profile still describes this program and workload."),
         (70.0.., _) if !comparison.by_location => (

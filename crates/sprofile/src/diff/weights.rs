@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
 use sprof_profile::{Guid, Location, Record, Samples, Traits};
+use sprof_writer::Note;
 
 use crate::profiles;
 use crate::terminal::{self, DOUBTFUL};
@@ -14,6 +15,8 @@ pub struct Weights {
     pub path: String,
     pub traits: Traits,
     pub samples: u64,
+    /// Only a profile from `sprofile record` has one.
+    pub note: Option<Note>,
     /// The sum of the functions' weights.
     pub weight: u64,
     /// Those with any weight.
@@ -66,7 +69,7 @@ impl Weights {
             .collect();
         let weight = functions.values().map(|it| it.weight).fold(0, u64::saturating_add);
         ensure!(weight > 0, "{shown} has no samples, so there is nothing to compare");
-        Ok(Self { path: shown, traits, samples: total, weight, functions })
+        Ok(Self { path: shown, traits, samples: total, note: Note::read(path), weight, functions })
     }
 }
 
