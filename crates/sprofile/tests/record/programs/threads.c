@@ -39,7 +39,9 @@ static void *work_until_stopped(void *unused) {
 
 static void *work_briefly(void *unused) {
   long before = stops();
-  in_crowd();
+  // A few milliseconds, which lets even a busy machine stop it in time.
+  for (int i = 0; i < 50; i++)
+    in_crowd();
   threads_stopped += stops() > before;
   return NULL;
 }
