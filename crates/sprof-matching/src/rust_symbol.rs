@@ -2,6 +2,8 @@
 
 use bstr::ByteSlice;
 
+use crate::stem::split_identifier;
+
 /// A symbol of the legacy mangling without its hash. All instances of a generic function share it.
 pub(crate) fn legacy_path(symbol: &[u8]) -> Option<&[u8]> {
     const HASH_DIGITS: usize = 16;
@@ -22,8 +24,7 @@ pub(crate) fn v0_crates(symbol: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let symbol = symbol.strip_prefix(b"_R").unwrap_or_default();
     symbol.find_iter("Cs").filter_map(|start| {
         let (hash, rest) = symbol[start + 2..].split_once_str("_")?;
-        let (length, rest) = rest.split_at(rest.find_not_byteset(b"0123456789")?);
-        let name = rest.get(..length.to_str().ok()?.parse().ok()?)?;
+        let (name, _) = split_identifier(rest)?;
         (hash.len() <= LONGEST_HASH).then_some((name, hash))
     })
 }

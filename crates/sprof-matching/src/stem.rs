@@ -63,8 +63,7 @@ impl<'a> Stem<'a> {
     /// The name in a C source, which clang mangles when it adds a hash.
     pub fn c_name(self) -> Option<&'a [u8]> {
         let rest = self.name.strip_prefix(b"_ZL").filter(|_| !self.path_hash.is_empty())?;
-        let (length, rest) = rest.split_at(rest.find_not_byteset(b"0123456789")?);
-        rest.get(..length.to_str().ok()?.parse().ok()?)
+        split_identifier(rest).map(|(name, _)| name)
     }
 
     pub fn spell(self) -> Vec<u8> {
@@ -73,6 +72,12 @@ impl<'a> Stem<'a> {
             hash => [self.name, UNIQUE, hash].join(&b'.'),
         }
     }
+}
+
+/// Splits off an identifier that is mangled as its length and its text.
+pub(crate) fn split_identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (length, rest) = text.split_at(text.find_not_byteset(b"0123456789")?);
+    rest.split_at_checked(length.to_str().ok()?.parse().ok()?)
 }
 
 fn is_among(marks: &[&str], mark: &[u8]) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use sprof_profile::Guid;
 
-use crate::stem::Stem;
+use crate::stem::{Stem, split_identifier};
 use crate::{Code, rust_symbol};
 
 /// What precedes the number of a lambda, an unnamed type, a closure or an outlined region in a
@@ -157,11 +157,6 @@ pub(super) fn differ_in_linkage(left: &[u8], right: &[u8]) -> bool {
 fn extends(longer: &[u8], shorter: &[u8]) -> bool {
     let mut rest = longer.iter();
     shorter.iter().all(|byte| rest.any(|it| it == byte))
-}
-
-fn split_identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (length, rest) = text.split_at(text.find_not_byteset(b"0123456789")?);
-    rest.split_at_checked(length.to_str().ok()?.parse().ok()?)
 }
 
 fn without_abi_tags(text: &[u8]) -> Vec<u8> {
