@@ -28,6 +28,22 @@ pub struct Running {
     pub image: Image,
 }
 
+/// How a new thread will be followed.
+pub enum Watch {
+    /// It loses its last pause, which evens out what its first sample claims too much.
+    Usual,
+    /// It loses next to nothing, so its next samples have to give that back.
+    Close,
+}
+
+#[derive(Clone, Copy)]
+pub struct Claim {
+    /// What the sample stands for.
+    pub time: Duration,
+    /// What the thread has really had since its last sample.
+    pub interval: Duration,
+}
+
 #[derive(Default)]
 struct Record {
     /// Tells the thread from a later one with its id.
@@ -36,7 +52,9 @@ struct Record {
     progress: Option<(u64, u64)>,
     /// The processor time that samples stand for already. A new thread has none.
     claimed: Option<u64>,
-    /// For how long it had waited for a processor by then.
+    /// What they stand for beyond that.
+    advance: Duration,
+    /// For how long it had waited for a processor, when it was last looked at.
     waited: u64,
     patience: u32,
 }
@@ -203,19 +221,32 @@ impl Census {
         Some(Duration::from_nanos(thread.schedule()?.run_delay.saturating_sub(waited)))
     }
 
+    /// The processor time that the thread had had at the last survey. Without it, it counts as old.
+    pub fn age(&self, thread: Thread) -> Duration {
+        let progress = self.threads.get(&thread).and_then(|record| record.progress);
+        progress.map_or(Duration::MAX, |(time, _)| Duration::from_nanos(time))
+    }
+
     /// The processor time that a sample of the thread stands for, if the kernel tells.
     ///
     /// Most threads that live for less than the `pause` between surveys are never seen. So a new
     /// thread stands for the whole pause, which on average makes up for those.
-    pub fn claim_time(&mut self, thread: Thread, pause: Duration) -> Option<Duration> {
+    pub fn claim_time(&mut self, thread: Thread, pause: Duration, watch: Watch) -> Option<Claim> {
         let schedule = thread.schedule().filter(|schedule| schedule.pcount > 0)?;
         let total = schedule.sum_exec_runtime;
-        Some(match self.threads.get_mut(&thread)?.claimed.replace(total) {
-            Some(claimed) => Duration::from_nanos(total.saturating_sub(claimed)),
-            None => {
-                let on_processor = total as f64 / (total + schedule.run_delay).max(1) as f64;
-                Duration::from_nanos(total).max(pause.mul_f64(on_processor))
-            }
-        })
+        let record = self.threads.get_mut(&thread)?;
+        let claimed = record.claimed.replace(total);
+        let interval = Duration::from_nanos(total.saturating_sub(claimed.unwrap_or(0)));
+        if claimed.is_some() {
+            let time = interval.saturating_sub(record.advance);
+            record.advance = record.advance.saturating_sub(interval);
+            return Some(Claim { time, interval });
+        }
+        let on_processor = total as f64 / (total + schedule.run_delay).max(1) as f64;
+        let time = interval.max(pause.mul_f64(on_processor));
+        if let Watch::Close = watch {
+            record.advance = time - interval;
+        }
+        Some(Claim { time, interval })
     }
 }

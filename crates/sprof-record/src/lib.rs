@@ -20,6 +20,7 @@ mod layout;
 mod lookahead;
 mod odometer;
 mod pace;
+mod pauses;
 mod phase;
 mod proc;
 mod program;

@@ -8,8 +8,8 @@
 use std::time::Duration;
 
 /// A counter that starts anew between samples can seem to go on. So many times in a row, it does
-/// that by chance once in 9! tries.
-const TRUSTED_STREAK: u32 = 8;
+/// that by chance once in 6! tries.
+const TRUSTED_STREAK: u32 = 5;
 /// By how much the rates of two traces may differ.
 const TOLERANCE: f64 = 0.1;
 /// Callees use a register for other things, so a counter may be missing from so many samples.
@@ -52,6 +52,10 @@ impl Dial {
     fn read(&mut self, value: u64, rate: f64, time: Duration) {
         self.age += time;
         let has_same_rate = (rate / self.rate - 1.0).abs() < TOLERANCE;
+        // A thread may get no further between two samples, if it has to wait for a processor.
+        if has_same_rate && value == self.value {
+            return;
+        }
         let instructions = difference(value, self.value) / ((rate + self.rate) / 2.0);
         if has_same_rate && instructions > 0.0 {
             self.unreported += Distance { instructions, time: self.age };
@@ -124,7 +128,19 @@ mod tests {
     }
 
     #[test]
-    fn a_loop_that_starts_anew_between_samples_gives_nothing() {
-        assert_eq!([100_000, 700_000].map(drive), [Distance::default(); 2]);
+    fn a_loop_that_starts_anew_between_samples_gives_next_to_nothing() {
+        for turns in [100_000, 700_000] {
+            assert!(drive(turns).time < Duration::from_millis(30), "{:?}", drive(turns));
+        }
+    }
+
+    #[test]
+    fn a_sample_without_progress_breaks_no_streak() {
+        let (mut odometer, time) = (Odometer::default(), Duration::from_millis(1));
+        let distances = [0, 1, 2, 2, 3, 4, 5].map(|turn| {
+            let (before, after) = ([1000 * turn; 16], [1000 * turn + 10; 16]);
+            odometer.read(&Reading { before, after, instructions: 10 }, time)
+        });
+        assert_eq!(distances[6], Some(Distance { instructions: 5000.0, time: 6 * time }));
     }
 }

@@ -25,7 +25,8 @@ use crate::walk::{Sample, Walker};
 
 const SAMPLE_STEPS: usize = 1 << 17;
 /// Most of a short replay goes to copying pages, and its trace is over too soon for a trial. But
-/// a low slowdown is asked for where pauses hurt, so it gets the shorter of these.
+/// a low slowdown is asked for where pauses hurt, so it gets the shorter of these, and so does a
+/// hurried sample.
 const REPLAY_TIMES: [Duration; 2] = [Duration::from_micros(500), Duration::from_micros(2000)];
 /// How many system calls a trace may span.
 const SAMPLE_SYSTEM_CALLS: usize = 4;
@@ -41,10 +42,12 @@ pub struct Stop {
     pub regs: Regs,
     /// The processor time that the sample stands for.
     pub time: Duration,
-    /// Whether that is measured, which not every kernel allows.
-    pub is_timed: bool,
+    /// The processor time since the thread's last sample, which not every kernel tells.
+    pub interval: Option<Duration>,
     /// For how long the sample may wait for system calls that sleep.
     pub patience: Duration,
+    /// Whether the next sample is to follow soon.
+    pub is_hurried: bool,
 }
 
 pub struct Sampler {
@@ -153,7 +156,8 @@ impl Sampler {
         stop: &Stop,
         subject: &Subject,
     ) -> Option<(Phase, f64)> {
-        let mut limit = Limit::new(SAMPLE_STEPS, self.replay_time);
+        let time = if stop.is_hurried { REPLAY_TIMES[0] } else { self.replay_time };
+        let mut limit = Limit::new(SAMPLE_STEPS, time);
         self.trace.clear();
         self.lookahead.replay(subject, &mut limit, &mut self.trace);
         // Time in the kernel says nothing of the code that follows, so that counts as seen once.
@@ -170,8 +174,10 @@ impl Sampler {
         self.pace.on_sample(phase, instructions, pages, stop.time);
         let reading =
             Reading { before: subject.registers.general, after: replayer.general(), instructions };
-        self.pace.on_reading(stop.thread, phase, &reading, stop.time);
-        if let Some(plan) = self.pace.due_trial(phase).filter(|_| is_unbroken && stop.is_timed)
+        self.pace.on_reading(stop.thread, phase, &reading, stop.interval.unwrap_or(stop.time));
+        if is_unbroken
+            && stop.interval.is_some()
+            && let Some(plan) = self.pace.due_trial(phase)
             && let Some(trial) =
                 trial::run(tracer, &mut self.lookahead, stop.thread, &self.trace, plan)
         {

@@ -1,5 +1,6 @@
 //! Runs a recording from its start to its end.
 
+use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
@@ -39,7 +40,7 @@ pub struct Session {
     /// Whether the user asked for the end, as with Ctrl-C.
     pub interrupted: bool,
     /// The file of the program, for telling its daemons from those of its helpers.
-    executable: Option<std::path::PathBuf>,
+    executable: Option<PathBuf>,
     /// Whether the recording lasts while any of its processes does.
     follows_all: bool,
     has_begun: bool,
@@ -57,13 +58,14 @@ impl Session {
         Self {
             executable: program.as_ref().and_then(|program| proc::executable(program.pid)),
             follows_all: program.is_none(),
+            // All of a new program's time counts, even that before the first survey.
+            has_begun: program.is_some() && delay.is_zero(),
             program,
             signals,
             turns,
             start,
             end: duration.map(|duration| start + duration),
             interrupted: false,
-            has_begun: false,
         }
     }
 
@@ -170,10 +172,9 @@ impl Session {
                 return true;
             }
             if living.is_empty() || Instant::now() >= deadline {
-                heirs
-                    .first()
-                    .into_iter()
-                    .for_each(|it| report(Progress::LeavingChild(it.as_raw())));
+                if let Some(child) = heirs.first() {
+                    report(Progress::LeavingChild(child.as_raw()));
+                }
                 return false;
             }
             thread::sleep(DAEMON_GRACE / 25);

@@ -1,19 +1,17 @@
-//! Samples the threads that are running, and sets the pause that keeps the slowdown.
+//! Samples the threads that are running, and tells what that cost the program.
 
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use nix::libc::user_regs_struct as Regs;
 
-use crate::census::Census;
+use crate::census::{Census, Watch};
 use crate::clock;
+use crate::pauses::Pauses;
 use crate::proc::Thread;
 use crate::sampler::{Sampler, Stop};
 use crate::tracer::{self, Tracer};
 
-const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
-/// The pause grows to this while there is nothing to sample.
-const LONGEST_IDLE_PAUSE: Duration = Duration::from_millis(2);
 /// A sample that takes longer has waited for the kernel, or the recorder itself was suspended.
 const LONGEST_SAMPLE: Duration = Duration::from_millis(50);
 /// For how long a sample waits for system calls that sleep, if no other thread needs a sample.
@@ -22,9 +20,10 @@ const SLEEP_PATIENCE: Duration = Duration::from_millis(5);
 pub struct Turns {
     pub census: Census,
     pub sampler: Sampler,
-    slowdown: f64,
+    pauses: Pauses,
     processors: usize,
-    usual_pause: Duration,
+    /// Whether the current turn has a young thread, which gets a shorter pause.
+    is_hurried: bool,
     last_end: Instant,
     pub next_start: Instant,
     /// The processor time that all turns took.
@@ -36,9 +35,9 @@ impl Turns {
         Self {
             census,
             sampler,
-            slowdown,
+            pauses: Pauses::new(slowdown),
             processors: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
-            usual_pause: SHORTEST_PAUSE,
+            is_hurried: false,
             last_end: Instant::now(),
             next_start: Instant::now(),
             cost: Duration::ZERO,
@@ -51,7 +50,10 @@ impl Turns {
         let threads = self.survey();
         let survey_cost = clock::thread_time() - cost_before;
         tracer.idle_time = Duration::ZERO;
-        let hold = match threads.len() > self.processors {
+        let youngest = threads.iter().map(|&thread| self.census.age(thread)).min();
+        self.is_hurried = youngest.is_some_and(|age| self.pauses.hurried(age).is_some());
+        // A young thread might live out its life while another has its sample.
+        let hold = match threads.len() > if self.is_hurried { 1 } else { self.processors } {
             true => self.sample_together(tracer, &threads),
             false => self.sample_in_turn(tracer, &threads),
         };
@@ -60,17 +62,10 @@ impl Turns {
 
         // The whole program may be waiting for a held thread, or for the processor that we use.
         let burden = cost.max(survey_cost + hold.saturating_sub(tracer.idle_time));
-        let least = if threads.is_empty() {
-            (self.usual_pause * 5 / 4).min(LONGEST_IDLE_PAUSE)
-        } else {
-            SHORTEST_PAUSE
-        };
-        // The burden of one dear turn is spread over several pauses, so that none is a blind spot.
-        let due = burden.div_f64(self.slowdown - 1.0);
-        self.usual_pause = ((self.usual_pause * 3 + due) / 4).max(least);
+        let pause = self.pauses.after(burden, youngest);
         // Uneven pauses cannot fall in step with a rhythm of the program's.
         self.last_end = Instant::now();
-        self.next_start = self.last_end + self.usual_pause.mul_f64(0.5 + fastrand::f64());
+        self.next_start = self.last_end + pause.mul_f64(0.5 + fastrand::f64());
     }
 
     /// The running threads of the processes that have a profiled binary.
@@ -80,8 +75,9 @@ impl Turns {
             if self.sampler.wants(running) {
                 threads.push(running.thread);
             } else {
-                let time = self.census.claim_time(running.thread, self.last_end.elapsed());
-                self.sampler.pass_over(running, time.unwrap_or(self.usual_pause));
+                let pause = self.last_end.elapsed();
+                let claim = self.census.claim_time(running.thread, pause, Watch::Usual);
+                self.sampler.pass_over(running, claim.map_or(self.pauses.usual(), |it| it.time));
             }
         }
         threads
@@ -126,13 +122,15 @@ impl Turns {
     }
 
     fn stop(&mut self, thread: Thread, regs: Regs, pause: Duration) -> Stop {
-        let time = self.census.claim_time(thread, pause);
+        let watch = if self.pauses.can_hurry() { Watch::Close } else { Watch::Usual };
+        let claim = self.census.claim_time(thread, pause, watch);
         Stop {
             thread,
             regs,
-            time: time.unwrap_or(pause),
-            is_timed: time.is_some(),
+            time: claim.map_or(pause, |it| it.time),
+            interval: claim.map(|it| it.interval),
             patience: Duration::ZERO,
+            is_hurried: self.is_hurried,
         }
     }
 }
