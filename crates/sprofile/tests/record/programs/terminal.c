@@ -2,6 +2,7 @@
 // that shows. Types Ctrl-C once the program is ready and the recorder shows its
 // progress.
 #include <pty.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -10,6 +11,8 @@
 int main(int argc, char **argv) {
   static char screen[1 << 20];
   int terminal, status, has_typed = 0;
+  // A background job, as the tests may be, has this signal ignored.
+  signal(SIGINT, SIG_DFL);
   pid_t child = forkpty(&terminal, NULL, NULL, &(struct winsize){24, 80});
   if (child == 0)
     return execv(argv[1], argv + 1);
