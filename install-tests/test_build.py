@@ -27,6 +27,19 @@ class Build(UserTest):
                 self.assert_ran(Plain=2)
                 self.assert_works("app")
 
+    def test_flags_reach_a_compiler_that_is_started_with_a_list(self):
+        words = '"cc", "-O2", "main.c", "steps.c", "-o", "app", (char *)0'
+        for call in (
+            f'execlp("cc", {words})',
+            f"execl(argv[1], {words})",
+            f"execle(argv[1], {words}, environment)",
+        ):
+            with self.subTest(call):
+                main = f"int main(int argc, char **argv, char **environment) {{ return {call}; }}"
+                self.write("start.c", f"#include <unistd.h>\n{main}\n")
+                self.sh(f"clang-22 start.c -o start; {OPTIMIZING} ./start $(command -v cc)")
+                self.assert_ran(Plain=2)
+
     def test_flags_are_on_the_command_line_of_the_users_compiler(self):
         self.write("spy", '#!/bin/sh\necho "$@" >> seen\nexec clang-22 "$@"')
         self.sh(f"chmod +x spy; CC=./spy {OPTIMIZING} make")
@@ -58,6 +71,8 @@ class Build(UserTest):
     def test_the_build_for_profiling_keeps_its_lines_against_all_odds(self):
         self.sh(f"{PROFILING} sh -c 'make CFLAGS=-g0 LDFLAGS=-Wl,-s && strip app'")
         self.assertIn(b".debug_line", self.read("app"))
+        self.sh(f"make clean; {PROFILING} sh -c 'make && install -s app installed'")
+        self.assertIn(b".debug_line", self.read("installed"))
 
     def test_debug_information_is_the_users_choice(self):
         self.sh(f"{OPTIMIZING} make")

@@ -7,6 +7,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
@@ -126,6 +127,36 @@ int execvpe(const char *program, Words arguments, Words environment) {
 int execvp(const char *program, Words arguments) {
   return execute(&real_execvpe, program, arguments, environ);
 }
+
+// The C library's own execl and its kin bypass the functions above.
+static int execute_list(__typeof__(execve) **real, const char *program,
+                        const char *first, va_list rest, bool has_environment) {
+  va_list copy;
+  va_copy(copy, rest);
+  size_t length = 1;
+  for (const char *word = first; word; word = va_arg(copy, char *))
+    length++;
+  va_end(copy);
+  char *arguments[length];
+  arguments[0] = (char *)first;
+  for (size_t i = 1; i < length; i++)
+    arguments[i] = va_arg(rest, char *);
+  return execute(real, program, arguments,
+                 has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define LIST_FORM(name, real, has_environment)                                 \
+  int name(const char *program, const char *first, ...) {                      \
+    va_list rest;                                                              \
+    va_start(rest, first);                                                     \
+    int result = execute_list(&real, program, first, rest, has_environment);   \
+    va_end(rest);                                                              \
+    return result;                                                             \
+  }
+
+LIST_FORM(execl, real_execve, false)
+LIST_FORM(execle, real_execve, true)
+LIST_FORM(execlp, real_execvpe, false)
 
 int posix_spawn(pid_t *child, const char *program,
                 const posix_spawn_file_actions_t *actions,
