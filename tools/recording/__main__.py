@@ -1,11 +1,17 @@
 """Measure what `sprofile record` costs, and what its profiles are worth.
 
-  cost   the slowdown while recording, and the processor time for a sample
-  exact  the overlap of 10 s of recording with callgrind's counts of the same binary
-  calls  the counts of two equally called functions, one far dearer, in a threaded program
-  gain   the share of instrumented PGO's gain over -O2 that a recorded profile yields
-  server what a Redis loses while the recorder is attached; only with --part server --redis FILE
-  rust   the whole loop on a Rust program; rustc has to be built on LLVM 22
+  cost         the slowdown while recording, and the processor time for a sample
+  exact        the overlap of 10 s of recording with callgrind's counts of the same binary
+  calls        the counts of two equally called functions, one far dearer, in a threaded program
+  threads      the rate of samples among very many threads, and in brief ones
+  gain         the share of instrumented PGO's gain over -O2 that a recorded profile yields
+  rust         the whole loop on a Rust program; rustc has to be built on LLVM 22
+
+These take long, and run only if --part names them. Redis comes from Debian's sources.
+
+  server       the throughput and latency of Redis while the recorder is attached
+  server-gain  what Redis gains from 20 s of recording at a low slowdown, and at the default
+  memory       the recorder's memory over ten minutes
 
 Figures are medians, with their range. The exit status is 1 if one misses its target.
 """
@@ -14,18 +20,16 @@ from pathlib import Path
 
 from tools import takeover, toolchain
 from tools.real.programs import EXAMPLES, PROGRAMS, find_subjects
-from tools.recording import accuracy, calls, cost, gain, rust, server
+from tools.recording import accuracy, calls, cost, gain, memory, rust, server, threads
 
-PARTS = ("cost", "exact", "calls", "gain", "rust")
+PARTS = ("cost", "exact", "calls", "threads", "gain", "rust")
+LONG_PARTS = ("server", "server-gain", "memory")
 KINDS = ("line", "probe", "cs", "preinlined")
 
 
 def main() -> bool:
     parser = toolchain.argument_parser(__doc__)
-    parser.add_argument("--part", nargs="+", choices=(*PARTS, "server"), default=PARTS)
-    parser.add_argument(
-        "--redis", type=Path, metavar="FILE", help="a redis-server that was built for profiling"
-    )
+    parser.add_argument("--part", nargs="+", choices=(*PARTS, *LONG_PARTS), default=PARTS)
     parser.add_argument("--program", nargs="+", choices=PROGRAMS, default=PROGRAMS)
     parser.add_argument("--kind", nargs="+", choices=KINDS, default=["line"])
     parser.add_argument(
@@ -37,8 +41,6 @@ def main() -> bool:
     )
     parser.add_argument("--runs", type=toolchain.positive, default=7, help="rounds (default: 7)")
     options = parser.parse_args()
-    if "server" in options.part and not options.redis:
-        parser.error("--part server needs --redis")
 
     plugin, kinds, runs = options.plugin, options.kind, options.runs
     sprofile = plugin.with_name("sprofile")
@@ -54,8 +56,11 @@ def main() -> bool:
         "cost": lambda: cost.measure(subjects, kinds, sprofile, runs, scratch),
         "exact": lambda: accuracy.measure(subjects, sprofile, runs, scratch),
         "calls": lambda: calls.measure(sprofile, runs, scratch),
+        "threads": lambda: threads.measure(sprofile, runs, scratch),
         "gain": lambda: gain.measure(subjects, kinds, plugin, runs, scratch),
-        "server": lambda: server.measure(options.redis, sprofile, runs, scratch),
+        "server": lambda: server.measure_loss(plugin, runs, scratch),
+        "server-gain": lambda: server.measure_gain(plugin, scratch),
+        "memory": lambda: memory.measure(subjects[0], sprofile, scratch),
         "rust": lambda: rust.measure(plugin, runs, scratch),
     }
     missed = []

@@ -1,7 +1,7 @@
 """How far the recorded counts of blocks overlap the exact counts of the same binary."""
 
-import math
 import re
+import statistics
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,9 @@ _CALLGRIND = (
 
 
 def measure(subjects: Sequence[Subject], sprofile: Path, runs: int, scratch: Path) -> bool:
-    print(f"{'':18} {'overlap, %':22} {'sampling error, %':22} recorded over exact")
+    print(
+        f"{'':8} {'seconds':8} {'samples':8} {'overlap, %':22} {'error, %':18} over the exact sum"
+    )
     rows = [_row(subject, sprofile, runs, scratch) for subject in subjects]
     return all(rows)
 
@@ -37,19 +39,22 @@ def _row(subject: Subject, sprofile: Path, runs: int, scratch: Path) -> bool:
     start = time.perf_counter()
     run(command)
     # The default slowdown is 2.
-    times = math.ceil(SECONDS / (2 * (time.perf_counter() - start)))
+    times = max(round(SECONDS / (2 * (time.perf_counter() - start))), 1)
 
-    overlaps, errors, scales = [], [], []
+    recordings, overlaps, scales = [], [], []
     for _ in range(runs):
         options = ("--unsymbolized", scratch)
         recording = record(sprofile, scratch / "accuracy.prof", repeated(command, times), *options)
         counts = recorded_counts(scratch / f"{binary.name}.counts", ends)
         overlaps.append(overlap(exact, counts))
-        errors.append(recording.sampling_error_percent)
+        recordings.append(recording)
         scales.append(sum(counts.values()) / sum(exact.values()) / times)
-    result, error, scale = (Series(tuple(values)) for values in (overlaps, errors, scales))
-    name = subject.program.name
-    print(f"{name:18} {f'{result:.1f}':22} {f'{error:.1f}':22} {scale:.2f}", flush=True)
+    result, scale = Series(tuple(overlaps)), Series(tuple(scales))
+    error = Series(tuple(it.sampling_error_percent for it in recordings))
+    seconds = statistics.median(it.program_seconds for it in recordings)
+    samples = statistics.median(it.samples for it in recordings)
+    row = f"{subject.program.name:8} {seconds:<8.1f} {samples:<8,.0f} {f'{result:.1f}':22}"
+    print(f"{row} {f'{error:.1f}':18} {scale:.2f}", flush=True)
     return result.median >= LEAST_OVERLAP
 
 

@@ -1,64 +1,91 @@
-"""What a running Redis or Valkey loses while the recorder is attached to it."""
+"""What a running Redis loses while the recorder is attached, and what that profile is worth."""
 
-import csv
+import re
 import subprocess
-import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tools.bench.measure import Series
-from tools.toolchain import ToolError, run
+from tools.recording import redis
+from tools.toolchain import Command, ToolError, llvm, run
 
-SLOWDOWNS = (1.02, 1.05, 2)
-REQUESTS = 150_000
-LATENCIES = ("p50_latency_ms", "p99_latency_ms", "max_latency_ms")
+LOW, DEFAULT = 1.05, 2
+SLOWDOWNS = (1.02, LOW, DEFAULT)
+SECONDS = 20
 # The throughput may fall by this much more than the slowdown says.
 TOLERANCE = 0.02
+LEAST_SHARE_OF_GAIN = 0.9
 
 
-def measure(server: Path, sprofile: Path, runs: int, scratch: Path) -> bool:
-    rounds: dict[float, list[dict[str, float]]] = {slowdown: [] for slowdown in (1, *SLOWDOWNS)}
-    with _serving(server) as (process, socket):
-        _benchmark(socket)
+def measure_loss(plugin: Path, runs: int, scratch: Path) -> bool:
+    """In short rounds, since the machine's speed drifts. Each pays for a new attachment."""
+    rounds: dict[float, list[redis.Load]] = {slowdown: [] for slowdown in (1, *SLOWDOWNS)}
+    with redis.serving([redis.build(plugin)]) as server:
+        server.load(50_000, "set")
         for _ in range(runs):
-            rounds[1].append(_benchmark(socket))
+            rounds[1].append(server.load(200_000, "set"))
             for slowdown in SLOWDOWNS:
-                with _attached(sprofile, process, slowdown, scratch / "server.prof"):
-                    rounds[slowdown].append(_benchmark(socket))
+                with _attached(plugin, server, slowdown, scratch / "server.prof"):
+                    rounds[slowdown].append(server.load(200_000, "set"))
 
     print(f"{'slowdown':10} {'throughput':24} latency in ms: median, 99th percentile, worst")
-    plain, is_met = Series(tuple(result["rps"] for result in rounds[1])), True
-    for slowdown, results in rounds.items():
-        throughput = Series(tuple(result["rps"] for result in results)).over(plain)
-        latencies = (Series(tuple(result[name] for result in results)) for name in LATENCIES)
-        shown = "  ".join(f"{latency:.2f}" for latency in latencies)
+    plain, is_met = Series(tuple(load.requests_a_second for load in rounds[1])), True
+    for slowdown, loads in rounds.items():
+        throughput = Series(tuple(load.requests_a_second for load in loads)).over(plain)
+        latencies = zip(*((it.median, it.percentile_99, it.worst) for it in loads), strict=True)
+        shown = "  ".join(f"{Series(latency):.2f}" for latency in latencies)
         print(f"{slowdown:<10} {f'{throughput:.3f}':24} {shown}")
         is_met &= throughput.median >= 1 / slowdown - TOLERANCE
+    print(f"Unrecorded, it serves {plain:,.0f} requests a second.")
     return is_met
 
 
-@contextmanager
-def _serving(server: Path) -> Iterator[tuple[int, Path]]:
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "socket")
-        options = ("--port", "0", "--unixsocket", str(socket), "--save", "")
-        with subprocess.Popen([server.resolve(), *options], stdout=subprocess.DEVNULL) as process:
-            try:
-                while not socket.exists():
-                    if process.poll() is not None:
-                        raise ToolError(f"{server} did not start")
-                    time.sleep(0.05)
-                yield process.pid, socket
-            finally:
-                process.terminate()
+def measure_gain(plugin: Path, scratch: Path) -> bool:
+    profiles = record_profiles(plugin, scratch)
+    return compare_builds(plugin, profiles, scratch)
+
+
+def record_profiles(plugin: Path, scratch: Path) -> dict[float, Path]:
+    profiles = {slowdown: scratch / f"redis-{slowdown}.prof" for slowdown in (LOW, DEFAULT)}
+    with redis.serving([redis.build(plugin)]) as server:
+        for slowdown, profile in profiles.items():
+            before = server.load(10_000, seconds=SECONDS / 4)
+            with _attached(plugin, server, slowdown, profile):
+                during = server.load(10_000, seconds=SECONDS)
+            after = server.load(10_000, seconds=SECONDS / 4)
+            ratios = (during.requests_a_second / it.requests_a_second for it in (before, after))
+            shown = " and ".join(f"{ratio:.3f}" for ratio in ratios)
+            print(f"At {slowdown}: {shown} of the throughput before and after")
+            print(profile.read_text().splitlines()[-1], flush=True)
+    return profiles
+
+
+def compare_builds(plugin: Path, profiles: dict[float, Path], scratch: Path) -> bool:
+    plain, gains = _instructions(redis.build(plugin), scratch), {}
+    print(f"{'plain':10} {plain:,} instructions")
+    for slowdown, profile in profiles.items():
+        count = _instructions(redis.build(plugin, profile), scratch)
+        gains[slowdown] = 1 - count / plain
+        print(f"{slowdown:<10} {count:,} instructions, {gains[slowdown]:.1%} fewer", flush=True)
+    return gains[LOW] >= LEAST_SHARE_OF_GAIN * gains[DEFAULT] > 0
+
+
+def _instructions(binary: Path, scratch: Path) -> int:
+    # Older versions of Valgrind give up on DWARF 5.
+    stripped, counts = scratch / "redis-server", scratch / "redis.counts"
+    run([llvm("llvm-strip"), "--strip-debug", binary, "-o", stripped])
+    options = ("-q", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}")
+    with redis.serving(["valgrind", *options, stripped]) as server:
+        server.load(20_000)
+    return int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
 
 
 @contextmanager
-def _attached(sprofile: Path, process: int, slowdown: float, profile: Path) -> Iterator[None]:
-    options = ("--pid", str(process), "--slowdown", str(slowdown), "-o", str(profile))
-    with subprocess.Popen([sprofile, "record", *options], stderr=subprocess.PIPE) as recorder:
+def _attached(plugin: Path, server: redis.Server, slowdown: float, profile: Path) -> Iterator[None]:
+    options = ("--pid", str(server.process), "--slowdown", str(slowdown), "-o", str(profile))
+    command: Command = [plugin.with_name("sprofile"), "record", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as recorder:
         try:
             yield
         finally:
@@ -66,10 +93,3 @@ def _attached(sprofile: Path, process: int, slowdown: float, profile: Path) -> I
         messages = recorder.communicate()[1].decode()
     if "recorded:" not in messages:
         raise ToolError(f"the server was not recorded\n{messages}")
-
-
-def _benchmark(socket: Path) -> dict[str, float]:
-    """`redis-benchmark` fails if a request gets an error, and never ends if one gets no reply."""
-    options = ("-s", str(socket), "-t", "set", "-r", "100000", "-n", str(REQUESTS), "--csv")
-    [row] = csv.DictReader(run(["redis-benchmark", *options]).stdout.splitlines())
-    return {name: float(row[name]) for name in ("rps", *LATENCIES)}
