@@ -5,11 +5,13 @@ import functools
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import unittest
+from collections.abc import Callable
 from pathlib import Path
 
 from tools.toolchain import ROOT, TARGET, llvm_bindir, run
@@ -102,6 +104,25 @@ class UserTest(unittest.TestCase):
         )
         self.assertEqual(done.returncode, status, f"\n{script}\n{done.stdout}")
         return done.stdout
+
+    def interrupt(self, command: str, send: Callable[[int, int], None]) -> None:
+        """Send SIGINT once the command has made the file `waiting`."""
+        sprofile = subprocess.Popen(
+            f"exec {command}",
+            shell=True,
+            cwd=self.folder,
+            env=self.env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        while not (self.folder / "waiting").exists():
+            self.assertIsNone(sprofile.poll())
+            time.sleep(0.02)
+        send(sprofile.pid, signal.SIGINT)
+        self.assertEqual(sprofile.wait(timeout=100), -signal.SIGINT)
+        (self.folder / "waiting").unlink()
 
     def follow(self, heading: str) -> str:
         blocks = recipe(heading)

@@ -1,6 +1,7 @@
 """`cargo sprof`, on a workspace with a library, a build script and a procedural macro."""
 
 import json
+import os
 import re
 
 from harness import AWKWARD, UserTest, recipe
@@ -27,6 +28,9 @@ class CargoSprof(UserTest):
         self.assert_works(program)
         return program
 
+    def mangling(self, program):
+        return re.findall(r" (_R|_ZN)\S*3app4main", self.sh(f"llvm-nm {program}"))[0]
+
     def test_the_program_is_what_cargo_would_ship(self):
         self.enter(AWKWARD.replace("\\", ""), template="workspace")
         self.install("a b,c")
@@ -37,12 +41,39 @@ class CargoSprof(UserTest):
         self.assertEqual(self.sh(listing), before)
         self.assertNotIn(".debug_info", self.sh(f"llvm-readelf -S {program}"))
         self.assertLess(len(self.read(program)), 1.1 * len(self.read("target/release/app")))
+        self.assertEqual(self.mangling(program), self.mangling("target/release/app"))
 
         optimized = self.read(program)
         self.sh("cp default.prof ..")
         self.enter("elsewhere", template="workspace")
         self.sh("cargo sprof build --profile ../default.prof")
         self.assertEqual(self.read(program), optimized)
+
+    def test_a_profile_keeps_the_mangling_that_it_was_recorded_with(self):
+        self.env["RUSTFLAGS"] = "--cfg users_flag -Csymbol-mangling-version=v0"
+        program = self.optimize(f"-- {WORK}")
+        del self.env["RUSTFLAGS"]
+        self.sh("rm -r target; cargo sprof build --profile default.prof")
+        self.assertEqual(self.mangling(program), "_R")
+        self.sh("cargo sprof report --fail-under 50")
+
+    def test_after_an_interrupt_the_next_run_gives_the_whole_result(self):
+        wait = f"touch {self.folder}/waiting; sleep 200"
+        self.write("spy", f'#!/bin/sh\ncase "$*" in *main.rs*$WAIT_AT*) {wait};; esac\nexec "$@"')
+        self.sh("chmod +x spy; echo 'rustc-wrapper = \"./spy\"' >> .cargo/config.toml")
+        self.write("default.prof", "old")
+        for step, options, send in (
+            ("for-profiling", f"-- {WORK}", os.killpg),
+            ("never", "--train 'touch waiting; sleep 200'", os.killpg),
+            ("sample-use", f"-- {WORK}", os.kill),
+        ):
+            with self.subTest(step):
+                self.env["WAIT_AT"] = step
+                self.interrupt(f"cargo sprof optimize {options}", send)
+                self.assertEqual(self.read("default.prof"), b"old")
+        self.assertFalse((self.folder / "target/release").exists())
+        self.env["WAIT_AT"] = "never"
+        self.optimize(f"-- {WORK}")
 
     def test_a_benchmark_trains_with_thin_lto(self):
         self.env["CARGO_PROFILE_RELEASE_LTO"] = "thin"

@@ -108,12 +108,13 @@ class Flags(UserTest):
 
     def test_rustc_takes_the_mode_and_writes_reports(self):
         self.require_rustc()
-        self.enter("a b,c %20", template="crate")
-        self.write("app.prof", "steps:9000:1000\n 4: 9000\n")
-        self.sh(
-            "flags=$(sprofile flags --for rustc --profile app.prof --mode improved --report r)\n"
-            'RUSTC_BOOTSTRAP=1 eval "rustc -O $flags src/main.rs"'
-        )
+        self.enter("a b,c %20", template="workspace/collatz")
+        rustc = 'RUSTC_BOOTSTRAP=1 eval "rustc -O --crate-type=lib --emit=obj $flags src/lib.rs"'
+        self.sh(f"flags=$(sprofile flags --for rustc)\n{rustc}")
+        steps = self.sh("llvm-nm --format=just-symbols lib.o | grep steps").strip()
+        self.write("app.prof", f"{steps}:9000:1000\n 4: 9000\n")
+        options = "--profile app.prof --mode improved --report r"
+        self.sh(f"flags=$(sprofile flags --for rustc {options})\n{rustc}")
         report = json.loads(self.sh("sprofile report r --json"))
         self.assertEqual((report["mode"], report["applied_percent"]), ("improved", 100))
 

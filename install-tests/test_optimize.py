@@ -2,9 +2,6 @@
 
 import json
 import os
-import signal
-import subprocess
-import time
 
 from harness import AWKWARD, MAKEFILE, UserTest, recipe
 
@@ -113,6 +110,7 @@ class Optimize(UserTest):
             ),
             (f"--build make --train './app {WORK}' --measure false", 2, "the measurement failed"),
             ("--build make --train true -o .", 2, "is a folder"),
+            ("--build false --train true --slowdown 1", 2, "from 1.01 to 10"),
         ):
             with self.subTest(options):
                 self.assertIn(complaint, self.sh(f"sprofile optimize {options}", status))
@@ -124,24 +122,6 @@ class Optimize(UserTest):
         self.assertIn("under 50% was applied", self.sh(command, status=1))
         self.assertFalse((self.folder / "default.prof").exists())
 
-    def interrupt(self, options, send):
-        """The options make the file `waiting`, and then wait."""
-        sprofile = subprocess.Popen(
-            f"exec sprofile optimize {options}",
-            shell=True,
-            cwd=self.folder,
-            env=self.env,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        while not (self.folder / "waiting").exists():
-            self.assertIsNone(sprofile.poll())
-            time.sleep(0.02)
-        send(sprofile.pid, signal.SIGINT)
-        self.assertEqual(sprofile.wait(timeout=100), -signal.SIGINT)
-
     def test_after_an_interrupt_a_plain_build_gives_the_plain_program(self):
         plain = self.sh("make -s CC=clang-22; cksum app; make -s clean; ls -A")
         wait, train = "touch waiting; sleep 200", f"--train './app {WORK}'"
@@ -152,6 +132,6 @@ class Optimize(UserTest):
             (f"--build make {train} --measure '{wait}'", os.killpg),
         ):
             with self.subTest(options):
-                self.interrupt(options, send)
-                after = "rm waiting; make -s CC=clang-22; cksum app; make -s clean; ls -A"
+                self.interrupt(f"sprofile optimize {options}", send)
+                after = "make -s CC=clang-22; cksum app; make -s clean; ls -A"
                 self.assertEqual(self.sh(after), plain)

@@ -12,7 +12,7 @@ mod location_map;
 mod matches;
 pub mod remapping;
 pub mod repair;
-mod rust_symbol;
+pub mod rust_symbol;
 pub mod stale;
 mod stem;
 mod survey;

@@ -3,6 +3,7 @@
 //! The [`workspace`] is built in folders of sprof's own, with a [`wrapper`] around rustc. The
 //! [`selection`] says what to build, and the [`training`] what to run.
 
+mod mangling;
 mod selection;
 mod training;
 mod workspace;

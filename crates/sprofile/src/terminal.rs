@@ -125,6 +125,13 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
+pub fn parse_slowdown(text: &str) -> Result<f64, &'static str> {
+    let factor = text.trim().trim_end_matches('x').parse().ok();
+    factor
+        .filter(|factor| (1.01..=10.0).contains(factor))
+        .ok_or("expected a number from 1.01 to 10")
+}
+
 /// Parses an argument such as `80` or `79.5%`.
 pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().trim_end_matches('%').trim_end().parse().ok();

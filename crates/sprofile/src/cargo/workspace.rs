@@ -9,7 +9,9 @@ use std::{env, fs};
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
+use sprof_matching::rust_symbol::Mangling;
 
+use super::mangling;
 use super::selection::{self, Selection};
 use super::wrapper::{self, Plan};
 use crate::child;
@@ -57,6 +59,7 @@ pub struct Workspace {
     /// Cargo tells the crates of the program from those of build scripts only if a target is named.
     target: String,
     spelling: RustcOptions,
+    mangling: Mangling,
     users_wrapper: Option<PathBuf>,
 }
 
@@ -80,6 +83,7 @@ impl Workspace {
             packages,
             target: targets.pop().unwrap_or(host),
             spelling: RustcOptions::ask(Command::new(&rustc))?,
+            mangling: mangling::of_compiler(&rustc)?,
             users_wrapper: config.build.rustc_wrapper.filter(|it| !it.ends_with(wrapper::NAME)),
         })
     }
@@ -114,8 +118,10 @@ impl Workspace {
 
     fn install_wrapper(&self, folder: &Path, request: &Request) -> anyhow::Result<PathBuf> {
         let (request, plugin_folder) = request.clone().with_plugin_for_rustc();
+        let of_profile = request.profile().map(mangling::of_profile).transpose()?.flatten();
         let plan = Plan {
             flags: request.rustc_flags(&self.spelling)?,
+            mangling_flags: mangling::flags(of_profile.unwrap_or(self.mangling)),
             optimizes: request.optimizes(),
             plugin_folder,
             inner: self.users_wrapper.clone(),

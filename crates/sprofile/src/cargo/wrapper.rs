@@ -20,6 +20,8 @@ pub const PLAN_FILE: &str = "plan.json";
 pub struct Plan {
     /// All but those for debug information, which depend on the crate's own.
     pub flags: Vec<String>,
+    /// For a crate whose own flags choose no mangling.
+    pub mangling_flags: Vec<String>,
     pub optimizes: bool,
     /// Where rustc is to look for a plugin that the flags give by its name alone.
     pub plugin_folder: Option<PathBuf>,
@@ -40,6 +42,9 @@ pub fn run(folder: &Path, words: &[OsString]) -> anyhow::Result<ExitCode> {
             .args(&plan.flags)
             .args(unit.debug_flags(plan.optimizes))
             .env("RUSTC_BOOTSTRAP", "1");
+        if !unit.has_mangling {
+            command.args(&plan.mangling_flags);
+        }
         if let Some(folder) = plan.plugin_folder {
             let others = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
             let others = env::split_paths(&others).filter(|it| !it.as_os_str().is_empty());
@@ -54,6 +59,7 @@ pub fn run(folder: &Path, words: &[OsString]) -> anyhow::Result<ExitCode> {
 struct Unit {
     has_target: bool,
     has_metadata: bool,
+    has_mangling: bool,
     debuginfo: Option<String>,
     strip: Option<String>,
 }
@@ -73,6 +79,7 @@ impl Unit {
             match option.split_once('=').unwrap_or((option, "")) {
                 ("--target", _) => unit.has_target = true,
                 ("metadata", _) => unit.has_metadata = true,
+                ("symbol-mangling-version", _) => unit.has_mangling = true,
                 ("debuginfo", level) => unit.debuginfo = Some(level.to_owned()),
                 ("-g", _) => unit.debuginfo = Some("2".to_owned()),
                 ("strip", what) => unit.strip = Some(what.to_owned()),

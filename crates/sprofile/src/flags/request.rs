@@ -182,6 +182,10 @@ impl Request {
         self.fit.names
     }
 
+    pub fn profile(&self) -> Option<&Path> {
+        self.optimization.as_ref().map(|it| Path::new(&it.profile))
+    }
+
     pub fn report(&self) -> Option<&Path> {
         self.optimization.as_ref()?.report.as_deref().map(Path::new)
     }

@@ -44,7 +44,7 @@ pub struct Recording {
     output: PathBuf,
 
     /// About how many times slower the training may run; more gives more samples [default: 2]
-    #[arg(long, value_name = "FACTOR")]
+    #[arg(long, value_name = "FACTOR", value_parser = terminal::parse_slowdown)]
     slowdown: Option<f64>,
 }
 

@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use sprof_record::{Kind, Options, Target};
 
 use crate::output::Output;
+use crate::terminal;
 
 /// A year, which keeps every deadline within the range of the clock.
 const MAX_SECONDS: f64 = 365.0 * 86_400.0;
@@ -38,7 +39,7 @@ pub struct Args {
     delay: Duration,
 
     /// About how many times slower the program may run; more gives more samples
-    #[arg(long, value_name = "FACTOR", default_value = "2", value_parser = parse_slowdown)]
+    #[arg(long, value_name = "FACTOR", default_value = "2", value_parser = terminal::parse_slowdown)]
     slowdown: f64,
 
     /// Also look for debug files and .dwo files in this folder; may be repeated
@@ -88,13 +89,6 @@ impl Args {
             duration: self.duration,
         }
     }
-}
-
-fn parse_slowdown(text: &str) -> Result<f64, &'static str> {
-    let factor = text.trim().trim_end_matches('x').parse().ok();
-    factor
-        .filter(|factor| (1.01..=10.0).contains(factor))
-        .ok_or("expected a number from 1.01 to 10")
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
+use sprof_matching::rust_symbol;
 use sprof_profile::Guid;
 use sprof_report::Cause;
 
@@ -17,27 +18,9 @@ pub struct Absent {
 
 impl Absent {
     pub fn cause(&self) -> Cause {
-        if is_precompiled(&self.name) { Cause::Precompiled } else { Cause::NotInBuild }
+        let is_precompiled = rust_symbol::is_of_standard_library(self.name.as_bytes());
+        if is_precompiled { Cause::Precompiled } else { Cause::NotInBuild }
     }
-}
-
-/// Whether a Rust symbol names no crate but those of the standard library.
-fn is_precompiled(symbol: &str) -> bool {
-    const STANDARD: [&str; 4] = ["core", "alloc", "std", "__rustc"];
-    let Ok(name) = rustc_demangle::try_demangle(symbol).map(|name| name.to_string()) else {
-        return false;
-    };
-    // The v0 mangling gives each crate a hash in brackets, and the legacy one ends in a hash.
-    let word = |text: &str| {
-        text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().map(str::to_owned)
-    };
-    let crates = match symbol.starts_with("_R") {
-        true => name.rsplit('[').skip(1).filter_map(word).filter(|it| !it.is_empty()).collect(),
-        false => Vec::from_iter(
-            name.split("::").next().filter(|_| symbol.contains("17h")).and_then(word),
-        ),
-    };
-    !crates.is_empty() && crates.iter().all(|name| STANDARD.contains(&name.as_str()))
 }
 
 /// Returns nothing if the profile is gone, or no longer adds up to what the reports say.
@@ -73,19 +56,4 @@ pub fn find(build: &Build) -> Option<FxHashMap<Guid, Absent>> {
     }
     absent.retain(|_, function| function.samples > 0);
     Some(absent)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_standard_library_is_precompiled() {
-        assert!(is_precompiled("_RNvNtNtCs1_4core3str8converts9from_utf8"));
-        assert!(is_precompiled("_ZN4core3str9from_utf817h0123456789abcdefE"));
-        assert!(!is_precompiled("_RINvNtCs1_4core3ptr4dropNtCs2_3app4DiceE"));
-        assert!(!is_precompiled("_ZN3app4roll17h0123456789abcdefE"));
-        assert!(!is_precompiled("_ZN4core4initE"));
-        assert!(!is_precompiled("main"));
-    }
 }
