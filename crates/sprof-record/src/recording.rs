@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use sprof_writer::{Draft, Note};
 
-use crate::binary::Unfit;
+use crate::binary::{self, Unfit};
 use crate::kind::Kind;
 use crate::program::Program;
 use crate::sampler::Harvest;
@@ -55,17 +55,22 @@ impl Recording {
         for (id, entry) in binaries.iter() {
             match entry.binary.as_ref().err().or(symbolized.rejected.get(&id)) {
                 Some(reason) => {
-                    let binary = Some((entry.path.clone(), reason.clone()));
+                    // Nobody is going to rebuild the shell that started the program.
+                    let reason = match reason {
+                        Unfit::NoLineTables if binary::is_in_system(&entry.path) => Unfit::System,
+                        _ => reason.clone(),
+                    };
+                    let binary = Some((entry.path.clone(), reason));
                     left_out.push(LeftOut { binary, share: share(Some(id)) });
                 }
                 None => had_fit_binary = true,
             }
         }
         left_out.sort_by(|a, b| b.share.total_cmp(&a.share));
-        let obstacle = match left_out.iter().find_map(|it| it.binary.as_ref()) {
+        let obstacle = match had_fit_binary {
             _ if !symbolized.draft.functions.is_empty() => None,
-            Some((path, reason)) if !had_fit_binary => Some(format!("{path:?} {reason}")),
-            _ => symbolized.warnings.first().map(Warning::to_string),
+            false => Some(lack_of_fit_binary(&left_out)),
+            true => symbolized.warnings.first().map(Warning::to_string),
         };
         let (samples, sampling_error) = (self.samples, counts.sampling_error);
         Profile {
@@ -87,6 +92,19 @@ impl Recording {
         profiled.map(move |(id, entry)| {
             (&*entry.path, move |out: &mut dyn Write| counts.write_unsymbolized(id, out))
         })
+    }
+}
+
+/// Blames the user's own busiest binary, and never the shell or the tools around it.
+fn lack_of_fit_binary(left_out: &[LeftOut]) -> String {
+    let mut binaries = left_out.iter().filter_map(|it| it.binary.as_ref());
+    // `sprofile optimize` preloads a library from memory.
+    let is_in_memory = |path: &Path| path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
+    match binaries.find(|(path, _)| !binary::is_in_system(path) && !is_in_memory(path)) {
+        Some((path, reason)) => format!("{path:?} {reason}"),
+        None => "only the system's own programs were seen running\n\
+                 Run one that was built for profiling, by its path, and for a second or more."
+            .to_owned(),
     }
 }
 

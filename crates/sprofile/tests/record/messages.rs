@@ -30,13 +30,14 @@ fn unfit_programs() {
     let studio = with_older_profile();
     studio.build("steady", &["-s"]);
     studio.build("unequal", &["-gline-tables-only"]);
-    write_script(&studio, "script", "#!/bin/sh\n");
+    write_script(&studio, "script", "#!/bin/sh\nsleep 0.1\n");
     write_script(&studio, "orphan", "#!/no/such/shell\n");
-    let cases: [(&[&str], &[&str]); 8] = [
+    let cases: [(&[&str], &[&str]); 9] = [
         (&["./unequal"], &["where functions start", "-fdebug-info-for-profiling"]),
         (&["./absent"], &["\"./absent\" is not an executable file"]),
         (&["--binary", "absent", "./conduct"], &["\"absent\" cannot be read"]),
         (&["./script"], &["no profile was written", "not an x86-64 ELF binary"]),
+        (&["sleep", "0.1"], &["only the system's own programs", "built for profiling"]),
         (&["--pid", "2147483647"], &["no process with the id"]),
         (&["./steady", "20"], &["neither line tables nor pseudo probes", "-gline-tables-only"]),
         (&["--kind", "cs", "./conduct"], &["no pseudo probes", "-fpseudo-probe-for-profiling"]),
