@@ -80,7 +80,8 @@ class Recipes(UserTest):
     def test_cargo(self):
         self.require_rustc()
         self.enter("a b,c 'd' $e", template="workspace")
-        # The recipe replaces the rustflags that the workspace's own program insists on.
+        # The recipe sets RUSTC_BOOTSTRAP and replaces the rustflags, which `app` would refuse.
+        self.sh("rm app/build.rs")
         self.write("app/src/main.rs", 'fn main() { println!("{}", collatz::total(1000)) }')
         profile, optimize = recipe("Cargo")["sh"].split("# Record app.prof, then:\n")
         optimize = f"export RUSTC_BOOTSTRAP=1\n{optimize}"
