@@ -40,6 +40,13 @@ class Build(UserTest):
                 self.sh(f"clang-22 start.c -o start; {OPTIMIZING} ./start $(command -v cc)")
                 self.assert_ran(Plain=2)
 
+    def test_the_command_may_be_quoted_or_have_variables_or_an_odd_path(self):
+        self.sh("mkdir 'a=b c'; ln -s $(command -v make) 'a=b c'")
+        for command in "'make -B && true'", "LDFLAGS='-s -lm' make -B", "'./a=b c/make' -B":
+            with self.subTest(command):
+                self.sh(f"{OPTIMIZING} {command}")
+                self.assert_ran(Plain=2)
+
     def test_flags_are_on_the_command_line_of_the_users_compiler(self):
         self.write("spy", '#!/bin/sh\necho "$@" >> seen\nexec clang-22 "$@"')
         self.sh(f"chmod +x spy; CC=./spy {OPTIMIZING} make")

@@ -83,6 +83,9 @@ class CargoSprof(UserTest):
     def test_a_test_trains(self):
         self.optimize("--test long")
 
+    def test_all_tests_train_beside_a_procedural_macro(self):
+        self.optimize("--workspace --tests")
+
     def test_a_script_trains_with_fat_lto_and_the_users_wrapper(self):
         self.write("spy", f'#!/bin/sh\necho "$@" >> {self.folder}/seen\nexec "$@"')
         self.sh("chmod +x spy; echo 'rustc-wrapper = \"./spy\"' >> .cargo/config.toml")

@@ -110,17 +110,26 @@ class Optimize(UserTest):
             ),
             (f"--build make --train './app {WORK}' --measure false", 2, "the measurement failed"),
             ("--build make --train true -o .", 2, "is a folder"),
+            ("--build false --train true --report Makefile", 2, "cannot write reports"),
+            ("--build false --train true --measure ' '", 2, "expected a shell command"),
+            ("--build make --train 'sleep 0.1'", 2, "only the system's own programs"),
             ("--build false --train true --slowdown 1", 2, "from 1.01 to 10"),
         ):
             with self.subTest(options):
                 self.assertIn(complaint, self.sh(f"sprofile optimize {options}", status))
                 self.assertEqual(self.read("default.prof"), b"old")
 
+    def test_the_profile_never_replaces_the_program(self):
+        for _ in "before it is built", "after":
+            self.assertIn("is a program", self.sh(f"{MAKE} -o app", status=2))
+            self.assert_works("app")
+
     def test_fail_under(self):
         build = "if test -e app; then make -B main.o; else make; fi"
         command = f"{MAKE.replace('make', repr(build))} --fail-under 50"
         self.assertIn("under 50% was applied", self.sh(command, status=1))
         self.assertFalse((self.folder / "default.prof").exists())
+        self.sh("make --question main.o", status=1)
 
     def test_after_an_interrupt_a_plain_build_gives_the_plain_program(self):
         plain = self.sh("make -s CC=clang-22; cksum app; make -s clean; ls -A")

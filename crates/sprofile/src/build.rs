@@ -29,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     project: project::Options,
 
-    /// The project's build command
+    /// The project's build command, in words or as one shell command
     #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
@@ -37,9 +37,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let request = args.goal.request(args.kind)?;
     let mut project = Project::here(&args.project)?;
-    // The command may be a compiler, which is wrapped only when another program starts it.
-    let mut command = Command::new("env");
-    command.arg("--").args(&args.command);
+    let mut command = launcher(&args.command);
     child::with_tidy_interrupts(|| {
         project
             .build(&mut command, Some(&request), Reuse::SameFlags)
@@ -47,4 +45,20 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         terminal::remark(GOOD, "built", &args.goal.to_string());
         Ok(ExitCode::SUCCESS)
     })
+}
+
+/// The command may be a compiler, which is wrapped only when another program starts it.
+fn launcher(words: &[OsString]) -> Command {
+    let is_program = |word| which::which(word).is_ok();
+    let mut command = match words {
+        // It is in quotes, as `optimize --build` takes it.
+        [script] if !is_program(script) => return child::shell(script),
+        // `env` would take such a path for a variable.
+        [program, ..] if program.as_encoded_bytes().contains(&b'=') && is_program(program) => {
+            child::shell(r#"exec "$@""#)
+        }
+        _ => Command::new("env"),
+    };
+    command.arg("--").args(words);
+    command
 }

@@ -6,12 +6,12 @@ use std::process::{Command, ExitCode};
 use anyhow::Context;
 use clap::ValueHint;
 
-use crate::child;
 use crate::flags::fit::Kind;
 use crate::flags::request::Request;
 use crate::native::project::{self, Build, Project, Reuse};
 use crate::native::snapshot::Snapshot;
 use crate::pipeline::steps::{self, Side, Subject};
+use crate::{child, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -21,11 +21,11 @@ Examples:
     --train 'build/app typical-input' --measure 'build/app other-input'")]
 pub struct Args {
     /// The shell command that builds the project
-    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString)]
+    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script)]
     build: String,
 
     /// A shell command that gives the built programs a few seconds of typical work
-    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString)]
+    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script)]
     train: String,
 
     #[command(flatten)]

@@ -1,5 +1,7 @@
 //! The profile that `record` and `merge` write.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -33,6 +35,7 @@ impl Output {
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("{path:?} is a folder; give the name of the profile's file");
         }
+        check_is_no_program(path)?;
         // A device or a pipe is written to where it is.
         if path.is_file() || !path.exists() {
             let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -46,6 +49,18 @@ impl Output {
             }
         })
     }
+}
+
+/// To a compiler, `-o` names the program, and habit must not replace that with a profile.
+pub fn check_is_no_program(path: &Path) -> anyhow::Result<()> {
+    let mut start = [0; 4];
+    if path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == object::elf::ELFMAG
+    {
+        bail!("{path:?} is a program or an object; give the profile another name");
+    }
+    Ok(())
 }
 
 pub fn write(

@@ -19,8 +19,8 @@ pub use args::Args;
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let recorder = Recorder::new(args.options())?;
-    let encoder = args.output.prepare(args.profgen.as_deref().and_then(Path::parent))?;
     check_not_among(&args.output.path, args.binary.iter().chain([&recorder.executable]))?;
+    let encoder = args.output.prepare(args.profgen.as_deref().and_then(Path::parent))?;
     if let Some(folder) = &args.unsymbolized {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
     }

@@ -125,6 +125,11 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
+/// An empty command, as from a variable that is not set, would succeed without doing anything.
+pub fn parse_script(text: &str) -> Result<String, &'static str> {
+    (!text.trim().is_empty()).then(|| text.to_owned()).ok_or("expected a shell command")
+}
+
 pub fn parse_slowdown(text: &str) -> Result<f64, &'static str> {
     let factor = text.trim().trim_end_matches('x').parse().ok();
     factor

@@ -13,11 +13,12 @@ use super::workspace::{Place, Program, Workspace};
 use crate::child::{self, command_line};
 use crate::flags::request::Request;
 use crate::pipeline::steps::{Side, Subject};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Training {
     /// Train with this shell command, which finds the built programs on its PATH
-    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, conflicts_with = "arguments")]
+    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script, conflicts_with = "arguments")]
     train: Option<String>,
 
     /// For the training: the chosen benchmarks, tests or example, or else the program
@@ -97,7 +98,9 @@ impl<'a> Trainee<'a> {
             let program = command_line([&program.executable]);
             format!("cd {package} && CARGO_MANIFEST_DIR={package} {program} {arguments} {mode}")
         };
-        let runs: Vec<_> = build.programs.iter().filter(|it| it.profile.test).map(run).collect();
+        // The tests of a procedural macro are not profiled, and need the compiler's libraries.
+        let trains = |it: &&Program| it.profile.test && it.target.kind != ["proc-macro"];
+        let runs: Vec<_> = build.programs.iter().filter(trains).map(run).collect();
         ensure!(!runs.is_empty(), "there is no such test or benchmark");
         Ok(runs.join(" && "))
     }

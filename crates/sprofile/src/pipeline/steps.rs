@@ -14,7 +14,7 @@ use crate::flags::fit::Kind;
 use crate::flags::goal;
 use crate::flags::request::{Mode, Request};
 use crate::terminal::{self, BAD, BOLD, Text};
-use crate::{child, plugin};
+use crate::{child, output, plugin};
 
 pub use super::measure::Side;
 
@@ -59,7 +59,7 @@ pub struct Options {
     report: Option<PathBuf>,
 
     /// Also make a plain build, and time this shell command on both [default: the training]
-    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString)]
+    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script)]
     pub measure: Option<Option<String>>,
 
     /// Exit with status 1, and keep the old profile, if a smaller share of the samples was applied
@@ -107,7 +107,7 @@ pub fn optimize(
     let plugin = options.plugin.find()?;
     child::with_tidy_interrupts(|| {
         let outcome = options.optimize(subject, kind, &plugin);
-        let concluded = subject.conclude(outcome.is_ok());
+        let concluded = subject.conclude(matches!(outcome, Ok(ExitCode::SUCCESS)));
         outcome.and_then(|status| concluded.map(|()| status))
     })
 }
@@ -122,6 +122,8 @@ impl Recording {
     ) -> anyhow::Result<PathBuf> {
         self.check_output()?;
         steps.take("the build for profiling", || subject.build(Some(&goal::profiling(kind))))?;
+        // The build may have put a program there.
+        self.check_output()?;
         let draft = subject.folder().join("recorded.prof");
         steps.take("the training run", || {
             ignore_absence(fs::remove_file(&draft))?;
@@ -144,9 +146,9 @@ impl Recording {
             !output.is_dir() && !output.as_os_str().as_encoded_bytes().ends_with(b"/"),
             "{shown} is a folder: give the name of the profile's file"
         );
-        // The build may yet make the folder, so the nearest one that exists has to do.
-        let folder = output.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&output);
-        tempfile::tempfile_in(folder).map(drop).with_context(|| format!("cannot write {shown}"))
+        output::check_is_no_program(&self.output)?;
+        check_folder(output.parent().unwrap_or(&output))
+            .with_context(|| format!("cannot write {shown}"))
     }
 
     fn publish(&self, draft: &Path) -> anyhow::Result<()> {
@@ -172,12 +174,14 @@ impl Options {
         kind: Kind,
         plugin: &Path,
     ) -> anyhow::Result<ExitCode> {
+        let reports = self.report.clone().unwrap_or_else(|| subject.folder().join("reports"));
+        check_folder(&reports)
+            .with_context(|| format!("cannot write reports to {}", reports.display()))?;
         let mut steps = Steps { started: 0, all: if self.measure.is_some() { 5 } else { 3 } };
         let draft = self.recording.take(subject, kind, &mut steps)?;
         if self.measure.is_some() {
             steps.take("the plain build", || subject.build(None))?;
         }
-        let reports = self.report.clone().unwrap_or_else(|| subject.folder().join("reports"));
         let page = reports.join("report.html");
         let outcome = steps.take("the optimized build", || {
             remove_reports(&reports)?;
@@ -227,6 +231,12 @@ impl Options {
         self.recording.write_next_steps(subject, &mut text);
         text.print().map(|()| ExitCode::SUCCESS)
     }
+}
+
+/// The build may yet make the folder, so the nearest one that exists has to take a file.
+fn check_folder(folder: &Path) -> io::Result<()> {
+    let folder = std::path::absolute(folder)?;
+    tempfile::tempfile_in(folder.ancestors().find(|it| it.exists()).unwrap_or(&folder)).map(drop)
 }
 
 /// Removes the reports of earlier builds, and nothing else that the folder holds.
