@@ -58,7 +58,7 @@ def main() -> bool:
         "calls": lambda: calls.measure(sprofile, runs, scratch),
         "threads": lambda: threads.measure(sprofile, runs, scratch),
         "gain": lambda: gain.measure(subjects, kinds, plugin, runs, scratch),
-        "server": lambda: server.measure_loss(plugin, runs, scratch),
+        "server": lambda: server.measure_loss(plugin, scratch),
         "server-gain": lambda: server.measure_gain(plugin, scratch),
         "memory": lambda: memory.measure(subjects[0], sprofile, scratch),
         "rust": lambda: rust.measure(plugin, runs, scratch),

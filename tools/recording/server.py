@@ -1,9 +1,14 @@
 """What a running Redis loses while the recorder is attached, and what that profile is worth."""
 
+import math
+import os
+import random
 import re
+import signal
+import statistics
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tools.bench.measure import Series
@@ -13,32 +18,51 @@ from tools.toolchain import Command, ToolError, llvm, run
 LOW, DEFAULT = 1.05, 2
 SLOWDOWNS = (1.02, LOW, DEFAULT)
 SECONDS = 20
+ROUNDS, REQUESTS = 70, 30_000
 # The throughput may fall by this much more than the slowdown says.
 TOLERANCE = 0.02
 LEAST_SHARE_OF_GAIN = 0.9
 
 
-def measure_loss(plugin: Path, runs: int, scratch: Path) -> bool:
-    """In short rounds, since the machine's speed drifts. Each pays for a new attachment."""
+def measure_loss(plugin: Path, scratch: Path) -> bool:
+    """The machine's speed swings, so recorders are woken in turn for a fraction of a second."""
     rounds: dict[float, list[redis.Load]] = {slowdown: [] for slowdown in (1, *SLOWDOWNS)}
-    with redis.serving([redis.build(plugin)]) as server:
-        server.load(50_000, "set")
-        for _ in range(runs):
-            rounds[1].append(server.load(200_000, "set"))
-            for slowdown in SLOWDOWNS:
-                with _attached(plugin, server, slowdown, scratch / "server.prof"):
-                    rounds[slowdown].append(server.load(200_000, "set"))
+    with redis.serving([redis.build(plugin)]) as server, ExitStack() as stack:
+        recorders: dict[float, subprocess.Popen[bytes]] = {}
+        for slowdown in SLOWDOWNS:
+            attachment = _attached(plugin, server, slowdown, scratch / f"server-{slowdown}.prof")
+            recorders[slowdown] = stack.enter_context(attachment)
+            server.load(REQUESTS, "set", seconds=1)
+            _suspend(recorders[slowdown])
+        for _ in range(ROUNDS):
+            for slowdown in random.sample(list(rounds), len(rounds)):
+                if recorder := recorders.get(slowdown):
+                    recorder.send_signal(signal.SIGCONT)
+                rounds[slowdown].append(server.load(REQUESTS, "set"))
+                if recorder:
+                    _suspend(recorder)
 
-    print(f"{'slowdown':10} {'throughput':24} latency in ms: median, 99th percentile, worst")
-    plain, is_met = Series(tuple(load.requests_a_second for load in rounds[1])), True
-    for slowdown, loads in rounds.items():
-        throughput = Series(tuple(load.requests_a_second for load in loads)).over(plain)
-        latencies = zip(*((it.median, it.percentile_99, it.worst) for it in loads), strict=True)
-        shown = "  ".join(f"{Series(latency):.2f}" for latency in latencies)
-        print(f"{slowdown:<10} {f'{throughput:.3f}':24} {shown}")
-        is_met &= throughput.median >= 1 / slowdown - TOLERANCE
+    plain = Series(tuple(load.requests_a_second for load in rounds[1]))
     print(f"Unrecorded, it serves {plain:,.0f} requests a second.")
-    return is_met
+    print("slowdown  throughput, with its 95% interval  median, 99th percentile, worst in ms")
+    rows = [_row(slowdown, loads, plain) for slowdown, loads in rounds.items()]
+    return all(rows)
+
+
+def _suspend(recorder: subprocess.Popen[bytes]) -> None:
+    recorder.send_signal(signal.SIGTSTP)
+    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
+
+def _row(slowdown: float, loads: Sequence[redis.Load], plain: Series) -> bool:
+    ratios = Series(tuple(load.requests_a_second for load in loads)).over(plain)
+    logarithms = [math.log(ratio) for ratio in ratios.values]
+    mean, margin = statistics.mean(logarithms), 2 * statistics.stdev(logarithms) / math.sqrt(ROUNDS)
+    low, throughput, high = (math.exp(mean + it) for it in (-margin, 0, margin))
+    latencies = zip(*((it.median, it.percentile_99, it.worst) for it in loads), strict=True)
+    shown = "  ".join(f"{statistics.median(latency):.2f}" for latency in latencies)
+    print(f"{slowdown:<9} {f'{throughput:.3f} ({low:.3f} to {high:.3f})':34} {shown}")
+    return throughput >= 1 / slowdown - TOLERANCE
 
 
 def measure_gain(plugin: Path, scratch: Path) -> bool:
@@ -50,13 +74,8 @@ def record_profiles(plugin: Path, scratch: Path) -> dict[float, Path]:
     profiles = {slowdown: scratch / f"redis-{slowdown}.prof" for slowdown in (LOW, DEFAULT)}
     with redis.serving([redis.build(plugin)]) as server:
         for slowdown, profile in profiles.items():
-            before = server.load(10_000, seconds=SECONDS / 4)
             with _attached(plugin, server, slowdown, profile):
-                during = server.load(10_000, seconds=SECONDS)
-            after = server.load(10_000, seconds=SECONDS / 4)
-            ratios = (during.requests_a_second / it.requests_a_second for it in (before, after))
-            shown = " and ".join(f"{ratio:.3f}" for ratio in ratios)
-            print(f"At {slowdown}: {shown} of the throughput before and after")
+                server.load(10_000, seconds=SECONDS)
             print(profile.read_text().splitlines()[-1], flush=True)
     return profiles
 
@@ -82,14 +101,17 @@ def _instructions(binary: Path, scratch: Path) -> int:
 
 
 @contextmanager
-def _attached(plugin: Path, server: redis.Server, slowdown: float, profile: Path) -> Iterator[None]:
+def _attached(
+    plugin: Path, server: redis.Server, slowdown: float, profile: Path
+) -> Iterator[subprocess.Popen[bytes]]:
     options = ("--pid", str(server.process), "--slowdown", str(slowdown), "-o", str(profile))
     command: Command = [plugin.with_name("sprofile"), "record", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as recorder:
         try:
-            yield
+            yield recorder
         finally:
             recorder.terminate()
+            recorder.send_signal(signal.SIGCONT)
         messages = recorder.communicate()[1].decode()
     if "recorded:" not in messages:
         raise ToolError(f"the server was not recorded\n{messages}")
