@@ -192,7 +192,9 @@ impl Replayer {
                 self.arena.general()[pointer.number()] = copy.as_mut_ptr() as u64;
                 Some(resume)
             }
-            Exit::Repeat { operation, resume } => self.repeat(guest, operation).map(|()| resume),
+            Exit::Repeat { operation, resume } => {
+                self.repeat(guest, operation, time).map(|()| resume)
+            }
         }
     }
 
@@ -224,8 +226,8 @@ impl Replayer {
         Some(translation)
     }
 
-    /// Carries out `rep movs` or `rep stos`.
-    fn repeat(&mut self, guest: &Guest, operation: Repeat) -> Option<()> {
+    /// Carries out `rep movs` or `rep stos`, which may be for megabytes, while there is time.
+    fn repeat(&mut self, guest: &Guest, operation: Repeat, time: &mut Allowance) -> Option<()> {
         use iced_x86::Register::{RAX, RCX, RDI, RSI};
         let [value, count, source, target] =
             [RAX, RCX, RSI, RDI].map(|register| self.arena.general()[register.number()]);
@@ -242,6 +244,9 @@ impl Replayer {
             buffer.chunks_mut(element.len()).for_each(|chunk| chunk.copy_from_slice(element));
         }
         for Range { start, end } in pieces(length) {
+            if time.is_spent() {
+                return None;
+            }
             let piece = &mut buffer[..(end - start) as usize];
             let Self { pages, arena, .. } = self;
             if operation.copies {

@@ -39,11 +39,13 @@ struct Machine {
     replayer: Replayer,
     trace: Vec<Step>,
     code: Code,
+    time: Duration,
 }
 
 impl Machine {
     fn new() -> Self {
-        Self { replayer: Replayer::new().unwrap(), trace: Vec::new(), code: Code::Fixed }
+        let time = Duration::from_secs(3600);
+        Self { replayer: Replayer::new().unwrap(), trace: Vec::new(), code: Code::Fixed, time }
     }
 
     fn after(write: impl FnOnce(&mut CodeAssembler) -> Result<(), IcedError>) -> Self {
@@ -53,7 +55,7 @@ impl Machine {
     }
 
     /// Starts with `rbx` and `fs` at the data.
-    fn run(&mut self, memory: &Space, layout: LayoutId, steps: usize) {
+    fn run(&mut self, memory: &dyn Source, layout: LayoutId, steps: usize) {
         let mut vector = [0; VECTOR_STATE_SIZE];
         vector[24..26].copy_from_slice(&0x1f80_u16.to_le_bytes());
         let mut start = Registers { general: [0; 16], rip: CODE, flags: 0, fs_base: DATA, vector };
@@ -61,7 +63,7 @@ impl Machine {
         start.general[RSP.number()] = STACK;
         let code_at = |address| (CODE..DATA).contains(&address).then_some(self.code);
         let guest = Guest { memory, layout, code_at: &code_at };
-        let mut limit = Limit { steps, time: Allowance::new(Duration::from_secs(3600)) };
+        let mut limit = Limit::new(steps, self.time);
         self.trace.clear();
         self.replayer.run(&guest, &start, &mut limit, &mut self.trace);
     }
@@ -297,4 +299,25 @@ fn random_code_leaves_this_process_alone() {
     }
     assert!(steps > 3000, "some of the code has to branch");
     assert!(std::hint::black_box(&canary).iter().all(|&byte| byte == 0x55));
+}
+
+#[test]
+fn a_long_fill_ends_with_the_time() {
+    /// Each read takes a millisecond.
+    struct Slow(Space);
+    impl Source for Slow {
+        fn read(&self, address: u64, buffer: &mut [u8]) -> usize {
+            let mut time = Allowance::new(Duration::from_millis(1));
+            while !time.is_spent() {}
+            self.0.read(address, buffer)
+        }
+    }
+    let space = Space::of(|code| {
+        code.mov(rdi, rbx)?;
+        code.mov(rcx, STACK - DATA)?;
+        code.rep().stosb()
+    });
+    let mut machine = Machine { time: Duration::from_millis(4), ..Machine::new() };
+    machine.run(&Slow(space), LayoutId(0), 100);
+    assert!(machine.replayer.unusual_pages() <= 4, "of 12 pages");
 }
