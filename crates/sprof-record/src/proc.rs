@@ -81,6 +81,11 @@ pub fn latest_id() -> Option<i32> {
     LoadAverage::current().ok().map(|load| load.latest_pid as i32)
 }
 
+/// How many of the system's threads are running, or waiting for a processor.
+pub fn runnable_threads() -> Option<usize> {
+    LoadAverage::current().ok().map(|load| load.cur as usize)
+}
+
 pub fn processes() -> Vec<Pid> {
     ids_in("/proc".as_ref())
 }

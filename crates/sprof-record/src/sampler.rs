@@ -48,6 +48,8 @@ pub struct Stop {
     pub patience: Duration,
     /// Whether the next sample is to follow soon.
     pub is_hurried: bool,
+    /// Whether the thread, once let go, would wait long for a processor.
+    pub is_crowded: bool,
 }
 
 pub struct Sampler {
@@ -176,6 +178,7 @@ impl Sampler {
             Reading { before: subject.registers.general, after: replayer.general(), instructions };
         self.pace.on_reading(stop.thread, phase, &reading, stop.interval.unwrap_or(stop.time));
         if is_unbroken
+            && !stop.is_crowded
             && stop.interval.is_some()
             && let Some(plan) = self.pace.due_trial(phase)
             && let Some(trial) =

@@ -8,7 +8,7 @@ use nix::libc::user_regs_struct as Regs;
 use crate::census::{Census, Watch};
 use crate::clock;
 use crate::pauses::Pauses;
-use crate::proc::Thread;
+use crate::proc::{self, Thread};
 use crate::sampler::{Sampler, Stop};
 use crate::tracer::{self, Tracer};
 
@@ -16,6 +16,8 @@ use crate::tracer::{self, Tracer};
 const LONGEST_SAMPLE: Duration = Duration::from_millis(50);
 /// For how long a sample waits for system calls that sleep, if no other thread needs a sample.
 const SLEEP_PATIENCE: Duration = Duration::from_millis(5);
+/// With more runnable threads than this for each processor, a trial would mostly wait its turn.
+const CROWD_PER_PROCESSOR: usize = 4;
 
 pub struct Turns {
     pub census: Census,
@@ -131,6 +133,7 @@ impl Turns {
             interval: claim.map(|it| it.interval),
             patience: Duration::ZERO,
             is_hurried: self.is_hurried,
+            is_crowded: proc::runnable_threads() > Some(CROWD_PER_PROCESSOR * self.processors),
         }
     }
 }
