@@ -10,17 +10,21 @@ use crate::table::builder::Builder;
 use crate::table::{CallTarget, ContextFrame, RootIndex};
 use crate::{Attributes, Location, Name, Summary, SummaryEntry};
 
-const VERSION: u64 = 103;
+/// LLVM 23 can write version 104, which is encoded as 103 is.
+const VERSIONS: [u64; 2] = [103, 104];
 
 pub(super) const CONVERT: &str =
     "convert the profile with `llvm-profdata merge --sample --text` of the LLVM that wrote it";
 
 pub(super) fn magic_and_version(cursor: &mut Cursor<'_>) -> Result<(), Error> {
+    let [oldest, newest] = VERSIONS;
     cursor.number()?;
     match cursor.number()? {
-        VERSION => Ok(()),
+        version if VERSIONS.contains(&version) => Ok(()),
         version => Err(Error::new(Reason::UnsupportedVersion)
-            .note(format!("the file has format version {version}, and LLVM 22's is {VERSION}"))
+            .note(format!(
+                "the file has format version {version}, and sprof reads {oldest} and {newest}"
+            ))
             .note(CONVERT)),
     }
 }

@@ -74,7 +74,7 @@ fn mistaken_file(head: &[u8]) -> Option<String> {
             "this is a Git LFS pointer; fetch the profile itself with `git lfs pull`"
         }
         [_, _, rest @ ..] if rest.starts_with(&RAW_MAGIC[2..]) => {
-            "this is a binary sample profile in an encoding that LLVM 22 does not read; convert it \
+            "this is a binary sample profile in an encoding that LLVM no longer reads; convert it \
              with `llvm-profdata merge --sample --text` of the LLVM that wrote it"
         }
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => {

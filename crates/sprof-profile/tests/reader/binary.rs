@@ -158,13 +158,20 @@ fn hashes_may_have_variable_length() {
 }
 
 #[test]
+fn version_104_is_read_as_103_is() {
+    let mut file = both("--extbinary");
+    file[9] = 104;
+    assert_eq!(tidy(file), tidy(both("--extbinary")));
+}
+
+#[test]
 fn newer_files_are_refused() {
     let unsupported = "Unsupported sample profile format version";
     let mut file = both("--extbinary");
     edit_section(&mut file, 2, |entry| entry[1] |= 1 << 40);
     assert_fails(&file, 0, &format!("profile reading failed: {unsupported}"), "flag bit 40");
-    file[9] = 104;
-    assert_fails(&file, 0, &format!("Could not open profile: {unsupported}"), "version 104");
+    file[9] = 105;
+    assert_fails(&file, 0, &format!("Could not open profile: {unsupported}"), "version 105");
 }
 
 #[test]

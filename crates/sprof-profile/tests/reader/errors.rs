@@ -97,7 +97,7 @@ fn other_files_are_named_for_what_they_are() {
         (b"\xff\xfef\0:\0", "UTF-16"),
         (b"f\0:\x001\0", "UTF-16"),
         (b"\x84\xe4\xd0", "truncated"),
-        (b"\x82\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53g", "encoding that LLVM 22 does not read"),
+        (b"\x82\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53g", "encoding that LLVM no longer reads"),
         (b"f:1:1\r 1: 1\r", "carriage return"),
         (b"\n f:1:1\n", "line 2: the line is indented"),
         (b"f:18446744073709551616:1\n", "largest count"),

@@ -201,7 +201,7 @@ fn check_flags(kind: Kind, flags: u64) -> Result<(), Error> {
         0 => Ok(()),
         unknown => Err(Error::new(Reason::UnsupportedVersion)
             .note(format!(
-                "the {} has flag bit {}, which is newer than LLVM 22",
+                "the {} has flag bit {}, which is newer than LLVM 23",
                 kind.name(),
                 unknown.trailing_zeros()
             ))
