@@ -1,57 +1,118 @@
-//! Compiles the C++ shim against the headers of the chosen LLVM.
+//! Compiles the C++ shim against the headers of the LLVM that the features name.
 
-use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
-const LLVM_MAJOR: &str = "22";
-
-const SHIM_SOURCES: [&str; 7] =
-    ["Takeover", "Analyses", "Diagnostics", "Inlining", "IR", "Mangling", "Options"];
+use sprof_hosts::Llvm;
 
 fn main() {
     println!("cargo::rerun-if-changed=cpp-shim");
-    println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
-    println!("cargo::rerun-if-env-changed=LLVM_SYS_221_PREFIX");
-    println!("cargo::rustc-env=SPROF_LLVM_MAJOR={LLVM_MAJOR}");
 
     // A host of another version lacks some functions that the shim calls. Bound on first use,
     // they let the plugin load far enough to say what is wrong.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,lazy");
 
-    let Some(headers) = llvm_headers() else {
-        println!(
-            "cargo::error=LLVM {LLVM_MAJOR} was not found: install llvm-{LLVM_MAJOR}-dev, \
-             or set LLVM_CONFIG to its llvm-config"
-        );
-        return;
-    };
-
-    // LLVM is deliberately not linked: the host's own copy must serve every call, and
-    // rustc's has no type information to refer to.
-    cc::Build::new()
-        .cpp(true)
-        .std("c++17")
-        .flags(["-fno-rtti", "-fno-exceptions", "-fvisibility-inlines-hidden"])
-        .flag(format!("-isystem{headers}"))
-        .define("NDEBUG", None)
-        .files(SHIM_SOURCES.map(|name| format!("cpp-shim/{name}.cpp")))
-        .compile("sprof-shim");
+    match chosen_version().and_then(LlvmConfig::find) {
+        Ok(config) => {
+            println!("cargo::rustc-env=SPROF_LLVM_MAJOR={}", config.version);
+            compile_shim(&config);
+        }
+        Err(message) => println!("cargo::error={message}"),
+    }
 }
 
-/// The include folder of the LLVM that the user chose, or else of one on the path.
-fn llvm_headers() -> Option<String> {
-    let chosen = env::var_os("LLVM_CONFIG").map(PathBuf::from).or_else(|| {
-        env::var_os("LLVM_SYS_221_PREFIX").map(|p| PathBuf::from(p).join("bin/llvm-config"))
-    });
-    let candidates = match chosen {
-        Some(program) => vec![program],
-        None => vec![format!("llvm-config-{LLVM_MAJOR}").into(), "llvm-config".into()],
-    };
-    candidates.iter().find_map(|program| {
-        let output = Command::new(program).args(["--version", "--includedir"]).output().ok()?;
-        let answers = String::from_utf8(output.stdout).ok()?;
-        let (version, headers) = answers.trim_end().split_once('\n')?;
-        (version.split('.').next() == Some(LLVM_MAJOR)).then(|| headers.to_owned())
-    })
+fn chosen_version() -> Result<Llvm, String> {
+    let is_chosen = |llvm: &Llvm| env::var_os(format!("CARGO_FEATURE_LLVM{llvm}")).is_some();
+    match Vec::from_iter(Llvm::supported().filter(is_chosen))[..] {
+        [llvm] => Ok(llvm),
+        _ => Err(format!("name one LLVM, as in `{}`", Llvm::OLDEST.cargo_options().join(" "))),
+    }
+}
+
+/// LLVM is deliberately not linked: the host's own copy must serve every call.
+fn compile_shim(config: &LlvmConfig) {
+    let mut build = cc::Build::new();
+    build.cpp(true).files(shim_sources());
+    // As system headers, LLVM's cause no warnings. To name the system's own folder again would
+    // move it ahead of the C++ library's.
+    if config.headers != "/usr/include" {
+        build.flag(format!("-isystem{}", config.headers));
+    }
+    // The folder may have spaces in its name.
+    for flag in config.cxx_flags.replace(&format!("-I{}", config.headers), "").split_whitespace() {
+        match flag.strip_prefix("-stdlib=lib") {
+            Some(library) => build.cpp_set_stdlib(library),
+            None => build.flag(flag),
+        };
+    }
+    if !config.has_assertions {
+        build.define("NDEBUG", None);
+    }
+    // The plugin also serves rustc's LLVM, which has no type information to refer to.
+    build.flags(["-fno-rtti", "-fno-exceptions", "-fvisibility-inlines-hidden"]);
+    build.compile("sprof-shim");
+}
+
+fn shim_sources() -> Vec<PathBuf> {
+    let entries = fs::read_dir("cpp-shim").expect("the shim is part of the package").flatten();
+    let is_source = |path: &PathBuf| path.extension().is_some_and(|it| it == "cpp");
+    let mut sources = Vec::from_iter(entries.map(|entry| entry.path()).filter(is_source));
+    sources.sort();
+    sources
+}
+
+/// The answers of one `llvm-config`.
+struct LlvmConfig {
+    version: Llvm,
+    headers: String,
+    cxx_flags: String,
+    has_assertions: bool,
+}
+
+impl LlvmConfig {
+    /// Asks the one that the user chose, or else those on the path.
+    fn find(wanted: Llvm) -> Result<Self, String> {
+        let variable = |name: &str| {
+            println!("cargo::rerun-if-env-changed={name}");
+            env::var_os(name).map(PathBuf::from)
+        };
+        let prefix = variable(&format!("LLVM_SYS_{wanted}1_PREFIX"));
+        let programs = match variable("LLVM_CONFIG").or(prefix.map(|it| it.join("bin/llvm-config")))
+        {
+            Some(program) => vec![program],
+            None => {
+                let versioned = Llvm::supported().map(|llvm| format!("llvm-config-{llvm}").into());
+                versioned.chain(["llvm-config".into()]).collect()
+            }
+        };
+        let mut advice = String::new();
+        for config in programs.iter().filter_map(|program| Self::ask(program)) {
+            if config.version == wanted {
+                return Ok(config);
+            }
+            if config.version.is_supported() && advice.is_empty() {
+                let (found, options) = (config.version, config.version.cargo_options().join(" "));
+                advice = format!(". To build for LLVM {found} instead, add `{options}`");
+            }
+        }
+        Err(format!(
+            "LLVM {wanted} was not found: install llvm-{wanted}-dev, \
+             or set LLVM_CONFIG to its llvm-config{advice}"
+        ))
+    }
+
+    /// None also for an LLVM that is installed without its headers.
+    fn ask(program: &Path) -> Option<Self> {
+        let questions = ["--version", "--includedir", "--cxxflags", "--assertion-mode"];
+        let answers = Command::new(program).args(questions).output().ok()?.stdout;
+        let mut answers = str::from_utf8(&answers).ok()?.lines();
+        let config = Self {
+            version: Llvm::parse(answers.next()?)?,
+            headers: answers.next()?.to_owned(),
+            cxx_flags: answers.next()?.to_owned(),
+            has_assertions: answers.next()? == "ON",
+        };
+        Path::new(&config.headers).join("llvm-c").is_dir().then_some(config)
+    }
 }

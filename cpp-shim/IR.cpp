@@ -4,6 +4,7 @@
 
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstrTypes.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/ProfDataUtils.h"
 #include "llvm/IR/ValueSymbolTable.h"
 #include "llvm/ProfileData/InstrProf.h"
@@ -49,12 +50,24 @@ bool LLVMSprofHasEntryCount(LLVMValueRef F) {
 void LLVMSprofSetEntryCount(LLVMValueRef F, uint64_t Count,
                             const uint64_t *Imports, size_t ImportCount) {
   DenseSet<GlobalValue::GUID> Set(Imports, Imports + ImportCount);
+#if SPROF_LLVM_AT_LEAST(23)
+  unwrap<Function>(F)->setEntryCount(Count, Imports ? &Set : nullptr);
+#else
   unwrap<Function>(F)->setEntryCount(Count, Function::PCT_Real,
                                      Imports ? &Set : nullptr);
+#endif
 }
 
 void LLVMSprofAddToEntryCount(LLVMValueRef F, int64_t Delta) {
   updateProfileCallee(unwrap<Function>(F), Delta);
+}
+
+bool LLVMSprofIsBranch(LLVMValueRef I) {
+#if SPROF_LLVM_AT_LEAST(23)
+  return isa<UncondBrInst, CondBrInst>(unwrap(I));
+#else
+  return isa<BranchInst>(unwrap(I));
+#endif
 }
 
 LLVMValueRef LLVMSprofGetCalledFunction(LLVMValueRef Call) {

@@ -5,8 +5,12 @@
 #define SPROF_SHIM_H
 
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PassManager.h"
+
+/// The shim's only test of LLVM's version.
+#define SPROF_LLVM_AT_LEAST(Major) (LLVM_VERSION_MAJOR >= (Major))
 
 /// Borrowed bytes, which need not be UTF-8 or end in a NUL.
 struct SprofBytes {

@@ -11,12 +11,23 @@
 
 #include "Shim.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
+#include <cstring>
+
 using namespace llvm;
+
+#if !SPROF_LLVM_AT_LEAST(20)
+// The address of each id is what identifies a type, so they must be the host's.
+extern template struct llvm::Any::TypeId<const Module *>;
+extern template struct llvm::Any::TypeId<const Function *>;
+extern template struct llvm::Any::TypeId<const Loop *>;
+extern template struct llvm::Any::TypeId<const LazyCallGraph::SCC *>;
+#endif
 
 enum class SprofPhase : uint32_t {
   None,
@@ -144,6 +155,36 @@ struct PassList : ModulePassManager {
   static auto &of(ModulePassManager &MPM) { return MPM.*&PassList::Passes; }
 };
 
+IntrusiveRefCntPtr<vfs::FileSystem> fileSystem(const PassBuilder &PB) {
+#if SPROF_LLVM_AT_LEAST(22)
+  return PB.getVirtualFileSystemPtr();
+#else
+  return pgoOptions(PB)->FS ? pgoOptions(PB)->FS : vfs::getRealFileSystem();
+#endif
+}
+
+#if !SPROF_LLVM_AT_LEAST(20)
+/// The extension point is not told the phase, so it is read from the built-in
+/// loader, which this mirrors up to that member. LLVM 19 no longer changes.
+struct BuiltInLoaderLayout {
+  void *VirtualTable;
+  std::string ProfileFile;
+  std::string RemappingFile;
+  ThinOrFullLTOPhase Phase;
+};
+
+ThinOrFullLTOPhase phaseOfLoader(ModulePassManager &MPM) {
+  ThinOrFullLTOPhase Phase = ThinOrFullLTOPhase::None;
+  for (auto &Pass : PassList::of(MPM))
+    if (Pass->name() == BuiltInLoader)
+      std::memcpy(&Phase,
+                  reinterpret_cast<const char *>(Pass.get()) +
+                      offsetof(BuiltInLoaderLayout, Phase),
+                  sizeof(Phase));
+  return Phase;
+}
+#endif
+
 /// The takeover of one builder. ThinLTO runs several on parallel threads.
 class Takeover {
 public:
@@ -160,7 +201,7 @@ public:
       ModulePassManager Ours;
       Ours.addPass(sprof::SampleProfilePass{
           {Hooks, Phase, Level == OptimizationLevel::O0, PGO.ProfileFile,
-           PGO.ProfileRemappingFile, PB.getVirtualFileSystemPtr()},
+           PGO.ProfileRemappingFile, fileSystem(PB)},
           {}});
       Pass = std::move(PassList::of(Ours).front());
     }
@@ -266,8 +307,13 @@ extern "C" bool LLVMSprofTakeOver(PassBuilder *PB, const SprofHooks *Hooks) {
   PB->registerAnalysisRegistrationCallback(
       [T](ModuleAnalysisManager &MAM) { T->setAnalysisManager(MAM); });
   PB->registerPipelineEarlySimplificationEPCallback(
+#if SPROF_LLVM_AT_LEAST(20)
       [T](ModulePassManager &MPM, OptimizationLevel Level,
           ThinOrFullLTOPhase Phase) {
+#else
+      [T](ModulePassManager &MPM, OptimizationLevel Level) {
+        ThinOrFullLTOPhase Phase = phaseOfLoader(MPM);
+#endif
         // LLVM gives the loader of an unoptimized pipeline no phase.
         bool HasPhase = Level != OptimizationLevel::O0;
         T->swapLoader(MPM, Level,

@@ -2,6 +2,7 @@
 # mypy: disable-error-code="name-defined"
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -27,6 +28,10 @@ def find_llvm_tools() -> Path:
     except (OSError, subprocess.CalledProcessError) as error:
         lit_config.fatal(f"cannot run {llvm_config} ({error}); set LLVM_CONFIG")
     return Path(answer.strip())
+
+
+def ask_llvm_config(question: str) -> str:
+    return subprocess.check_output([llvm / "llvm-config", question], text=True).strip()
 
 
 def quote(path: Path) -> str:
@@ -55,9 +60,19 @@ config.suffixes = [".test"]
 config.excludes = ["Inputs", "tools"]
 config.test_source_root = str(SUITE)
 config.test_exec_root = str(path_parameter("output", PROJECT / "target/lit"))
-config.environment["PATH"] = os.pathsep.join([str(llvm), os.environ["PATH"]])
-if shutil.which("opt-19"):
-    config.available_features.add("llvm-19")
+config.environment["PATH"] = os.pathsep.join(
+    # conda-forge keeps FileCheck apart from the other tools.
+    [str(llvm), str(llvm.parent / "libexec/llvm"), os.environ["PATH"]]
+)
+
+version = int(ask_llvm_config("--version").partition(".")[0])
+supported = re.findall(r"^llvm(\d+) = ", (PROJECT / "Cargo.toml").read_text(), re.MULTILINE)
+config.available_features |= {f"since-{it}" for it in supported if int(it) <= version}
+other = next((it for it in supported if int(it) != version and shutil.which(f"opt-{it}")), None)
+if other:
+    config.available_features.add("other-llvm")
+if Path(ask_llvm_config("--libdir"), "liblldELF.a").is_file():
+    config.available_features.add("static-libraries")
 
 # A fixed target keeps inline costs and machine code the same on every machine.
 TARGET = "x86_64-unknown-linux-gnu"
@@ -69,7 +84,11 @@ builtin_lld = f"{quote(llvm / 'ld.lld')} -shared"
 opt = f"{builtin_opt} -load-pass-plugin={quote(plugin)} -debug-pass-manager"
 if memcheck:
     opt = f"valgrind --quiet --error-exitcode=99 {opt}"
-clang = f"{builtin_clang} -fpass-plugin={quote(plugin)} -Xclang -fdebug-pass-manager"
+clang_plugin = f"-fpass-plugin={quote(plugin)}"
+if version < 22:
+    # clang parses -mllvm before it loads pass plugins, but after it loads its own.
+    clang_plugin += f" -fplugin={quote(plugin)}"
+clang = f"{builtin_clang} {clang_plugin} -Xclang -fdebug-pass-manager"
 parallel_lld = f"{builtin_lld} --load-pass-plugin={quote(plugin)}"
 # The pass traces of several threads would be mixed up.
 lld = f"{parallel_lld} --thinlto-jobs=1 --lto-debug-pass-manager"
@@ -90,7 +109,10 @@ SUBSTITUTIONS = {
     "scratch": "rm -rf %t && mkdir %t && cd %t",
     "inputs": quote(SUITE / "Inputs"),
     "project": quote(PROJECT),
+    "llvm-version": str(version),
+    "other-version": str(other),
     "plugin": quote(plugin),
+    "with-plugin": clang_plugin,
     "sprofile": quote(plugin.with_name("sprofile")),
     "python": quote(Path(sys.executable)),
     "emit-ir": FRONT_END,
@@ -106,6 +128,7 @@ SUBSTITUTIONS = {
     "lld": proved(lld),
     "failing-lld": proved(lld, "error"),
     "parallel-lld": proved(parallel_lld),
+    "prove": proved(""),
     "builtin-opt": builtin_opt,
     "builtin-clang": builtin_clang,
     "builtin-lld": builtin_lld,

@@ -8,6 +8,17 @@
 // `cargo test NAME` builds a test program even of this crate, which cannot link without a host.
 #![cfg(not(test))]
 
+#[cfg(feature = "llvm19")]
+extern crate llvm_sys_191 as llvm_sys;
+#[cfg(feature = "llvm20")]
+extern crate llvm_sys_201 as llvm_sys;
+#[cfg(feature = "llvm21")]
+extern crate llvm_sys_211 as llvm_sys;
+#[cfg(feature = "llvm22")]
+extern crate llvm_sys_221 as llvm_sys;
+#[cfg(feature = "llvm23")]
+extern crate llvm_sys_231 as llvm_sys;
+
 mod llvm;
 mod loader;
 mod logging;

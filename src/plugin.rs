@@ -8,13 +8,16 @@ use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::{process, ptr};
 
-use llvm_sys::core::LLVMGetVersion;
 use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
+use sprof_hosts::Llvm;
 
 use crate::llvm::ffi::{self, Bytes};
+use crate::llvm::host::{self, BUILT_FOR};
 use crate::llvm::{Analyses, Bodies, Function, LoaderRequest, Module, Severity};
 use crate::probes::{self, Verifier};
 use crate::{loader, logging, settings};
+
+const API_VERSION: u32 = if BUILT_FOR.0 >= 22 { 2 } else { 1 };
 
 /// LLVM's `PassPluginLibraryInfo`.
 #[repr(C)]
@@ -23,17 +26,18 @@ pub struct PluginInfo {
     name: *const c_char,
     version: *const c_char,
     register_callbacks: unsafe extern "C" fn(*mut ffi::PassBuilder),
-    before_code_generation: *const c_void,
+    /// Only version 2 has this, and the host leaves no room for more than it expects.
+    before_code_generation: [*const c_void; API_VERSION as usize - 1],
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
     PluginInfo {
-        api_version: 2,
+        api_version: API_VERSION,
         name: c"sprof".as_ptr(),
         version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
         register_callbacks: take_over,
-        before_code_generation: ptr::null(),
+        before_code_generation: [ptr::null(); API_VERSION as usize - 1],
     }
 }
 
@@ -43,17 +47,27 @@ pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
 static ON_LOAD: extern "C" fn() = on_load;
 
 extern "C" fn on_load() {
-    let mut major = 0;
-    // SAFETY: LLVM accepts null for the parts that are not wanted.
-    unsafe { LLVMGetVersion(&mut major, ptr::null_mut(), ptr::null_mut()) };
-    let wanted = env!("SPROF_LLVM_MAJOR");
-    if major.to_string() != wanted {
-        refuse(&format!("this plugin is for LLVM {wanted}, but was loaded into LLVM {major}"));
+    let running = host::running();
+    if running != Some(BUILT_FOR) {
+        refuse(&wrong_host(running));
     }
     refuse_on_panic(|| {
         logging::install();
         settings::register_options();
     });
+}
+
+fn wrong_host(running: Option<Llvm>) -> String {
+    let name = running.map_or("an older one".into(), |llvm| format!("LLVM {llvm}"));
+    let remedy = match running.filter(|llvm| llvm.is_supported()) {
+        Some(llvm) => format!(
+            "load {} instead, as `sprofile flags --llvm {llvm}` does\nnote: {}",
+            llvm.plugin_name(),
+            llvm.how_to_get_plugin()
+        ),
+        None => format!("sprof runs in LLVM {}", Llvm::range()),
+    };
+    format!("this plugin is for LLVM {BUILT_FOR}, but was loaded into {name}\nnote: {remedy}")
 }
 
 /// Carrying on would leave the work to LLVM's own pass without a word.

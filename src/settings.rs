@@ -4,18 +4,22 @@
 //! profile, so [`Inputs`] is read before the profile is and [`Settings`] after.
 
 mod forwarded;
+mod host;
 mod mode;
 mod stale;
 
 use std::path::{Path, PathBuf};
 
+use sprof_algorithms::heap::Ties;
 use sprof_algorithms::inference;
 use sprof_inlining::replay;
 use sprof_profile::{ReadOptions, Traits};
-use sprof_samples::NotInlined;
+use sprof_samples::{NameHash, NotInlined};
 
+use self::host::HOST;
 pub use self::mode::Improvements;
 pub use self::stale::{StaleMatching, StaleRefusal};
+use crate::llvm::host::{string_hash, uses_libcxx};
 use crate::llvm::options::{self, flag, switch};
 use crate::llvm::{LoaderRequest, Phase};
 
@@ -96,9 +100,11 @@ pub struct Settings {
     pub flatten: bool,
     /// The largest cutoff that the summary must have an entry for.
     pub summary_cutoff: i32,
-    pub remove_probes: bool,
+    pub remove_probes: Option<ProbeRemoval>,
+    /// Orders the callees of a context, unless their GUIDs do.
+    pub context_hash: Option<NameHash>,
     pub raw_discriminators: bool,
-    pub weigh_intrinsics: bool,
+    pub weighing: Weighing,
     pub stale: StaleMatching,
     pub order: Order,
     pub accuracy: Accuracy,
@@ -107,6 +113,20 @@ pub struct Settings {
     pub solving: Solving,
     pub annotation: Annotation,
     pub warnings: Warnings,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ProbeRemoval {
+    OfBlocks,
+    /// Also those of calls, and the descriptors.
+    All,
+}
+
+#[derive(Clone, Copy)]
+pub struct Weighing {
+    pub intrinsics: bool,
+    /// A probe in an inlined body without samples counts 0. Otherwise it is unknown.
+    pub unsampled_probes_are_cold: bool,
 }
 
 /// The order in which functions are annotated.
@@ -153,6 +173,8 @@ pub enum Solver {
 pub struct Inlining {
     pub enabled: bool,
     pub prioritized: bool,
+    /// Which of two equal candidates the prioritized inliner takes first.
+    pub ties: Ties,
     /// Inline cold calls too, if they are cheap.
     pub by_size: bool,
     pub allow_recursion: bool,
@@ -218,10 +240,19 @@ impl Settings {
             flatten: request.unoptimized,
             summary_cutoff: cutoff("profile-summary-cutoff-hot")
                 .max(cutoff("profile-summary-cutoff-cold")),
-            remove_probes: traits.probe_based && flag("sample-profile-remove-probe").get(),
+            remove_probes: (traits.probe_based && flag("sample-profile-remove-probe").get())
+                .then_some(if HOST.removes_all_probes {
+                    ProbeRemoval::All
+                } else {
+                    ProbeRemoval::OfBlocks
+                }),
+            context_hash: HOST.orders_contexts_by_string_hash.then_some(string_hash),
             raw_discriminators: flag("enable-fs-discriminator").get(),
-            weigh_intrinsics: improvements.weigh_intrinsics,
-            stale: StaleMatching::resolve(traits, improvements),
+            weighing: Weighing {
+                intrinsics: improvements.weigh_intrinsics,
+                unsampled_probes_are_cold: HOST.unsampled_probes_are_cold,
+            },
+            stale: StaleMatching::resolve(request.phase, traits, improvements),
             order,
             accuracy: Accuracy {
                 full: flag("profile-sample-accurate").get(),
@@ -317,6 +348,7 @@ impl Inlining {
         Self {
             enabled: !switch("disable-sample-loader-inlining", request.unoptimized),
             prioritized: switch("sample-profile-prioritized-inline", precise),
+            ties: if uses_libcxx() { Ties::Libcxx } else { Ties::Libstdcxx },
             by_size: switch("sample-profile-inline-size", precise),
             allow_recursion: switch("sample-profile-recursive-inline", precise),
             obey_preinliner: switch("sample-profile-use-preinliner", traits.pre_inlined),

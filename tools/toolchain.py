@@ -33,6 +33,11 @@ def llvm_bindir() -> Path:
     return Path(run([llvm_config, "--bindir"]).stdout.strip())
 
 
+@functools.cache
+def llvm_version() -> int:
+    return int(run([llvm("llvm-config"), "--version"]).stdout.partition(".")[0])
+
+
 def llvm(tool: str) -> str:
     return str(llvm_bindir() / tool)
 

@@ -233,6 +233,7 @@ unsafe extern "C" {
         import_count: usize,
     );
     pub fn LLVMSprofAddToEntryCount(function: LLVMValueRef, delta: i64);
+    pub fn LLVMSprofIsBranch(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofGetCalledFunction(call: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMSprofIsIndirectCall(call: LLVMValueRef) -> bool;
     pub fn LLVMSprofGetFirstRealInstruction(block: LLVMBasicBlockRef) -> LLVMValueRef;
@@ -329,6 +330,10 @@ unsafe extern "C" {
         arguments: *const RemarkArgument,
         count: usize,
     );
+
+    // Library.cpp
+    pub safe fn LLVMSprofUsesLibcxx() -> bool;
+    pub safe fn LLVMSprofHashString(text: Bytes) -> u64;
 
     // Mangling.cpp
     pub safe fn LLVMSprofCreateCanonicalizer() -> *mut Canonicalizer;

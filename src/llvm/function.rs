@@ -70,6 +70,14 @@ impl<'ir> Function<'ir> {
         }
     }
 
+    /// Whether its linkage is `weak`, `weak_odr` or `extern_weak`.
+    pub fn is_weak(self) -> bool {
+        use LLVMLinkage::{LLVMExternalWeakLinkage, LLVMWeakAnyLinkage, LLVMWeakODRLinkage};
+        // SAFETY: the function is live.
+        let linkage = unsafe { LLVMGetLinkage(self.raw()) };
+        matches!(linkage, LLVMWeakAnyLinkage | LLVMWeakODRLinkage | LLVMExternalWeakLinkage)
+    }
+
     /// Tells the linker that code compares this function's address, so that `--icf=safe` does not
     /// give another function the same one.
     pub fn make_address_significant(self) {

@@ -48,6 +48,12 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
         self.0.get_opcode()
     }
 
+    /// Whether this is a `br`, with or without a condition.
+    pub fn is_branch(self) -> bool {
+        // SAFETY: the instruction is live.
+        unsafe { ffi::LLVMSprofIsBranch(self.raw()) }
+    }
+
     pub fn as_call(self) -> Option<Call<'b, 'ir>> {
         use InstructionOpcode::{Call as PlainCall, CallBr, Invoke};
         matches!(self.opcode(), PlainCall | Invoke | CallBr).then_some(Call(self))
@@ -164,7 +170,9 @@ impl<'ir> Call<'_, 'ir> {
 
     /// Gives a constant integer argument another value. Any other argument is left alone.
     pub fn set_integer_argument(self, index: u32, value: u64) {
-        if let Some(old) = self.constant_argument(index) {
+        // Up to LLVM 20, to store the same constant again would reorder the list of its uses.
+        let changes = |_: &LLVMValueRef| self.integer_argument(index) != Some(value);
+        if let Some(old) = self.constant_argument(index).filter(changes) {
             // SAFETY: the index is in range, and the new constant has the old one's type.
             unsafe { LLVMSetOperand(self.raw(), index, LLVMConstInt(LLVMTypeOf(old), value, 0)) };
         }

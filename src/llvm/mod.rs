@@ -12,6 +12,7 @@ mod debug_info;
 mod editor;
 pub mod ffi;
 mod function;
+pub mod host;
 mod inlining;
 mod instruction;
 pub mod mangling;

@@ -79,10 +79,11 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn annotate_branch(&self, block: BlockId, edges: &[u64]) {
-        use InstructionOpcode::{Br, IndirectBr, Switch};
+        use InstructionOpcode::{IndirectBr, Switch};
         let (graph, settings) = (self.graph, self.settings);
         let terminator = graph.blocks[block.index()].terminator();
-        if edges.len() == 1 || !matches!(terminator.opcode(), Br | Switch | IndirectBr) {
+        let chooses = terminator.is_branch() || matches!(terminator.opcode(), Switch | IndirectBr);
+        if edges.len() == 1 || !chooses {
             return;
         }
         let successors = graph.cfg.successors(block);

@@ -163,12 +163,8 @@ impl<'a> Annotator<'_, 'a> {
         bodies: &Bodies<'a>,
     ) -> bool {
         let mut coverage = Coverage::new(remarks, &self.settings.warnings);
-        let graph = weigh::run(
-            bodies.of(function),
-            &mut lookup,
-            &mut coverage,
-            self.settings.weigh_intrinsics,
-        );
+        let graph =
+            weigh::run(bodies.of(function), &mut lookup, &mut coverage, self.settings.weighing);
         let weights = if graph.has_samples() || !inlined.imports.is_empty() {
             let head = lookup.store()[lookup.root()].head;
             let (weights, entry_count) = solve::run(&graph, head, &self.settings.solving);

@@ -110,10 +110,13 @@ impl<'a> MatchStage<'_, 'a> {
         settings: &StaleMatching,
     ) -> Result<(), Failure> {
         let Self { survey, code, .. } = self;
-        if let Some(StaleRefusal { hot_cutoff, min_functions, percent }) = settings.refusal {
+        if let Some(StaleRefusal { hot_cutoff, min_functions, percent, excuses_weak }) =
+            settings.refusal
+        {
             // A profile that misfits most of the hot code would do more harm than good.
             let is_hot = |total| analyses.is_hot_at_cutoff(hot_cutoff, total);
-            let (stale, hot) = stale::count_stale_hot_functions(survey, binding, profile, is_hot);
+            let (stale, hot) =
+                stale::count_stale_hot_functions(survey, binding, profile, is_hot, excuses_weak);
             if hot >= min_functions.into() && stale * 100 >= hot * u64::from(percent) {
                 return Err(diagnostics::mostly_stale(code.module, stale, hot));
             }

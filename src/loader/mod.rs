@@ -80,7 +80,7 @@ fn load(
         .and_then(|()| matcher.match_stale(analyses, &mut binding, &mut records, &settings.stale));
 
     // Order, and annotate each function.
-    let mut samples = ModuleSamples::new(&binding, records, drift.is_some());
+    let mut samples = ModuleSamples::new(&binding, records, settings.context_hash, drift.is_some());
     let outcome = ready.map(|()| {
         samples.gather_scattered(&survey);
         let order = function_order(settings.order, analyses, &functions, &survey, &samples);
@@ -93,9 +93,8 @@ fn load(
         inline::targets::mark_inline_definitions(module);
     }
     // Quirk: neither this nor an initial entry count is taken for a change.
-    if outcome.is_ok() && settings.remove_probes {
-        module.functions().for_each(|function| probes::remove_all(&mut bodies, function));
-        module.erase_named_metadata(probes::DESCRIPTORS);
+    if let Some(removal) = settings.remove_probes.filter(|_| outcome.is_ok()) {
+        probes::remove(module, &mut bodies, removal);
     }
 
     // Report.

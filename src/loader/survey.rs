@@ -101,6 +101,7 @@ impl<'a> Surveyor<'_, 'a> {
                 .traits
                 .canonical(symbol, SuffixPolicy::from_attribute(policy.flatten())),
             linkage: function.linkage(),
+            is_weak: function.is_weak(),
             is_eligible: is_eligible(function),
             is_marked_stale: function.has_attribute(probes::MISMATCH_ATTRIBUTE),
         }

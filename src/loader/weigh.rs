@@ -11,6 +11,7 @@ use super::locator::Locator;
 use super::lookup::Lookup;
 use crate::llvm::{Block, Body, DebugLocation, Instruction};
 use crate::probes::Probe;
+use crate::settings::Weighing;
 
 /// A function's control flow as plain data, with the counts that were sampled.
 pub struct FlowGraph<'b, 'a> {
@@ -25,7 +26,7 @@ pub fn run<'b, 'a>(
     body: Body<'b, 'a>,
     lookup: &mut Lookup<'_, 'a>,
     coverage: &mut Coverage<'_, 'a>,
-    weigh_intrinsics: bool,
+    settings: Weighing,
 ) -> FlowGraph<'b, 'a> {
     let blocks: Vec<_> = body.blocks().collect();
     let ids: FxHashMap<_, _> = blocks.iter().copied().zip((0..u32::MAX).map(BlockId)).collect();
@@ -38,7 +39,7 @@ pub fn run<'b, 'a>(
         };
         cfg.push_block(terminator, block.successors().map(|successor| ids[&successor]));
     }
-    let mut weigher = BlockWeigher { lookup, coverage, weigh_intrinsics, previous: None };
+    let mut weigher = BlockWeigher { lookup, coverage, settings, previous: None };
     let sampled = blocks.iter().map(|&block| weigher.weigh(block)).collect();
     FlowGraph { body, blocks, cfg, sampled, ids }
 }
@@ -83,7 +84,7 @@ fn becomes_code(intrinsic: &[u8]) -> bool {
 struct BlockWeigher<'w, 'l, 'c, 'a> {
     lookup: &'w mut Lookup<'l, 'a>,
     coverage: &'w mut Coverage<'c, 'a>,
-    weigh_intrinsics: bool,
+    settings: Weighing,
     /// Neighbouring instructions tend to share a location, and then a count.
     previous: Option<(DebugLocation<'a>, Option<u64>)>,
 }
@@ -101,11 +102,13 @@ impl<'a> BlockWeigher<'_, '_, '_, 'a> {
     fn weigh_line(&mut self, instruction: Instruction<'_, 'a>) -> Option<u64> {
         let location = instruction.location()?;
         // These carry the lines of other blocks, or become no machine code.
-        if matches!(instruction.opcode(), InstructionOpcode::Br | InstructionOpcode::Phi) {
+        if instruction.is_branch() || instruction.opcode() == InstructionOpcode::Phi {
             return None;
         }
         if let Some(call) = instruction.as_call() {
-            if call.is_intrinsic() && !(self.weigh_intrinsics && becomes_code(call.called_name())) {
+            if call.is_intrinsic()
+                && !(self.settings.intrinsics && becomes_code(call.called_name()))
+            {
                 return None;
             }
             // The call has call-site samples instead, and if they were hot it would be inlined.
@@ -135,8 +138,11 @@ impl<'a> BlockWeigher<'_, '_, '_, 'a> {
 
     fn weigh_probe(&mut self, probe: Probe<'_, 'a>) -> Option<u64> {
         let (owner, line) = match probe.call.location().map(|it| (it, it.position())) {
-            Some((location, position)) => (self.lookup.owner(location, position)?, position.line),
-            None => (self.lookup.root(), 0),
+            Some((location, position)) => (self.lookup.owner(location, position), position.line),
+            None => (Some(self.lookup.root()), 0),
+        };
+        let Some(owner) = owner else {
+            return self.settings.unsampled_probes_are_cold.then_some(0);
         };
         let count =
             self.lookup.count(owner, Location::new(probe.id, probe.discriminator()), line)?;

@@ -2,7 +2,11 @@
 
 use sprof_profile::probe::{CallProbe, Factor};
 
-use crate::llvm::{Bodies, Call, DebugLocation, Function, Instruction};
+use crate::llvm::{Bodies, Call, DebugLocation, Instruction, Module};
+use crate::settings::ProbeRemoval;
+
+/// The named metadata that lists each function's GUID and the checksum of its control flow.
+pub const DESCRIPTORS: &str = "llvm.pseudo_probe_desc";
 
 /// The operands of `llvm.pseudoprobe`.
 const GUID_OPERAND: u32 = 0;
@@ -96,11 +100,16 @@ fn call_probe<'ir>(call: Call<'_, 'ir>) -> Option<(DebugLocation<'ir>, CallProbe
     Some((location, CallProbe::from_discriminator(location.position().discriminator)?))
 }
 
-pub fn remove_all<'ir>(bodies: &mut Bodies<'ir>, function: Function<'ir>) {
-    bodies.erase_calls(function, |call| call.is_block_probe());
-    for call in bodies.of(function).calls() {
-        if let Some((location, probe)) = call_probe(call) {
-            call.set_location(location.with_discriminator(probe.base_discriminator()));
+pub fn remove<'ir>(module: Module<'ir>, bodies: &mut Bodies<'ir>, removal: ProbeRemoval) {
+    for function in module.functions() {
+        bodies.erase_calls(function, |call| call.is_block_probe());
+        for call in bodies.of(function).calls().filter(|_| removal == ProbeRemoval::All) {
+            if let Some((location, probe)) = call_probe(call) {
+                call.set_location(location.with_discriminator(probe.base_discriminator()));
+            }
         }
+    }
+    if removal == ProbeRemoval::All {
+        module.erase_named_metadata(DESCRIPTORS);
     }
 }

@@ -3,7 +3,9 @@
 use sprof_matching::stale::{self, RenameOptions};
 use sprof_profile::Traits;
 
+use super::host::HOST;
 use super::mode::Improvements;
+use crate::llvm::Phase;
 use crate::llvm::options::{flag, switch};
 
 pub struct StaleMatching {
@@ -21,14 +23,17 @@ pub struct StaleRefusal {
     pub hot_cutoff: u32,
     pub min_functions: u32,
     pub percent: u32,
+    /// A weak function may have been profiled in another definition, and so does not count.
+    pub excuses_weak: bool,
 }
 
 impl StaleMatching {
-    pub(super) fn resolve(traits: Traits, improvements: Improvements) -> Self {
+    pub(super) fn resolve(phase: Phase, traits: Traits, improvements: Improvements) -> Self {
         // Aligned samples fit already, and LLVM's way of matching would move them again.
         let is_aligned = improvements.repairs.moves;
         let salvage = switch("salvage-stale-profile", traits.probe_based);
-        let match_renames = switch("salvage-unused-profile", traits.probe_based && !is_aligned);
+        let renames_by_default = HOST.probes_match_renames && traits.probe_based && !is_aligned;
+        let match_renames = switch("salvage-unused-profile", renames_by_default);
         let (report, persist) =
             (flag("report-profile-staleness").get(), flag("persist-profile-staleness").get());
         let options = stale::Options {
@@ -37,11 +42,16 @@ impl StaleMatching {
                 similarity: flag("func-profile-similarity-threshold").get(),
                 min_blocks: flag("min-func-count-for-cg-matching").get(),
                 min_anchors: flag("min-call-count-for-cg-matching").get(),
-                read_candidates: flag("load-func-profile-for-cg-matching").get(),
+                read_candidates: HOST.can_read_candidates
+                    && flag("load-func-profile-for-cg-matching").get(),
+                max_functions: (HOST.can_limit_renames)
+                    .then(|| flag("salvage-unused-profile-max-functions").get()),
+                before_thin_link: phase == Phase::ThinPreLink,
             }),
             diff_callers: if is_aligned { match_renames } else { salvage },
             max_anchors: flag("salvage-stale-profile-max-callsites").get(),
             statistics: report || persist,
+            rules: HOST.stale,
         };
         // The misspelling is LLVM's.
         let percent = flag("precent-mismatch-for-staleness-error");
@@ -51,6 +61,7 @@ impl StaleMatching {
             hot_cutoff: flag("hot-func-cutoff-for-staleness-error").get(),
             min_functions: flag("min-functions-for-staleness-error").get(),
             percent: percent.get(),
+            excuses_weak: HOST.excuses_weak_functions,
         });
         Self { ignore_checksums: salvage || is_aligned, options, report, persist, refusal }
     }

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tools.differential import names
+from tools.differential import host, names
 from tools.differential.dice import Dice
 from tools.differential.encoding import write_profile
 from tools.differential.history import choose_history
@@ -26,7 +26,7 @@ def write_case(seed: int, folder: Path) -> list[str]:
     dice = Dice(seed)
     plan = choose_plan(dice)
     program = generate_program(dice, plan)
-    (folder / MODULE).write_text(module_text(program))
+    (folder / MODULE).write_text(host.spelling_of(module_text(program)))
     if plan.probes is Probes.INSERTED:
         instrument = [llvm("opt"), "-passes=pseudo-probe", "-S", MODULE]
         adopt_probes(program, run(instrument, folder, timeout=TIME_LIMIT).stdout)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tools.differential import host
 from tools.differential.dice import Dice
 from tools.differential.gcc_format import gcc_profile
 from tools.differential.plan import Plan
@@ -17,6 +18,7 @@ EXTENSIBLE_OPTIONS = {
     "--compress-all-sections": 0.25,
     "--gen-partial-profile": 0.1,
     "--extbinary-write-vtable-type-prof": 0.15,
+    "--sample-profile-format-version=104": 0.2,
     f"--prof-sym-list={SYMBOLS}": 0.3,
 }
 
@@ -44,8 +46,8 @@ def write_profile(
 
 
 def _extensible_options(dice: Dice, plan: Plan) -> list[str]:
-    options = [option for option, rate in EXTENSIBLE_OPTIONS.items() if dice.chance(rate)]
-    if not plan.contexts and dice.chance(0.2):
+    options = [it for it, rate in EXTENSIBLE_OPTIONS.items() if host.has(it) and dice.chance(rate)]
+    if host.has("split-layout") and not plan.contexts and dice.chance(0.2):
         options.append("--split-layout")
     if plan.flow_sensitive and dice.chance(0.8):
         options.append("--profile-isfs")

@@ -5,6 +5,7 @@ Options that name files, or that must agree with the kind of profile, are chosen
 
 from collections.abc import Mapping, Sequence
 
+from tools.differential import host
 from tools.differential.dice import Dice
 
 Flags = dict[str, str]
@@ -89,6 +90,7 @@ TUNING: Choices = {
     "sample-profile-remove-probe": ("true",),
     "salvage-stale-profile-max-callsites": (0, 2, 5),
     "load-func-profile-for-cg-matching": BOOL,
+    "salvage-unused-profile-max-functions": (0, 12, 1000),
     "sample-profile-even-flow-distribution": ("false",),
     "sample-profile-rebalance-unknown": ("false",),
     "sample-profile-join-islands": ("false",),
@@ -107,5 +109,5 @@ def some_of(dice: Dice, choices: Choices, probability: float) -> Flags:
     return {
         name: str(dice.choice(values))
         for name, values in choices.items()
-        if dice.chance(probability)
+        if host.has(name) and dice.chance(probability)
     }

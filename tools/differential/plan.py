@@ -1,9 +1,10 @@
 """The choices that a case's module, profile and command line have to agree on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from tools.differential import flags
+from tools.differential import flags, host
 from tools.differential.dice import Dice
 
 
@@ -44,6 +45,10 @@ class Plan:
     def may_recurse(self) -> bool:
         """Told to inline every call, the built-in pass never leaves a cycle."""
         return self.flags.get("sample-profile-inline-replay-fallback") != "AlwaysInline"
+
+    @property
+    def only_direct_calls(self) -> bool:
+        return self.replayed and not host.replays_indirect_calls()
 
     @property
     def loose_rename_matching(self) -> bool:
@@ -109,13 +114,17 @@ def choose_plan(dice: Dice) -> Plan:
     )
 
 
+def _offered(odds: Mapping[str, float]) -> dict[str, float]:
+    return {name: weight for name, weight in odds.items() if host.has(name)}
+
+
 def _choose_passes(dice: Dice, probes: Probes) -> tuple[str, flags.Flags]:
     insertion = "pseudo-probe," if probes is Probes.INSERTED else ""
     if dice.chance(0.6):
         odds = NAMED_PASSES if probes is Probes.NONE else NAMED_PASSES | NAMED_PROBE_PASSES
         return insertion + dice.weighted(odds), {}
 
-    passes = dice.weighted(PIPELINES).format(dice.weighted(LEVELS))
+    passes = dice.weighted(_offered(PIPELINES)).format(dice.weighted(_offered(LEVELS)))
     chosen = {"pgo-kind": "pgo-sample-use-pipeline"}
     if probes is Probes.NONE and dice.chance(0.2):
         chosen["debug-info-for-profiling"] = "true"

@@ -180,7 +180,7 @@ class _BodyWriter:
 
     def _call(self) -> Instruction:
         dice = self.dice
-        op = dice.weighted(CALLS)
+        op = Op.DIRECT_CALL if self.plan.only_direct_calls else dice.weighted(CALLS)
         if op is Op.INDIRECT_CALL:
             return self._indirect_call()
         candidates = [f for f in self.callees if f.linkage is not Linkage.ABSENT]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tools.differential import host
 from tools.differential.dice import Dice
 from tools.differential.plan import Plan
 from tools.differential.sampling import MAX_COUNT, Samples, Site
@@ -30,8 +31,9 @@ class _Writer:
             for samples in root.walk()
         )
         self.repeat_rate = 0.1 if self.has_headroom and dice.chance(0.1) else 0
-        self.vtable_rate = 0.5 if self.has_headroom and dice.chance(0.05) else 0
-        self.flat_rate = 0.3 if not plan.contexts and dice.chance(0.05) else 0
+        has_vtables = host.has("vtables") and self.has_headroom and dice.chance(0.05)
+        self.vtable_rate = 0.5 if has_vtables else 0
+        self.flat_rate = 0.3 if host.has("!Flat") and not plan.contexts and dice.chance(0.05) else 0
         self.is_sorted = dice.chance(0.8)
 
     def records(self, root: Samples) -> Iterator[list[str]]:

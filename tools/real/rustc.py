@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tools import takeover, toolchain
 
-LLVM_MAJOR = "22"
 SOURCE = """\
 #[no_mangle]
 pub fn step(n: u64) -> u64 {
@@ -50,8 +49,8 @@ def compile_object(folder: Path, options: list[str]) -> tuple[bytes, str]:
 def main() -> bool:
     plugin = toolchain.argument_parser(__doc__).parse_args().plugin
     version = re.findall(r"LLVM version: (\d+)", toolchain.run(["rustc", "-vV"]).stdout)
-    if version != [LLVM_MAJOR]:
-        raise toolchain.Skipped(f"only a rustc that is built on LLVM {LLVM_MAJOR} can be a host")
+    if version != [str(wanted := toolchain.llvm_version())]:
+        raise toolchain.Skipped(f"only a rustc that is built on LLVM {wanted} can be a host")
     takeover.require_takeover(plugin)
 
     with tempfile.TemporaryDirectory() as name:

@@ -1,6 +1,6 @@
 //! The graph and sequence algorithms of sample-based PGO, on plain data.
 //!
-//! All but [`inference::fit`] give the result that LLVM 22 gives, ties included. Where an algorithm
+//! All but [`inference::fit`] give the result that LLVM gives, ties included. Where an algorithm
 //! takes a shortcut, its comment says why the result stays the same.
 
 pub mod cfg;

@@ -2,13 +2,15 @@
 
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use sprof_profile::{
     Context, Error, Guid, Instance, Location, Name, Profile, ProfileFile, Samples, SamplesId,
     SuffixPolicy, Traits,
 };
 
 use crate::remapping::Remapper;
+use crate::stale::Rules;
 use crate::{
     FunctionId, Match, Matcher, Matches, NameChange, Survey, SurveyedFunction, rust_symbol,
 };
@@ -25,6 +27,10 @@ pub struct Binding<'a> {
     remapper: Option<Remapper<'a>>,
     /// None for a name that several functions claim.
     functions: FxHashMap<Name<'a>, Option<FunctionId>>,
+    /// Those of LLVM's stale matching, once that has started.
+    rules: Rules,
+    /// The records that LLVM's stale matching has made.
+    copies: IndexMap<Name<'a>, SamplesId, FxBuildHasher>,
 }
 
 /// The part of a profile file that was read for a module.
@@ -52,6 +58,8 @@ impl<'a> Binding<'a> {
             has_new_crate_hashes,
             remapper,
             functions: FxHashMap::default(),
+            rules: Rules::default(),
+            copies: IndexMap::default(),
         };
         let mut profile = binding.read_records(file, survey)?;
         binding.claim_names(survey);
@@ -88,9 +96,11 @@ impl<'a> Binding<'a> {
         profile: &mut Profile<'a>,
         names: &[&'a [u8]],
     ) -> Result<(), Error> {
-        let Some(remapper) = &mut self.remapper else { return profile.load_more(names, None) };
+        let load =
+            if self.rules.always_reads_again { Profile::load_again } else { Profile::load_more };
+        let Some(remapper) = &mut self.remapper else { return load(profile, names, None) };
         names.iter().for_each(|name| remapper.want(name));
-        profile.load_more(names, Some(&|name| remapper.is_wanted(name)))
+        load(profile, names, Some(&|name| remapper.is_wanted(name)))
     }
 
     fn claim_names(&mut self, survey: &Survey<'a>) {
@@ -128,6 +138,20 @@ impl<'a> Binding<'a> {
         self.matches.insert(found);
     }
 
+    pub(crate) fn follow(&mut self, rules: Rules) {
+        self.rules = rules;
+    }
+
+    /// Gives a name a record, unless it has one.
+    pub(crate) fn add_copy(&mut self, name: Name<'a>, record: SamplesId) {
+        self.copies.entry(name).or_insert(record);
+    }
+
+    /// The records that are not the file's.
+    pub fn copies(&self) -> impl Iterator<Item = SamplesId> {
+        self.copies.values().copied()
+    }
+
     pub fn traits(&self) -> Traits {
         self.traits
     }
@@ -159,16 +183,18 @@ impl<'a> Binding<'a> {
     /// Tries each name that the profile may have for a canonical symbol, the best first.
     ///
     /// Quirk: LLVM's renames are only a second choice, and are filed under the full symbol.
-    pub fn find<T>(
+    fn find<T>(
         &self,
         symbol: &'a [u8],
+        follow_renames: bool,
         mut look_up: impl FnMut(Name<'a>) -> Option<T>,
     ) -> Option<T> {
         look_up(self.name(symbol)).or_else(|| {
             let renamed = self.matches.for_symbol(symbol).filter(|found| {
                 found.matcher == Matcher::Llvm && found.name_change == NameChange::Renamed
             });
-            let old_name = renamed.and_then(|found| found.profile_name.text());
+            let old_name =
+                renamed.filter(|_| follow_renames).and_then(|found| found.profile_name.text());
             let mut aliases = old_name.into_iter().chain(self.remapped(old_name.unwrap_or(symbol)));
             aliases.find_map(|alias| look_up(self.name(alias)))
         })
@@ -177,7 +203,7 @@ impl<'a> Binding<'a> {
     /// The call-site samples of a canonical symbol, among those of one call.
     pub fn instance(&self, instances: &[Instance<'a>], symbol: &'a [u8]) -> Option<SamplesId> {
         let named = |name| instances.binary_search_by_key(&name, |instance| instance.name).ok();
-        self.find(symbol, named).map(|index| instances[index].samples).or_else(|| {
+        self.find(symbol, true, named).map(|index| instances[index].samples).or_else(|| {
             // The call itself says which instance of a generic function it was, whatever the hash.
             let is_same = |name: &[u8]| rust_symbol::differ_only_in_hashes(symbol, name);
             let instances = instances.iter().filter(|_| self.has_new_crate_hashes);
@@ -195,9 +221,11 @@ impl<'a> Binding<'a> {
 
     /// The context-free record that the file has for a canonical symbol.
     pub fn record(&self, profile: &mut Profile<'a>, symbol: &'a [u8]) -> Option<SamplesId> {
-        self.find(symbol, |name| {
+        self.find(symbol, self.rules.renames_reach_records, |name| {
             let flattened = self.flatten.then(|| profile.flattened(name)).flatten();
-            flattened.or_else(|| profile.top_level(name))
+            flattened
+                .or_else(|| profile.top_level(name))
+                .or_else(|| self.copies.get(&name).copied())
         })
     }
 

@@ -50,6 +50,7 @@ impl Module {
             } else {
                 Linkage::External
             },
+            is_weak: false,
             is_eligible: !function.picture.is_empty(),
             is_marked_stale: false,
         });

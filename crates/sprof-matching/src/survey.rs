@@ -30,6 +30,8 @@ pub struct SurveyedFunction<'a> {
     /// The symbol without the suffixes that the function's elision policy cuts off.
     pub canonical: &'a [u8],
     pub linkage: Linkage,
+    /// A definition elsewhere may take its place, and need not be of the same source.
+    pub is_weak: bool,
     /// It has a body, which was compiled to be annotated.
     pub is_eligible: bool,
     /// An earlier compile found that its probes no longer fit the profile.

@@ -127,13 +127,34 @@ impl<'p> Profile<'p> {
         names: &[&[u8]],
         equivalent: Option<Equivalence<'_>>,
     ) -> Result<(), Error> {
+        self.extend(names, equivalent, false)
+    }
+
+    /// The same as LLVM 20 does it: also if none of the functions is missing, and with all the
+    /// attributes restored.
+    pub fn load_again(
+        &mut self,
+        names: &[&[u8]],
+        equivalent: Option<Equivalence<'_>>,
+    ) -> Result<(), Error> {
+        self.extend(names, equivalent, true)
+    }
+
+    fn extend(
+        &mut self,
+        names: &[&[u8]],
+        equivalent: Option<Equivalence<'_>>,
+        thoroughly: bool,
+    ) -> Result<(), Error> {
         let Some(index) = self.index else { return Ok(()) };
         let name_table = self.name_table();
         let is_loaded =
             |id| !self.traits().context_sensitive && self.table().find_function(id).is_some();
         let ids = names.iter().map(|name| name_table.find(Name::Text(name)));
         let missing: Vec<_> = ids.filter(|id| !id.is_some_and(is_loaded)).collect();
-        if missing.is_empty() || (equivalent.is_none() && missing.iter().all(Option::is_none)) {
+        if (missing.is_empty() && !thoroughly)
+            || (equivalent.is_none() && missing.iter().all(Option::is_none))
+        {
             return Ok(());
         }
         let mut wanted = NameSet::new(name_table);
@@ -141,8 +162,14 @@ impl<'p> Profile<'p> {
             wanted.insert(id);
         }
         let table = self.extended.take().unwrap_or_else(|| self.decoded.table.clone());
-        let (table, read) =
-            index.load_more(table, name_table, &wanted, equivalent, &mut self.warnings)?;
+        let (table, read) = index.load_more(
+            table,
+            name_table,
+            &wanted,
+            equivalent,
+            thoroughly,
+            &mut self.warnings,
+        )?;
         for root in read {
             if let Some(&Some(id)) = self.imported.get(root.index()) {
                 self.store.overwrite(id, &table, name_table, table.root_node(root));

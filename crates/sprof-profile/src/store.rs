@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 use crate::name_table::{NameId, NameTable};
 use crate::samples::{estimate_head, leading_instances};
 use crate::table::{NodeIndex, Table};
-use crate::{Instance, Location, Name, Samples, SamplesId, Target, counts};
+use crate::{Instance, Location, Name, Record, Samples, SamplesId, Target, counts};
 
 /// An arena of [`Samples`], in which instances refer to each other by id.
 #[derive(Clone, Debug)]
@@ -195,6 +195,28 @@ impl<'p> Store<'p> {
                 levels.push((child, instance.samples, None));
             }
         }
+    }
+
+    /// Adds one level of `source` to `sum`, as if its instances had been calls.
+    pub fn add_outlined(&mut self, sum: SamplesId, source: SamplesId) {
+        let Samples {
+            mut total, checksum, attributes, mut records, mut targets, instances, ..
+        } = self[source].clone();
+        for Instance { location, name, samples } in instances {
+            let count = self.head_estimate(samples);
+            records.push(Record { location, count });
+            targets.push(Target { location, name, count });
+            total = total.saturating_sub(self[samples].total).wrapping_add(count);
+        }
+        if mem::take(&mut self.slots[sum.index()].blank) {
+            (self[sum].checksum, self[sum].attributes) = (checksum, attributes);
+        }
+        counts::sort_and_merge(&mut records, 0);
+        counts::sort_and_merge(&mut targets, 0);
+        counts::add_all(&mut self[sum].records, records);
+        counts::add_all(&mut self[sum].targets, targets);
+        self[sum].total = self[sum].total.saturating_add(total);
+        self[sum].head = self.head_estimate(sum);
     }
 
     /// Merges all but the instances. Returns false if the checksums forbid it.

@@ -12,6 +12,7 @@ pub mod order;
 pub mod scattered;
 mod scopes;
 
+pub use contexts::NameHash;
 pub use imports::ImportRules;
 pub use journal::{BodyId, Journal, Usage, Use};
 pub use module_samples::ModuleSamples;

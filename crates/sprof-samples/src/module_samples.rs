@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_matching::{Binding, Records};
 use sprof_profile::{Location, Profile, SamplesId, Store};
 
-use crate::contexts::ContextTree;
+use crate::contexts::{ContextTree, NameHash};
 use crate::journal::{BodyId, Journal, Usage};
 
 /// No instruction has an offset this large.
@@ -30,7 +30,12 @@ pub struct ModuleSamples<'a> {
 }
 
 impl<'a> ModuleSamples<'a> {
-    pub fn new(binding: &'a Binding<'a>, records: Records<'a>, keep_journal: bool) -> Self {
+    pub fn new(
+        binding: &'a Binding<'a>,
+        records: Records<'a>,
+        context_hash: Option<NameHash>,
+        keep_journal: bool,
+    ) -> Self {
         let Records { mut profile, contexts } = records;
         let mut samples = Self {
             binding,
@@ -45,7 +50,8 @@ impl<'a> ModuleSamples<'a> {
                 let leaf = samples.store()[context.samples].name;
                 samples.adopt(context.samples, || BodyId::context(context, leaf));
             }
-            samples.layout = Layout::Contexts(ContextTree::new(contexts, samples.store()));
+            samples.layout =
+                Layout::Contexts(ContextTree::new(contexts, samples.store(), context_hash));
         }
         samples
     }

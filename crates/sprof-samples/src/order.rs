@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashSet;
 use sprof_algorithms::order::{self, Edge, NodeId};
 use sprof_matching::{Binding, FunctionId, Survey};
-use sprof_profile::Name;
+use sprof_profile::{Name, Samples};
 
 use crate::module_samples::{Layout, ModuleSamples};
 
@@ -16,6 +16,8 @@ struct Graph<'g, 'a> {
     edges: &'g [Edge],
     name: &'g dyn Fn(NodeId) -> Name<'a>,
     find: &'g dyn Fn(Name<'a>) -> Option<NodeId>,
+    /// Records that are not the file's, and whose calls are not among the edges yet.
+    copies: Vec<&'g Samples<'a>>,
 }
 
 /// With `sort_cycles`, the members of a cycle follow its hottest calls.
@@ -30,13 +32,16 @@ pub fn top_down<'a>(
             let edges =
                 &tree.call_edges(samples.store(), |it, call| binding.locate_again(it, call));
             let (name, find) = (&|node| tree.function_name(node), &|name| tree.find_function(name));
-            let graph = Graph { node_count: tree.function_count(), edges, name, find };
+            let graph =
+                Graph { node_count: tree.function_count(), edges, name, find, copies: Vec::new() };
             graph.top_down(binding, survey, sort_cycles)
         }
         Layout::Nested => {
             let calls = samples.profile.call_graph();
             let (name, find) = (&|node| calls.name(node), &|name| calls.find(name));
-            let graph = Graph { node_count: calls.node_count(), edges: calls.edges(), name, find };
+            let copies = binding.copies().map(|id| &samples.store()[id]).collect();
+            let graph =
+                Graph { node_count: calls.node_count(), edges: calls.edges(), name, find, copies };
             graph.top_down(binding, survey, sort_cycles)
         }
     }
@@ -76,6 +81,16 @@ impl<'a> Graph<'_, 'a> {
                     weight: u64::MAX,
                 });
             }
+        }
+        for copy in &self.copies {
+            let caller = (self.find)(copy.name).unwrap_or_else(|| {
+                let index = added.iter().position(|&name| name == copy.name).unwrap_or(added.len());
+                added.extend((index == added.len()).then_some(copy.name));
+                NodeId((self.node_count + index) as u32)
+            });
+            edges.to_mut().extend(copy.targets().iter().filter_map(|target| {
+                Some(Edge { caller, callee: (self.find)(target.name)?, weight: target.count })
+            }));
         }
         let name = |node: NodeId| match (node.0 as usize).checked_sub(self.node_count) {
             Some(index) => added[index],

@@ -82,7 +82,7 @@ impl<'a> Inliner<'_, 'a> {
     /// The queue grows only by inlining, and the guard bounds that.
     pub fn inline_by_priority(&mut self) {
         let function = self.advisor.caller;
-        let mut queue = Heap::default();
+        let mut queue = Heap::new(self.advisor.settings.ties);
         let calls = self.editor.body(function).calls().filter(|call| !call.is_intrinsic());
         self.offer(&mut queue, calls.map(|call| self.editor.id(call)).collect());
         if queue.is_empty() {

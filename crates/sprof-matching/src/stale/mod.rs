@@ -6,19 +6,22 @@
 mod anchors;
 mod call_graph;
 mod placement;
+mod rules;
 mod statistics;
+mod sums;
 #[cfg(test)]
 mod tests;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use sprof_algorithms::diff;
-use sprof_profile::{Error, Header, Location, Name, Profile, ProfileFile};
+use sprof_profile::{Error, Guid, Header, Location, Name, Profile, ProfileFile, Samples};
 
 use self::anchors::{Anchor, IrLocations};
 pub use self::call_graph::RenameOptions;
 use self::call_graph::Renames;
 use self::placement::Placement;
+pub use self::rules::Rules;
 use self::statistics::CallSites;
 pub use self::statistics::Statistics;
 use crate::{Binding, Code, FunctionId, Match, Matcher, NameChange, Survey};
@@ -32,6 +35,7 @@ pub struct Options {
     /// A function with more anchors is left alone.
     pub max_anchors: u32,
     pub statistics: bool,
+    pub rules: Rules,
 }
 
 impl Options {
@@ -54,6 +58,7 @@ pub fn count_stale_hot_functions<'a>(
     binding: &Binding<'a>,
     profile: &mut Profile<'a>,
     is_hot: impl Fn(u64) -> bool,
+    excuse_weak: bool,
 ) -> (u64, u64) {
     let headers: Vec<_> = if binding.flattens() {
         let sums = profile.names().into_iter().filter_map(|name| {
@@ -65,7 +70,12 @@ pub fn count_stale_hot_functions<'a>(
     } else {
         profile.headers().filter(|header| is_hot(header.total)).collect()
     };
-    let is_stale = |it: &Header| Some(survey.checksum(|| it.name.guid())? != it.checksum);
+    let weak = survey.functions.iter().filter(|function| excuse_weak && function.is_weak);
+    let excused = FxHashSet::from_iter(weak.map(|function| Guid::of(function.canonical)));
+    let is_stale = |it: &Header| {
+        let guid = it.name.guid();
+        Some(survey.checksum(|| guid)? != it.checksum && !excused.contains(&guid))
+    };
     let verdicts = headers.iter().filter_map(is_stale);
     verdicts.fold((0, 0), |(stale, hot), is_stale| (stale + u64::from(is_stale), hot + 1))
 }
@@ -80,11 +90,21 @@ pub fn match_functions<'a>(
     (binding, profile): (&mut Binding<'a>, &mut Profile<'a>),
     options: Options,
 ) -> Result<Findings, Error> {
+    let is_in_limit = |it: &RenameOptions| {
+        it.max_functions.is_none_or(|limit| survey.functions.len() < limit as usize)
+    };
+    let options = Options { match_renames: options.match_renames.filter(is_in_limit), ..options };
+    binding.follow(options.rules);
     let mut matcher = StaleMatcher {
         survey,
         code,
         options,
-        renames: Renames::new(file, (survey, code), (binding, profile), options.match_renames),
+        renames: Renames::new(
+            file,
+            (survey, code),
+            (binding, profile),
+            (options.match_renames, options.rules),
+        ),
         placements: IndexMap::default(),
         call_sites: CallSites::default(),
         checksum_mismatches: Vec::new(),
@@ -93,21 +113,41 @@ pub fn match_functions<'a>(
     let StaleMatcher { renames, placements, call_sites, checksum_mismatches, .. } = matcher;
     let renamed = renames.finish()?;
 
-    // Quirk: of two functions that match one old name, LLVM's hash table mostly picks the later.
-    for &(id, old_name) in renamed.iter().rev() {
-        let found = unchanged(survey[id].symbol, Name::Text(old_name));
-        binding.add(id, Match { name_change: NameChange::Renamed, ..found });
+    bind(survey, binding, renamed.clone(), &placements, options.rules);
+    if options.match_renames.is_some() && options.rules.renames_reach_records {
+        binding.read_more(profile, &Vec::from_iter(renamed.iter().map(|&(_, name)| name)))?;
     }
-    for (symbol, (id, placement)) in placements {
-        if let locations @ Some(_) = placement.into_map() {
-            binding.add(id, Match { locations, ..unchanged(symbol, file.traits().name(symbol)) });
-        }
-    }
-    binding.read_more(profile, &Vec::from_iter(renamed.iter().map(|&(_, old_name)| old_name)))?;
     let renamed = options.match_renames.map(|_| &renamed[..]);
     let statistics = (options.statistics)
         .then(|| statistics::gather(survey, binding, profile, &call_sites, renamed));
     Ok(Findings { checksum_mismatches, statistics })
+}
+
+/// By the name of the samples that they apply to.
+type Placements<'a> = IndexMap<Name<'a>, (FunctionId, Placement), FxBuildHasher>;
+
+fn bind<'a>(
+    survey: &Survey<'a>,
+    binding: &mut Binding<'a>,
+    mut renamed: Vec<(FunctionId, &'a [u8])>,
+    placements: &Placements<'a>,
+    rules: Rules,
+) {
+    // Quirk: of two functions that match one old name, a hash table mostly picks the later.
+    if !rules.first_rename_wins {
+        renamed.reverse();
+    }
+    for (id, old_name) in renamed {
+        let found = unchanged(survey[id].symbol, Name::Text(old_name));
+        let locations = placements.get(&found.profile_name).and_then(|(_, it)| it.to_map());
+        binding.add(id, Match { name_change: NameChange::Renamed, locations, ..found });
+    }
+    for (&name, (id, placement)) in placements {
+        if let locations @ Some(_) = placement.to_map() {
+            let symbol = binding.canonical(survey[*id].symbol);
+            binding.add(*id, Match { locations, ..unchanged(symbol, name) });
+        }
+    }
 }
 
 fn unchanged<'a>(symbol: &'a [u8], profile_name: Name<'a>) -> Match<'a> {
@@ -128,7 +168,7 @@ struct StaleMatcher<'m, 'a> {
     code: &'m dyn Code<'a>,
     options: Options,
     renames: Renames<'m, 'a>,
-    placements: IndexMap<&'a [u8], (FunctionId, Placement), FxBuildHasher>,
+    placements: Placements<'a>,
     call_sites: CallSites<'a>,
     checksum_mismatches: Vec<FunctionId>,
 }
@@ -136,7 +176,7 @@ struct StaleMatcher<'m, 'a> {
 impl<'a> StaleMatcher<'_, 'a> {
     fn match_function(&mut self, id: FunctionId) {
         let Some(samples) = self.renames.record_to_match(id) else { return };
-        let checksum = self.renames.samples(samples).checksum;
+        let &Samples { name: record_name, checksum, .. } = self.renames.samples(samples);
         let has_moved = self.options.match_locations && self.may_have_moved(id, checksum);
         let needs_diff = has_moved || (self.options.diff_callers && self.renames.are_possible());
         if !needs_diff && !self.options.statistics {
@@ -147,12 +187,14 @@ impl<'a> StaleMatcher<'_, 'a> {
         let present = locations.anchors();
         let profiled = anchors::in_profile(self.renames.samples(samples));
         let partners = needs_diff.then(|| self.align(&present, &profiled)).flatten();
-        // Quirk: it is filed under the present name, so a renamed function's is never used.
-        let binding = self.renames.binding();
+        let (binding, rules) = (self.renames.binding(), self.options.rules);
         let symbol = binding.canonical(self.survey[id].symbol);
+        // Quirk: filed under its present name, a renamed function's placement is never used.
+        let name =
+            if rules.moves_follow_renames { record_name } else { binding.traits().name(symbol) };
         let placement = has_moved.then(|| {
             let (_, placement) =
-                self.placements.entry(symbol).or_insert((id, Placement::default()));
+                self.placements.entry(name).or_insert((id, Placement::new(rules.later_move_wins)));
             if let Some(partners) = partners {
                 placement.extend(locations.locations().map(|it| (it, partners.get(&it).copied())));
             }
@@ -194,6 +236,13 @@ impl<'a> StaleMatcher<'_, 'a> {
             left[x] == right[y]
                 || new[x].zip(unused[y]).is_some_and(|(id, name)| self.renames.test(id, name))
         });
+        if self.options.rules.copies_contested_records && self.renames.are_possible() {
+            let old_callees =
+                FxHashMap::from_iter(pairs.iter().map(|&(x, y)| (x, profiled[y].callee)));
+            for (x, anchor) in present.iter().enumerate() {
+                self.renames.settle(anchor.callee, old_callees.get(&x).copied());
+            }
+        }
         Some(pairs.into_iter().map(|(x, y)| (present[x].location, profiled[y].location)).collect())
     }
 }

@@ -7,17 +7,23 @@ use sprof_profile::Location;
 use crate::LocationMap;
 
 /// The profile's location for each present one that has moved.
-#[derive(Default)]
-pub(super) struct Placement(BTreeMap<Location, Location>);
+pub(super) struct Placement {
+    moves: BTreeMap<Location, Location>,
+    later_move_wins: bool,
+}
 
 impl Placement {
+    pub fn new(later_move_wins: bool) -> Self {
+        Self { moves: BTreeMap::new(), later_move_wins }
+    }
+
     pub fn apply(&self, location: Location) -> Location {
-        self.0.get(&location).copied().unwrap_or(location)
+        self.moves.get(&location).copied().unwrap_or(location)
     }
 
     /// None if nothing has moved.
-    pub fn into_map(self) -> Option<LocationMap> {
-        let pairs = Vec::from_iter(self.0.into_iter().map(|(present, old)| (old, present)));
+    pub fn to_map(&self) -> Option<LocationMap> {
+        let pairs = Vec::from_iter(self.moves.iter().map(|(&present, &old)| (old, present)));
         (!pairs.is_empty()).then(|| LocationMap::of_moves(pairs))
     }
 
@@ -45,11 +51,14 @@ impl Placement {
         self.insert(location, Location { offset: location.offset.wrapping_add(shift), ..location });
     }
 
-    /// Quirk: the first move of a location stands. The second half of a run thus follows
+    /// Quirk: where the first move of a location stands, the second half of a run follows
     /// the call after it only if the call before it stayed in place.
     fn insert(&mut self, from: Location, to: Location) {
+        if self.later_move_wins {
+            self.moves.remove(&from);
+        }
         if from != to {
-            self.0.entry(from).or_insert(to);
+            self.moves.entry(from).or_insert(to);
         }
     }
 }
@@ -59,8 +68,11 @@ mod tests {
     use super::*;
 
     fn relocate(partners: &[Option<u32>]) -> Vec<u32> {
+        relocate_in(Placement::new(false), partners)
+    }
+
+    fn relocate_in(mut placement: Placement, partners: &[Option<u32>]) -> Vec<u32> {
         let at = |offset| Location { offset, discriminator: 0 };
-        let mut placement = Placement::default();
         placement
             .extend((1..).zip(partners).map(|(offset, partner)| (at(offset), partner.map(at))));
         (1..).zip(partners).map(|(offset, _)| placement.apply(at(offset)).offset).collect()
@@ -74,6 +86,13 @@ mod tests {
     #[test]
     fn a_run_after_a_moved_call_follows_it_entirely() {
         assert_eq!(relocate(&[Some(3), None, None, Some(20)]), [3, 4, 5, 20]);
+    }
+
+    #[test]
+    fn such_a_run_is_split_too_if_the_later_move_wins() {
+        let relocate = |partners| relocate_in(Placement::new(true), partners);
+        assert_eq!(relocate(&[Some(3), None, None, Some(20)]), [3, 4, 19, 20]);
+        assert_eq!(relocate(&[Some(3), None, None, Some(4)]), [3, 4, 3, 4]);
     }
 
     #[test]

@@ -4,14 +4,34 @@ use super::*;
 use crate::Matches;
 use crate::fixture::{self, Function, Module, function, profile};
 
-const RENAMES: RenameOptions =
-    RenameOptions { similarity: 80, min_blocks: 5, min_anchors: 3, read_candidates: true };
+const RENAMES: RenameOptions = RenameOptions {
+    similarity: 80,
+    min_blocks: 5,
+    min_anchors: 3,
+    read_candidates: true,
+    max_functions: None,
+    before_thin_link: false,
+};
+const LLVM_22: Rules = Rules {
+    renames_reach_records: true,
+    always_reads_again: false,
+    base_name_suffices: true,
+    similarity_ignores_new_calls: true,
+    pairs_unique_base_names: false,
+    flattens_candidates: false,
+    probed_names_are_in_use: false,
+    copies_contested_records: false,
+    first_rename_wins: false,
+    moves_follow_renames: false,
+    later_move_wins: false,
+};
 const EVERYTHING: Options = Options {
     match_locations: true,
     match_renames: Some(RENAMES),
     diff_callers: true,
     max_anchors: u32::MAX,
     statistics: true,
+    rules: LLVM_22,
 };
 
 struct Outcome {

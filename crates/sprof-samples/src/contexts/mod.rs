@@ -5,4 +5,4 @@ mod promotion;
 mod tests;
 mod tree;
 
-pub use tree::{ContextId, ContextTree};
+pub use tree::{ContextId, ContextTree, NameHash};

@@ -8,7 +8,7 @@ fn with_tree(contexts: &[(&str, u64)], check: impl for<'p> FnOnce(ContextTree<'p
         contexts.iter().map(|(context, n)| format!("[{context}]:{n}:{n}\n 1: {n}\n")).collect();
     let file = ProfileFile::from_bytes(text.into_bytes(), &ReadOptions::default()).unwrap();
     let mut profile = file.load_all().unwrap();
-    check(ContextTree::new(profile.contexts(), &profile.store), profile);
+    check(ContextTree::new(profile.contexts(), &profile.store, None), profile);
 }
 
 fn name(text: &str) -> Name<'_> {

@@ -8,12 +8,15 @@ use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 use sprof_algorithms::order::{Edge, NodeId};
-use sprof_profile::{Context, Guid, Location, Name, Samples, SamplesId, Store};
+use sprof_profile::{Context, Location, Name, Samples, SamplesId, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ContextId(u32);
 
 pub(super) const ROOT: ContextId = ContextId(0);
+
+/// Takes the place of the GUID of a name that the profile has as text.
+pub type NameHash = fn(&[u8]) -> u64;
 
 /// Identifies a child within its parent, and gives the order in which LLVM visits children.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +33,7 @@ pub(super) struct Node {
 
 pub(super) struct FunctionEntry<'p> {
     name: Name<'p>,
-    guid: Guid,
+    hash: u64,
     /// The samples of all its contexts, breadth first in the tree as it was read.
     pub contexts: Vec<SamplesId>,
 }
@@ -63,12 +66,13 @@ pub struct ContextTree<'p> {
     pub(super) nodes: Nodes,
     pub(super) functions: Vec<FunctionEntry<'p>>,
     function_ids: FxHashMap<Name<'p>, NodeId>,
+    name_hash: Option<NameHash>,
     pub(super) placements: FxHashMap<SamplesId, Placement>,
 }
 
 impl<'p> ContextTree<'p> {
-    pub fn new(contexts: Vec<Context<'p>>, store: &Store<'p>) -> Self {
-        let mut tree = Self::default();
+    pub fn new(contexts: Vec<Context<'p>>, store: &Store<'p>, name_hash: Option<NameHash>) -> Self {
+        let mut tree = Self { name_hash, ..Self::default() };
         // The root's function and parent are never looked at.
         tree.add_node(ROOT, Location::default(), NodeId(u32::MAX));
         tree.function_ids.reserve(contexts.len());
@@ -113,7 +117,9 @@ impl<'p> ContextTree<'p> {
         name: Name<'p>,
     ) -> ContextId {
         let function = *self.function_ids.entry(name).or_insert_with(|| {
-            self.functions.push(FunctionEntry { name, guid: name.guid(), contexts: Vec::new() });
+            let by_text = self.name_hash.zip(name.text());
+            let hash = by_text.map_or_else(|| name.guid().0, |(hash, text)| hash(text));
+            self.functions.push(FunctionEntry { name, hash, contexts: Vec::new() });
             NodeId(self.functions.len() as u32 - 1)
         });
         let key = self.key(call, function);
@@ -136,7 +142,7 @@ impl<'p> ContextTree<'p> {
 
     pub(super) fn key(&self, call: Location, function: NodeId) -> ChildKey {
         let location = u64::from(call.discriminator) << 32 | u64::from(call.offset);
-        ChildKey(self.functions[function.0 as usize].guid.0.wrapping_add(location.wrapping_mul(33)))
+        ChildKey(self.functions[function.0 as usize].hash.wrapping_add(location.wrapping_mul(33)))
     }
 
     pub fn base(&self, name: Name<'p>) -> Option<ContextId> {

@@ -61,20 +61,23 @@ impl SectionIndex {
     }
 
     /// Adds to `table`, and says which profiles were read. As in LLVM, a second read sees only
-    /// the last offset table, and finds no metadata for contexts.
+    /// the last offset table, and finds no metadata for contexts unless `all_metadata` is set.
     pub fn load_more(
         &self,
         table: Table,
         names: &NameTable,
         wanted: &NameSet,
         equivalent: Option<Equivalence<'_>>,
+        all_metadata: bool,
         warnings: &mut Vec<String>,
     ) -> Result<(Table, Vec<RootIndex>), Error> {
         let mut loader = Loader::new(self, names, table, warnings);
         if let Some(profiles) = self.profiles.last().filter(|_| !self.last_offsets_are_empty) {
             loader.selected(profiles, wanted, equivalent)?;
         }
-        if !self.traits.context_sensitive {
+        if all_metadata {
+            loader.metadata()?;
+        } else if !self.traits.context_sensitive {
             loader.leaves.retain_common(wanted);
             loader.metadata()?;
         }
