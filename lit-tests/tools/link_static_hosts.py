@@ -1,0 +1,54 @@
+"""Links `opt` and `ld.lld` from LLVM's static libraries, into the current folder.
+
+Like the programs of LLVM's release archives, each exports all of LLVM that it uses, and has none
+of the rest.
+"""
+
+import subprocess
+from pathlib import Path
+
+OPT = """\
+#include "llvm/ADT/ArrayRef.h"
+#include <functional>
+namespace llvm { class PassBuilder; }
+using Callbacks = llvm::ArrayRef<std::function<void(llvm::PassBuilder &)>>;
+extern "C" int optMain(int, char **, Callbacks);
+int main(int Count, char **Words) { return optMain(Count, Words, {}); }
+"""
+LLD = """\
+#include "lld/Common/Driver.h"
+LLD_HAS_DRIVER(elf)
+int main(int Count, const char **Words) {
+  return lld::lldMain({Words, Words + Count}, llvm::outs(), llvm::errs(),
+                      {{lld::Gnu, &lld::elf::link}}).retCode;
+}
+"""
+# Debian's libraries refer to Polly, which it packages apart. This stands in for its entry point.
+NO_POLLY = """\
+#if __has_include("llvm/Plugins/PassPlugin.h")
+#include "llvm/Plugins/PassPlugin.h"
+#else
+#include "llvm/Passes/PassPlugin.h"
+#endif
+llvm::PassPluginLibraryInfo getPollyPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "", "", [](llvm::PassBuilder &) {}};
+}
+"""
+
+
+def llvm_config(*questions: str) -> list[str]:
+    return subprocess.check_output(["llvm-config", *questions], text=True).split()
+
+
+def link(program: str, source: str) -> None:
+    (folder,) = llvm_config("--libdir")
+    libraries = [*Path(folder).glob("libLLVM*.a"), *Path(folder).glob("liblld*.a")]
+    command = ["clang++", *llvm_config("--cxxflags"), "-fuse-ld=lld", "-rdynamic", "-o", program]
+    command += [f"-L{folder}", f"-Wl,-rpath,{folder}", "-xc++", "-", "-xnone"]
+    command += [*map(str, sorted(libraries)), "-lz", "-lzstd"]
+    subprocess.run(command, input=source + NO_POLLY, text=True, check=True)
+
+
+if __name__ == "__main__":
+    link("opt", OPT)
+    link("ld.lld", LLD)
