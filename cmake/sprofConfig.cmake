@@ -11,7 +11,8 @@
 #     Source paths count from this folder (default: CMAKE_SOURCE_DIR), so that a profile fits
 #     every checkout. That also shortens __FILE__. Set it to "" to keep whole paths.
 #
-# The package also gives sprof_PLUGIN, the plugin's path, and the program sprof::sprofile.
+# The package also gives sprof_PLUGIN, the path of the plugin that fits the compiler, and the
+# program sprof::sprofile.
 
 if(CMAKE_VERSION VERSION_LESS 3.20)
   set(sprof_FOUND FALSE)
@@ -30,6 +31,23 @@ if(NOT TARGET sprof::sprofile)
   add_executable(sprof::sprofile IMPORTED)
   set_property(TARGET sprof::sprofile PROPERTY IMPORTED_LOCATION "${_sprof_prefix}/bin/sprofile")
 endif()
+
+# Gives the compiler's major version, which for clang is that of its LLVM.
+function(_sprof_llvm_version result)
+  string(REGEX MATCH "[0-9]+" version "${CMAKE_C_COMPILER_VERSION} ${CMAKE_CXX_COMPILER_VERSION}")
+  set(${result} "${version}" PARENT_SCOPE)
+endfunction()
+
+# libsprof.so is a link to one of the plugins, and keeps its name where it is the right one.
+_sprof_llvm_version(_sprof_llvm)
+set(_sprof_fitting "${_sprof_prefix}/lib/libsprof-${_sprof_llvm}.so")
+file(REAL_PATH "${sprof_PLUGIN}" _sprof_default)
+if(EXISTS "${_sprof_fitting}" AND NOT _sprof_fitting STREQUAL _sprof_default)
+  set(sprof_PLUGIN "${_sprof_fitting}")
+endif()
+unset(_sprof_default)
+unset(_sprof_fitting)
+unset(_sprof_llvm)
 unset(_sprof_prefix)
 
 function(sprof_profiling target)
@@ -57,7 +75,8 @@ function(sprof_optimize target)
 
   get_property(plugin GLOBAL PROPERTY _sprof_plugin)
   cmake_path(ABSOLUTE_PATH arg_PROFILE OUTPUT_VARIABLE profile)
-  set(request)
+  _sprof_llvm_version(llvm)
+  set(request --llvm=${llvm})
   _sprof_append_path(request --plugin "${plugin}")
   _sprof_append_path(request --profile "${profile}")
   if(DEFINED arg_KIND)
@@ -77,8 +96,11 @@ function(sprof_optimize target)
   # gets past compiler caches, exactly when the contents have changed. Installers
   # backdate files, so an upgrade may show only in the date of the plugin's folder.
   cmake_path(GET plugin PARENT_PATH plugin_folder)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-    "${profile}" "${plugin}" "${plugin_folder}")
+  set(inputs "${profile}" "${plugin}" "${plugin_folder}")
+  if(EXISTS "${plugin_folder}/libsprof-${llvm}.so")
+    list(APPEND inputs "${plugin_folder}/libsprof-${llvm}.so")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
 endfunction()
 
 # Reads the caller's parsed arguments.
@@ -111,6 +133,11 @@ function(_sprof_check_compilers)
     if(NOT status EQUAL 0)
       _sprof_fail("the ${language} compiler is unfit. To choose another, configure a new build \
 folder with -DCMAKE_${language}_COMPILER=..." "${status}" "${findings}")
+    endif()
+    _sprof_llvm_version(llvm)
+    if(NOT CMAKE_${language}_COMPILER_VERSION MATCHES "^${llvm}\\.")
+      message(FATAL_ERROR "sprof: the C compiler is clang ${CMAKE_C_COMPILER_VERSION} and the C++ \
+compiler clang ${CMAKE_CXX_COMPILER_VERSION}. Configure a new build folder with one version for both.")
     endif()
     set_property(GLOBAL PROPERTY _sprof_checked_${language} TRUE)
   endforeach()

@@ -124,7 +124,7 @@ class Build(UserTest):
 
     def test_gcc_is_refused_and_the_remedy_works(self):
         for command in f"{PROFILING} make CC=gcc", f"CC=gcc {PROFILING} make":
-            self.assertRegex(self.sh(command, status=2), "gcc.* is not clang: sprof needs clang 22")
+            self.assertRegex(self.sh(command, status=2), "gcc.* is not clang: sprof needs clang 19")
         self.sh(f"{OPTIMIZING} make CC=clang-22")
         self.assert_ran(Plain=2)
 

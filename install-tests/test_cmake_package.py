@@ -176,4 +176,4 @@ class CMakePackage(UserTest):
     def test_unfit_compiler_is_refused_at_configure_time(self):
         for body in OPTIMIZED_APP, APP + "sprof_profiling(app)":
             output = self.configure(body, "-DCMAKE_C_COMPILER=gcc", status=1)
-            self.assertIn("is not clang: sprof needs clang 22", output)
+            self.assertIn("is not clang: sprof needs clang 19", output)

@@ -20,16 +20,16 @@ class Doctor(UserTest):
         self.require_rustc()
         self.install("a b,c")
         self.assertRegex(self.sh("sprofile doctor rustc"), "ok +compile +sprof ran in rustc")
-        self.write("rustc-old", "#!/bin/sh\nrustc -vV | sed 's/version: 22/version: 20/'")
+        self.write("rustc-old", "#!/bin/sh\nrustc -vV | sed 's/version: 22/version: 18/'")
         found = self.sh("chmod +x rustc-old; sprofile doctor ./rustc-old", status=1)
-        self.assertRegex(found, r"FAILED +compiler .*with LLVM 20\..*needs one with LLVM 22")
+        self.assertRegex(found, r"FAILED +compiler .*with LLVM 18\..*needs one with LLVM 19")
 
     def test_no_compiler(self):
         self.assertRegex(self.sh("sprofile doctor ./none", 1), "FAILED +compiler +cannot run")
 
     def test_other_release(self):
-        found = self.diagnosis("clang-22 \"$@\" | sed 's/major__ 22/major__ 19/'")
-        self.assertRegex(found, r"FAILED +compiler .*clang 19\..*needs clang 22")
+        found = self.diagnosis("clang-22 \"$@\" | sed 's/major__ 22/major__ 18/'")
+        self.assertRegex(found, r"FAILED +compiler .*clang 18\..*needs clang 19")
 
     def test_compiler_that_drops_the_plugin(self):
         found = self.diagnosis('clang-22 "${@/-fpass-plugin=*/-w}"')
@@ -38,6 +38,13 @@ class Doctor(UserTest):
     def test_linker_that_drops_the_plugin(self):
         found = self.diagnosis('clang-22 "${@/*--load-pass-plugin=*/-w}"')
         self.assertRegex(found, "ok +compile .*\nFAILED +link .*did not run")
+
+    def test_compiler_that_exports_nothing(self):
+        """As one without plugin support does, it leaves the plugin's imports undefined."""
+        self.write("import.c", "extern int absent;\nint *address = &absent;\n")
+        self.sh("clang-22 -shared -fpic import.c -o import.so")
+        found = self.sh("sprofile doctor --plugin import.so", 1)
+        self.assertRegex(found, "(?s)FAILED +compile .*undefined symbol.*without plugin support")
 
     def test_no_linker(self):
         found = self.diagnosis('clang-22 "${@/-fuse-ld=lld/-fuse-ld=none}"')

@@ -53,6 +53,8 @@ class FromClone(UserTest):
         self.sh("cargo sprof optimize --fail-under 50 -- 500000")
 
     def test_installation_packages_and_cargo_install(self):
+        # test_versions.py has two plugins, and to build both again would take minutes.
+        self.env["LLVM_CONFIG"] = "llvm-config-22"
         self.publish()
         self.build_everything()
         self.sh("dpkg-deb --extract sprof.deb deb")

@@ -129,7 +129,7 @@ class Recipes(UserTest):
 
     def test_distributed_thin_lto(self):
         self.follow("Distributed ThinLTO")
-        # Once clang loads plugins in its back ends, this fails and the manual can drop the limit.
+        # clang 22 loads no plugin in its back ends.
         self.assert_ran(ThinPreLink=2)
         self.assert_same_as_llvm("Distributed ThinLTO")
 

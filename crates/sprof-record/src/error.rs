@@ -19,10 +19,11 @@ pub enum Error {
     UnfitProgram { path: PathBuf, reason: Unfit },
 
     #[error(
-        "llvm-profgen is of LLVM {found}, and pre-inlining needs that of LLVM {needed}\n\
-         Give its path with --profgen, or use `--kind cs`."
+        "llvm-profgen is of LLVM {found}, and pre-inlining needs one of LLVM {range}\n\
+         Give its path with --profgen, or use `--kind cs`.",
+        range = sprof_hosts::Llvm::range()
     )]
-    ProfgenVersion { found: u32, needed: u32 },
+    ProfgenVersion { found: sprof_hosts::Llvm },
 
     #[error(transparent)]
     Tool(#[from] sprof_writer::ToolError),

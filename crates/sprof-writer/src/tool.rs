@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fs, io};
 
+use sprof_hosts::Llvm;
 use tempfile::TempDir;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolError {
     #[error(
         "{0:?} was not found\n\
-         Install LLVM 22's tools (Debian: llvm-22), or set LLVM_CONFIG to its llvm-config."
+         Install the tools of your compiler's LLVM (Debian: llvm-VERSION), or set LLVM_CONFIG to its llvm-config."
     )]
     Missing(PathBuf),
 
@@ -37,7 +38,8 @@ impl Tool {
     /// Looks in `folder`, then in the LLVM of `LLVM_CONFIG`, and then on the `PATH`.
     pub fn find(name: &str, folder: Option<&Path>) -> Result<Self, ToolError> {
         let folders = folder.map(Path::to_owned).into_iter().chain(configured_folder());
-        let on_path = [format!("{name}-22").into(), name.into()];
+        let versioned = Llvm::preferred().map(|llvm| format!("{name}-{llvm}").into());
+        let on_path = versioned.chain([name.into()]);
         let mut candidates = folders.map(|folder| folder.join(name)).chain(on_path);
         let found = candidates.find_map(|candidate| which::which(candidate).ok());
         Self::at(&found.ok_or_else(|| ToolError::Missing(name.into()))?)
@@ -50,10 +52,10 @@ impl Tool {
     }
 
     /// The major version of the tool's LLVM, if it tells.
-    pub fn version(&self) -> Option<u32> {
+    pub fn version(&self) -> Option<Llvm> {
         let output = Command::new(&self.0).arg("--version").stdin(Stdio::null()).output().ok()?;
         let text = String::from_utf8_lossy(&output.stdout);
-        text.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
+        Llvm::parse(text.split_once("LLVM version ")?.1)
     }
 
     /// Hands `profile` to the tool as a file, whose path follows `input_option`.

@@ -6,11 +6,11 @@ use std::process::{Command, ExitCode};
 use anyhow::Context;
 use clap::ValueHint;
 
-use crate::child;
 use crate::flags::fit::Kind;
 use crate::flags::goal::Goal;
 use crate::native::project::{self, Project, Reuse};
 use crate::terminal::{self, GOOD};
+use crate::{child, toolchain};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let request = args.goal.request(args.kind)?;
+    let request = args.goal.request(args.kind, toolchain::llvm_of_cc())?;
     let mut project = Project::here(&args.project)?;
     let mut command = launcher(&args.command);
     child::with_tidy_interrupts(|| {

@@ -98,7 +98,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn build(mut goal: Goal, selection: &Selection) -> anyhow::Result<ExitCode> {
     let workspace = Workspace::find(selection)?;
     goal.report.get_or_insert_with(|| workspace.folder().join("reports"));
-    let request = goal.request(None)?;
+    let request = goal.request(None, Some(workspace.llvm))?;
     child::with_tidy_interrupts(|| {
         let place = workspace.prepare(Some(&request))?;
         let programs = place.build(&selection.all_options()).context("the build failed")?;

@@ -7,13 +7,14 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, anyhow, ensure};
 use clap::ValueHint;
+use sprof_hosts::Llvm;
 use tempfile::TempDir;
 
 use crate::flags::fit::Fit;
-use crate::flags::request::{Optimization, Request};
+use crate::flags::request::{Mode, Optimization, Request};
 use crate::plugin;
 use crate::terminal::{BAD, GOOD, Text, inert};
-use crate::toolchain::{self, LLVM_MAJOR, RustcOptions, RustcVersion};
+use crate::toolchain::{self, Clang, RustcOptions, RustcVersion};
 
 const FILES: [(&str, &str); 3] = [
     ("trial.c", "int twice(int n) {\n  return 2 * n;\n}\n"),
@@ -27,7 +28,7 @@ pub struct Args {
     #[command(flatten)]
     plugin: plugin::Choice,
 
-    /// clang or rustc, with any flags that it always gets [default: $CC, clang-22 or clang]
+    /// clang or rustc, with any flags that it always gets [default: $CC, or a clang that has a plugin]
     #[arg(trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     compiler: Vec<OsString>,
 }
@@ -35,27 +36,47 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let trial = Trial::new(args.compiler)?;
     let mut text = Text::default();
-    let plugin = args.plugin.find().map(|it| (it.display().to_string(), it));
-    let plugin = check(&mut text, "plugin", plugin);
     let is_rustc = trial.compiler.iter().any(|word| toolchain::is_rustc(word));
-    let examine = if is_rustc { examine_rustc } else { examine_clang };
-    let healthy = examine(plugin.as_deref(), &trial, &mut text).is_some();
+    let identity = trial.identify(is_rustc);
+    let plugin = args.plugin.find(identity.as_ref().ok().map(|&(_, llvm)| llvm));
+    let plugin = check(&mut text, "plugin", plugin.map(|it| (it.display().to_string(), it)));
+    let llvm = check(&mut text, "compiler", identity);
+    let examine = |(plugin, llvm): (PathBuf, Llvm)| match is_rustc {
+        true => examine_rustc(&plugin, &trial, &mut text),
+        false => examine_clang(&plugin, llvm, &trial, &mut text),
+    };
+    let healthy = plugin.zip(llvm).and_then(examine).is_some();
     text.print()?;
     Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Stops where a check needs one that failed.
-fn examine_clang(plugin: Option<&Path>, trial: &Trial, text: &mut Text) -> Option<()> {
-    check(text, "compiler", toolchain::identify_clang(trial.compiler()).map(|name| (name, ())))?;
-    let compiled = trial.compile_c(plugin?).map(|it| ("sprof ran in clang".into(), it));
+fn examine_clang(plugin: &Path, llvm: Llvm, trial: &Trial, text: &mut Text) -> Option<()> {
+    let compiled = trial.compile_c(plugin).map(|it| ("sprof ran in clang".into(), it));
     let request = check(text, "compile", compiled)?;
-    check(text, "link", trial.link(&request).map(|()| ("sprof ran in lld's ThinLTO".into(), ())))
+    let linked = (trial.link(&request))
+        .map_err(|error| anyhow!("{error:#}\nLTO and the CMake package need lld {llvm}"));
+    check(text, "link", linked.map(|()| ("sprof ran in lld's ThinLTO".into(), ())))
 }
 
-fn examine_rustc(plugin: Option<&Path>, trial: &Trial, text: &mut Text) -> Option<()> {
-    let describe = |it: RustcVersion| (format!("rustc {} with LLVM {}", it.release, it.llvm), ());
-    check(text, "compiler", RustcVersion::identify(trial.compiler()).map(describe))?;
-    check(text, "compile", trial.compile_rust(plugin?).map(|()| ("sprof ran in rustc".into(), ())))
+fn examine_rustc(plugin: &Path, trial: &Trial, text: &mut Text) -> Option<()> {
+    check(text, "compile", trial.compile_rust(plugin).map(|()| ("sprof ran in rustc".into(), ())))
+}
+
+/// The dynamic linker's words do not say that the fault is the host's.
+fn explain_loading(error: anyhow::Error) -> anyhow::Error {
+    let complaint = format!("{error:#}");
+    let explanation = if complaint.contains("undefined symbol") {
+        "this host does not export the LLVM that the plugin needs. If it was built without plugin \
+         support, as the Android NDK's clang is, it can load no plugin at all: use another, or \
+         build LLVM with LLVM_ENABLE_PLUGINS and CLANG_PLUGIN_SUPPORT. If it has another C++ \
+         library or is a fork of LLVM, build sprof with LLVM_CONFIG set to its own llvm-config"
+    } else if complaint.contains("Dynamic loading not supported") {
+        "this host is linked without a dynamic loader, and can load no plugin at all: use another"
+    } else {
+        return error;
+    };
+    anyhow!("{complaint}\n{explanation}")
 }
 
 /// Reports an outcome, which on success is a description and a value.
@@ -99,8 +120,18 @@ impl Trial {
         command
     }
 
+    fn identify(&self, is_rustc: bool) -> anyhow::Result<(String, Llvm)> {
+        if is_rustc {
+            let RustcVersion { release, llvm, .. } = RustcVersion::identify(self.compiler())?;
+            return Ok((format!("rustc {release} with LLVM {llvm}"), llvm));
+        }
+        Clang::identify(self.compiler()).map(|clang| (clang.description, clang.llvm))
+    }
+
     fn request(&self, plugin: &Path) -> anyhow::Result<Request> {
-        Ok(Request::new(Fit::default(), Some(Optimization::new(&self.file("trial.prof"), plugin)?)))
+        // With an option, the trial also shows that the host lets the plugin have any.
+        let optimization = Optimization::new(&self.file("trial.prof"), plugin)?;
+        Ok(Request::new(Fit::default(), Some(optimization.with_options(Some(Mode::Exact), None)?)))
     }
 
     fn compile_c(&self, plugin: &Path) -> anyhow::Result<Request> {
@@ -117,7 +148,6 @@ impl Trial {
         command.args(request.link_flags()).args(["-O2", "-flto=thin", "-shared", "-nostdlib"]);
         command.arg(self.file("trial.o")).arg("-o").arg(self.file("trial.so"));
         self.expect_our_pass(&mut command, "link.log")
-            .map_err(|error| anyhow!("{error:#}\nLTO and the CMake package need lld {LLVM_MAJOR}"))
     }
 
     fn compile_rust(&self, plugin: &Path) -> anyhow::Result<()> {
@@ -134,7 +164,8 @@ impl Trial {
     /// Success alone proves nothing: LLVM runs its own pass if a plugin does not take over.
     fn expect_our_pass(&self, command: &mut Command, log: &str) -> anyhow::Result<()> {
         let log = self.file(log);
-        toolchain::output_of(command.env("SPROF_LOG", "info").env("SPROF_LOG_FILE", &log))?;
+        toolchain::output_of(command.env("SPROF_LOG", "info").env("SPROF_LOG_FILE", &log))
+            .map_err(explain_loading)?;
         ensure!(
             fs::read_to_string(log).is_ok_and(|log| log.contains("sprof: annotating ")),
             "the command succeeded, but sprof's pass did not run: \

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::{ValueEnum, ValueHint};
+use sprof_hosts::Llvm;
 
-use crate::toolchain::{self, RustcOptions};
+use crate::toolchain::{self, RustcOptions, RustcVersion};
 use crate::{child, plugin, terminal};
 use fit::{Fit, Kind, Names};
 use request::{Mode, Optimization, Request};
@@ -20,6 +21,7 @@ use request::{Mode, Optimization, Request};
 Examples:
   clang-22 -O2 $(sprofile flags) app.c -o app
   clang-22 -O2 $(sprofile flags --profile app.prof) app.c -o app
+  clang-19 -O2 $(sprofile flags --profile app.prof --llvm 19) app.c -o app
   clang-22 -O2 -flto=thin $(sprofile flags --profile app.prof --for link) *.o -o app
 
 Compute the flags anew for each build: they hold a hash of the profile and the
@@ -58,6 +60,10 @@ pub struct Args {
     #[arg(long, default_value = "shell")]
     format: Format,
 
+    /// The compiler's version of LLVM [default: that of $CC, or of rustc]
+    #[arg(long, value_name = "VERSION", value_parser = parse_llvm)]
+    llvm: Option<Llvm>,
+
     #[command(flatten)]
     plugin: plugin::Choice,
 }
@@ -93,6 +99,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn parse_llvm(version: &str) -> Result<Llvm, String> {
+    let llvm = Llvm::parse(version).filter(|llvm| llvm.is_supported());
+    llvm.ok_or_else(|| format!("sprof runs in LLVM {}", Llvm::range()))
+}
+
 fn rustc_flags(request: &Request) -> anyhow::Result<Vec<String>> {
     let spelling = RustcOptions::ask(Command::new(toolchain::default_rustc()))?;
     // rustc's line tables alone lack the symbols and first lines of functions, without which no
@@ -108,8 +119,21 @@ impl Args {
     }
 
     fn optimization(&self, profile: &Path) -> anyhow::Result<Optimization> {
-        Optimization::new(profile, &self.plugin.find()?)?
-            .with_options(self.mode, self.report.as_deref())
+        Optimization::new(profile, &self.plugin()?)?.with_options(self.mode, self.report.as_deref())
+    }
+
+    fn plugin(&self) -> anyhow::Result<PathBuf> {
+        match (self.llvm, self.step) {
+            (Some(llvm), _) => self.plugin.find(Some(llvm)),
+            (None, Step::Rustc) => {
+                let rustc = RustcVersion::identify(Command::new(toolchain::default_rustc()))?;
+                self.plugin.find(Some(rustc.llvm))
+            }
+            // The flags may be meant for another compiler than $CC.
+            (None, Step::Compile | Step::Link) => {
+                self.plugin.find_by_guess(toolchain::llvm_of_cc())
+            }
+        }
     }
 
     fn fit(&self) -> anyhow::Result<Fit> {

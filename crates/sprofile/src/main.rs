@@ -51,6 +51,12 @@ enum Command {
     /// Run a program, or attach to one, and write its profile, without branch-record hardware
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     Record(record::Args),
+    /// Only on x86-64 Linux: run a program, and write its profile
+    #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+    Record {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true, hide = true)]
+        _arguments: Vec<std::ffi::OsString>,
+    },
     /// Add profiles up, with optional weights
     Merge(merge::Args),
     /// Tell how much of the profile a build applied, and why not the rest
@@ -74,6 +80,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Cargo(args) => cargo::run(*args),
         #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         Command::Record(args) => record::run(args),
+        #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+        Command::Record { .. } => toolchain::require_recorder().map(|()| ExitCode::SUCCESS),
         Command::Merge(args) => merge::run(args),
         Command::Report(args) => report::run(args),
         Command::Diff(args) => diff::run(args),

@@ -5,13 +5,14 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 use clap::ValueHint;
+use sprof_hosts::Llvm;
 
 use crate::flags::fit::Kind;
 use crate::flags::request::Request;
 use crate::native::project::{self, Build, Project, Reuse};
 use crate::native::snapshot::Snapshot;
 use crate::pipeline::steps::{self, Side, Subject};
-use crate::{child, terminal};
+use crate::{child, terminal, toolchain};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -65,6 +66,10 @@ impl Native<'_> {
 }
 
 impl Subject for Native<'_> {
+    fn llvm(&self) -> Option<Llvm> {
+        toolchain::llvm_of_cc()
+    }
+
     fn folder(&self) -> &Path {
         self.project.folder()
     }

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use sprof_writer::{Draft, Encoder, Note, Tool};
 
 use crate::terminal::{self, DOUBTFUL};
+use crate::toolchain;
 
 #[derive(clap::Args)]
 pub struct Output {
@@ -45,7 +46,8 @@ impl Output {
         Ok(match self.format {
             Format::Text => Encoder::Text,
             Format::Extbinary => {
-                Encoder::ExtensibleBinary(Tool::find("llvm-profdata", tool_folder)?)
+                let folder = tool_folder.map(Path::to_owned).or_else(toolchain::tool_folder);
+                Encoder::ExtensibleBinary(Tool::find("llvm-profdata", folder.as_deref())?)
             }
         })
     }

@@ -2,21 +2,36 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use sprof_hosts::Llvm;
 
-/// The release of LLVM that the plugin is built for.
-pub const LLVM_MAJOR: &str = "22";
+use crate::plugin;
 
 /// A crashing compiler goes on for pages.
 const MAX_QUOTED_LINES: usize = 6;
 
 /// The clang to use where the user names none.
 pub fn default_clang() -> OsString {
-    let versioned = format!("clang-{LLVM_MAJOR}");
-    if which::which(&versioned).is_ok() { versioned.into() } else { "clang".into() }
+    let mut versioned = plugin::preferred_versions().map(|llvm| format!("clang-{llvm}"));
+    versioned.find(|name| which::which(name).is_ok()).unwrap_or("clang".into()).into()
+}
+
+/// The version of the clang in `CC`. None if there is none, or it is unfit.
+pub fn llvm_of_cc() -> Option<Llvm> {
+    let words = command_in("CC")?;
+    let mut compiler = Command::new(&words[0]);
+    compiler.args(&words[1..]);
+    llvm_in_name(Path::new(&words[0])).or_else(|| Some(Clang::identify(compiler).ok()?.llvm))
+}
+
+/// Where the tools of that clang's LLVM are, or of the default one's, unless `LLVM_CONFIG` names others.
+pub fn tool_folder() -> Option<PathBuf> {
+    let clang = command_in("CC").map_or_else(default_clang, |mut words| words.swap_remove(0));
+    let clang = which::CanonicalPath::new(clang).ok()?;
+    clang.parent().filter(|_| env::var_os("LLVM_CONFIG").is_none()).map(Path::to_owned)
 }
 
 /// The C++ compiler that belongs to a clang.
@@ -29,9 +44,10 @@ pub fn cxx_beside(clang: &OsStr) -> OsString {
     default_clang().to_string_lossy().replacen("clang", "clang++", 1).into()
 }
 
-/// Whether a compiler's name alone says that it fits the plugin.
-pub fn is_named_as_fit(compiler: &Path) -> bool {
-    ["clang", "clang++"].iter().any(|name| compiler.ends_with(format!("{name}-{LLVM_MAJOR}")))
+/// The version of a clang whose name alone says that it is a supported one.
+pub fn llvm_in_name(compiler: &Path) -> Option<Llvm> {
+    let is_named = |llvm, name| compiler.ends_with(format!("{name}-{llvm}"));
+    Llvm::supported().find(|&llvm| is_named(llvm, "clang") || is_named(llvm, "clang++"))
 }
 
 /// The words of a variable such as `CC`: a path that may have spaces, or a command such as
@@ -44,33 +60,42 @@ pub fn command_in(variable: &str) -> Option<Vec<OsString>> {
     Some(value.split_whitespace().map(OsString::from).collect())
 }
 
-/// Describes a C or C++ compiler that fits the plugin, and refuses any other.
-pub fn identify_clang(mut compiler: Command) -> anyhow::Result<String> {
-    let name = compiler.get_program().display().to_string();
-    let remedy = format!("sprof needs clang {LLVM_MAJOR}");
-    let macros = output_of(compiler.args(["-E", "-dM", "-xc", "-"]))
-        .map_err(|error| anyhow!("{error:#}\n{remedy}"))?;
-    let version = ["major", "minor", "patchlevel"].map(|part| {
-        let definition = format!("#define __clang_{part}__ ");
-        macros.lines().find_map(|line| line.strip_prefix(&definition))
-    });
-    let [Some(major), Some(minor), Some(patch)] = version else {
-        bail!("{name} is not clang: {remedy}");
-    };
-    let identity = format!("{name} is clang {major}.{minor}.{patch}");
-    ensure!(major == LLVM_MAJOR, "{identity}: {remedy}");
-    Ok(identity)
+pub struct Clang {
+    pub description: String,
+    pub llvm: Llvm,
+}
+
+impl Clang {
+    /// Refuses a C or C++ compiler that sprof cannot run in.
+    pub fn identify(mut compiler: Command) -> anyhow::Result<Self> {
+        let name = compiler.get_program().display().to_string();
+        let remedy = format!("sprof needs clang {}", Llvm::range());
+        let macros = output_of(compiler.args(["-E", "-dM", "-xc", "-"]))
+            .map_err(|error| anyhow!("{error:#}\n{remedy}"))?;
+        let version = ["major", "minor", "patchlevel"].map(|part| {
+            let definition = format!("#define __clang_{part}__ ");
+            macros.lines().find_map(|line| line.strip_prefix(&definition))
+        });
+        let [Some(major), Some(minor), Some(patch)] = version else {
+            bail!("{name} is not clang: {remedy}");
+        };
+        let description = format!("{name} is clang {major}.{minor}.{patch}");
+        match Llvm::parse(major).filter(|llvm| llvm.is_supported()) {
+            Some(llvm) => Ok(Self { description, llvm }),
+            None => bail!("{description}: {remedy}"),
+        }
+    }
 }
 
 /// What `rustc -vV` says.
 pub struct RustcVersion {
     pub release: String,
-    pub llvm: String,
+    pub llvm: Llvm,
     pub host: String,
 }
 
 impl RustcVersion {
-    /// Refuses a rustc that does not fit the plugin.
+    /// Refuses a rustc that sprof cannot run in.
     pub fn identify(mut rustc: Command) -> anyhow::Result<Self> {
         let name = rustc.get_program().display().to_string();
         let facts = output_of(rustc.arg("-vV"))?;
@@ -78,15 +103,15 @@ impl RustcVersion {
             let value = facts.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(": "));
             value.map(String::from).with_context(|| format!("{name} -vV does not tell its {label}"))
         };
-        let version =
-            Self { release: fact("release")?, llvm: fact("LLVM version")?, host: fact("host")? };
-        ensure!(
-            version.llvm.split('.').next() == Some(LLVM_MAJOR),
-            "{name} is rustc {} with LLVM {}: sprof needs one with LLVM {LLVM_MAJOR}, such as 1.95",
-            version.release,
-            version.llvm
-        );
-        Ok(version)
+        let (release, full) = (fact("release")?, fact("LLVM version")?);
+        let Some(llvm) = Llvm::parse(&full).filter(|llvm| llvm.is_supported()) else {
+            bail!(
+                "{name} is rustc {release} with LLVM {full}: \
+                 sprof needs one with LLVM {}, such as 1.95",
+                Llvm::range()
+            );
+        };
+        Ok(Self { release, llvm, host: fact("host")? })
     }
 }
 
@@ -122,6 +147,15 @@ impl RustcOptions {
             profile_sample_use: first_of(&["-Cprofile-sample-use", "-Zprofile-sample-use"])?,
         })
     }
+}
+
+pub fn require_recorder() -> anyhow::Result<()> {
+    ensure!(
+        cfg!(all(target_os = "linux", target_arch = "x86_64")),
+        "sprof records only on x86-64 Linux\n\
+         Record there, or with perf and llvm-profgen, and build with `--profile`."
+    );
+    Ok(())
 }
 
 pub fn default_rustc() -> OsString {

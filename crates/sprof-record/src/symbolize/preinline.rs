@@ -3,25 +3,27 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use object::{Object, ObjectSection};
+use sprof_hosts::Llvm;
 use sprof_profile::{ProfileFile, ReadOptions};
 use sprof_writer::{Draft, Tool, ToolError};
 
 use crate::binary::Binary;
 use crate::error::Error;
 
-/// Other versions decide differently, or cannot decode the probes.
-const LLVM_VERSION: u32 = 22;
-
-pub struct Preinliner(Tool);
+pub struct Preinliner {
+    tool: Tool,
+    /// The user named it, so no other may take its place.
+    is_given: bool,
+}
 
 impl Preinliner {
     pub fn find(given: Option<&Path>) -> Result<Self, Error> {
         let tool = given.map_or_else(|| Tool::find("llvm-profgen", None), Tool::at)?;
         match tool.version() {
-            Some(found) if found != LLVM_VERSION => {
-                Err(Error::ProfgenVersion { found, needed: LLVM_VERSION })
-            }
-            _ => Ok(Self(tool)),
+            // It may be unable to decode the probes.
+            Some(found) if !found.is_supported() => Err(Error::ProfgenVersion { found }),
+            _ => Ok(Self { tool, is_given: given.is_some() }),
         }
     }
 
@@ -31,11 +33,21 @@ impl Preinliner {
             vec![Tool::option("--binary=", &binary.file.path), "--format=text".into()];
         options
             .extend(binary.debug_file.iter().map(|it| Tool::option("--debug-binary=", &it.path)));
-        let converted = self.0.convert(&contexts.to_text(), "--llvm-sample-profile=", &options);
+        let own = (!self.is_given).then(|| profgen_of_compiler(binary)).flatten();
+        let tool = own.as_ref().unwrap_or(&self.tool);
+        let converted = tool.convert(&contexts.to_text(), "--llvm-sample-profile=", &options);
         let converted = converted.map_err(|error: ToolError| error.to_string())?;
         let file = ProfileFile::from_bytes(converted.profile, &ReadOptions::default());
         let draft = file.map_err(Into::into).and_then(|file| Draft::import(&file));
         let draft = draft.map_err(|error| format!("llvm-profgen made a bad profile: {error}"))?;
         Ok((Draft { flow_sensitive: contexts.flow_sensitive, ..draft }, converted.messages))
     }
+}
+
+/// Versions decide differently, so that of the clang which built the binary is best.
+fn profgen_of_compiler(binary: &Binary) -> Option<Tool> {
+    let contents = binary.file.contents().ok()?;
+    let comments = contents.elf().ok()?.section_by_name(".comment")?.data().ok()?;
+    let llvm = Llvm::parse(String::from_utf8_lossy(comments).split_once("clang version ")?.1)?;
+    Tool::at(format!("llvm-profgen-{llvm}").as_ref()).ok().filter(|_| llvm.is_supported())
 }

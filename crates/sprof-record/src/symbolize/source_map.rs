@@ -65,8 +65,9 @@ impl<'a> SourceMap<'a> {
                 if debug.section_by_name(".pseudo_probe").is_some() { &debug } else { &stripped };
             let (probes, descriptors) =
                 (section(file, ".pseudo_probe")?, section(file, ".pseudo_probe_desc")?);
-            probes::bodies(&probes, &descriptors, &binary.functions)
-                .map_err(|_| io::Error::other("its pseudo probes are damaged, or not LLVM 22's"))?
+            probes::bodies(&probes, &descriptors, &binary.functions).map_err(|_| {
+                io::Error::other("its pseudo probes are damaged, or of an unknown LLVM")
+            })?
         };
         let DebugInfo { callees, missing_files, .. } = info;
         Ok(Self { binary, code, flow_sensitive, bodies, callees, missing_files })

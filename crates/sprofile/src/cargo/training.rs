@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, bail, ensure};
 use clap::ValueHint;
+use sprof_hosts::Llvm;
 
 use super::selection::Selection;
 use super::workspace::{Place, Program, Workspace};
@@ -125,6 +126,10 @@ impl<'a> Trainee<'a> {
 }
 
 impl Subject for Trainee<'_> {
+    fn llvm(&self) -> Option<Llvm> {
+        Some(self.workspace.llvm)
+    }
+
     fn folder(&self) -> &Path {
         self.workspace.folder()
     }

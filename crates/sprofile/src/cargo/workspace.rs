@@ -9,6 +9,7 @@ use std::{env, fs};
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
+use sprof_hosts::Llvm;
 use sprof_matching::rust_symbol::Mangling;
 
 use super::mangling;
@@ -54,6 +55,8 @@ pub fn last_reports(manifest: Option<&Path>) -> anyhow::Result<PathBuf> {
 }
 
 pub struct Workspace {
+    /// That of its rustc.
+    pub llvm: Llvm,
     folder: PathBuf,
     packages: Vec<Package>,
     /// Cargo tells the crates of the program from those of build scripts only if a target is named.
@@ -70,7 +73,7 @@ impl Workspace {
         let config = cargo_config2::Config::load().context("cannot read Cargo's configuration")?;
         let rustc =
             config.build.rustc.clone().map_or_else(toolchain::default_rustc, OsString::from);
-        let host = RustcVersion::identify(Command::new(&rustc))?.host;
+        let RustcVersion { host, llvm, .. } = RustcVersion::identify(Command::new(&rustc))?;
         let mut targets = config.build_target_for_cli(&selection.target)?;
         ensure!(
             targets.len() <= 1,
@@ -79,6 +82,7 @@ impl Workspace {
         let folder = target_directory.join("sprof");
         fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         Ok(Self {
+            llvm,
             folder,
             packages,
             target: targets.pop().unwrap_or(host),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
+use sprof_hosts::Llvm;
 
 use super::fit::{Fit, Kind, Names};
 use super::request::{Mode, Optimization, Request};
@@ -28,9 +29,9 @@ pub struct Goal {
 }
 
 impl Goal {
-    pub fn request(&self, kind: Option<Kind>) -> anyhow::Result<Request> {
+    pub fn request(&self, kind: Option<Kind>, llvm: Option<Llvm>) -> anyhow::Result<Request> {
         let Some(profile) = &self.profile else { return Ok(profiling(kind.unwrap_or_default())) };
-        optimizing(profile, kind, &self.plugin.find()?, self.mode, self.report.as_deref())
+        optimizing(profile, kind, &self.plugin.find(llvm)?, self.mode, self.report.as_deref())
     }
 }
 

@@ -8,9 +8,11 @@ use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
+use sprof_hosts::Llvm;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::fit::{Discriminators, Fit, Kind, Names};
+use crate::plugin;
 use crate::toolchain::RustcOptions;
 
 pub const LINE_TABLES: &str = "-gline-tables-only";
@@ -64,6 +66,13 @@ impl Optimization {
             Mode::Improved => ("mode", "improved"),
         });
         mode.into_iter().chain(self.report.as_deref().map(|folder| ("report", folder)))
+    }
+
+    /// The flag that has an older clang load the plugin in time for its options.
+    fn early_loading(&self) -> Option<String> {
+        self.plugin_options().next()?;
+        let llvm = plugin::version_of(Path::new(&self.plugin))?;
+        llvm.clang_loads_pass_plugins_late().then(|| format!("-fplugin={}", self.plugin))
     }
 
     /// rustc refuses the options of a plugin, which therefore finds them inside one of LLVM's.
@@ -174,6 +183,23 @@ impl Request {
         (self, folder)
     }
 
+    /// Swaps the plugin for the one beside it that fits a compiler. That is asked for its version
+    /// only if there is a choice, since a lone plugin refuses another host by itself.
+    pub fn fitted_to(mut self, compiler: impl FnOnce() -> Option<Llvm>) -> anyhow::Result<Self> {
+        let Some(optimization) = &mut self.optimization else { return Ok(self) };
+        let named = Path::new(&optimization.plugin);
+        let Some(llvm) = (plugin::versions(named).len() > 1).then(compiler).flatten() else {
+            return Ok(self);
+        };
+        let fitting = plugin::fitting(named, llvm)?;
+        if fitting != named {
+            let mut hasher = Xxh3::with_seed(optimization.fingerprint);
+            hash(&fitting, &mut hasher)?;
+            (optimization.plugin, optimization.fingerprint) = (spell(&fitting)?, hasher.digest());
+        }
+        Ok(self)
+    }
+
     pub fn optimizes(&self) -> bool {
         self.optimization.is_some()
     }
@@ -242,6 +268,7 @@ impl Request {
                 format!("-frandom-seed={fingerprint}"),
             ]);
         }
+        flags.extend(self.optimization.as_ref().and_then(Optimization::early_loading));
         // A plain -mllvm would also reach the assembler, which has no plugin to accept it.
         let for_compiler = |option| ["-Xclang=-mllvm".to_owned(), format!("-Xclang={option}")];
         flags.extend(self.options().flat_map(for_compiler));

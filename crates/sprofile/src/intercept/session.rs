@@ -12,12 +12,13 @@ use std::{env, io};
 
 use anyhow::{Context, anyhow};
 use nix::sys::memfd::{MFdFlags, memfd_create};
+use sprof_hosts::Llvm;
 use tempfile::TempDir;
 
 use super::journal::{self, Job};
 use super::plan::{JOURNAL_FILE, LAUNCHERS, PLAN_FILE, Plan, WRAPPER, WRAPPER_VARIABLE, name_of};
 use crate::flags::request::Request;
-use crate::toolchain::{self, LLVM_MAJOR};
+use crate::toolchain::{self, Clang};
 
 const PRELOAD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 
@@ -44,7 +45,11 @@ impl Compilers {
         let c = choose("CC", toolchain::default_clang())?;
         let cxx = choose("CXX", toolchain::cxx_beside(&c))?;
         let found = which::which(&c).and_then(which::CanonicalPath::new).map_err(|_| {
-            anyhow!("there is no {}: install clang {LLVM_MAJOR}, or name it in CC", c.display())
+            anyhow!(
+                "there is no {}: install clang {}, or name it in CC",
+                c.display(),
+                Llvm::range()
+            )
         })?;
         // Debian keeps the names without a version, such as `clang`, off the search path.
         let search_path = env::var_os("PATH").unwrap_or_default();
@@ -60,7 +65,7 @@ fn named_in(variable: &str) -> anyhow::Result<Option<OsString>> {
     let is_program = |word: &&OsString| !word.as_encoded_bytes().starts_with(b"-");
     let program = words.iter().take_while(is_program).last();
     let Some(program) = program.filter(|it| *it != "cc" && *it != "c++") else { return Ok(None) };
-    toolchain::identify_clang(Command::new(program))
+    Clang::identify(Command::new(program))
         .with_context(|| format!("unset {variable}, or set it to another compiler"))?;
     let has_folder = program.as_encoded_bytes().contains(&b'/');
     Ok(Some(if has_folder { path::absolute(program)?.into() } else { program.clone() }))

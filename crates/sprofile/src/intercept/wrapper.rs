@@ -10,13 +10,14 @@ use std::{env, iter};
 
 use anyhow::{Context, bail};
 use memchr::memmem;
+use sprof_hosts::Llvm;
 
 use super::invocation::{self, Invocation, Product};
 use super::journal::{self, Job, Output};
 use super::plan::{JOURNAL_FILE, LAUNCHERS, PLAN_FILE, Plan, WRAPPER_VARIABLE, name_of};
-use crate::child;
 use crate::flags::fit::Names;
 use crate::flags::request::{LINE_TABLES, Request, USE_LLD};
+use crate::{child, toolchain};
 
 pub use super::plan::WRAPPER as NAME;
 
@@ -60,7 +61,9 @@ pub fn run(session: &Path, words: &[OsString]) -> anyhow::Result<ExitCode> {
     match &plan.request {
         // ccache would not see the flags that a wrapper further down adds.
         _ if !is_clang => child::replace_with(unchanged.env("CCACHE_DISABLE", "1")),
-        Some(request) if !is_query => compile(&call, &expanded, &invocation, request),
+        Some(request) if !is_query => {
+            compile(&call, &expanded, &invocation, &request.clone().fitted_to(|| call.llvm())?)
+        }
         _ => child::replace_with(call.command().args(call.arguments)),
     }
 }
@@ -107,6 +110,12 @@ impl<'a> Call<'a> {
             || [&plan.c_compiler, &plan.cxx_compiler].iter().any(|it| name_of(it) == name)
             || fs::canonicalize(self.compiler)
                 .is_ok_and(|it| name_of(it.as_ref()).contains("clang"))
+    }
+
+    fn llvm(&self) -> Option<Llvm> {
+        toolchain::llvm_in_name(self.compiler.as_ref()).or_else(|| {
+            Llvm::parse(&toolchain::output_of(self.command().arg("-dumpversion")).ok()?)
+        })
     }
 
     fn is_script(&self) -> bool {

@@ -14,7 +14,7 @@ use super::objects;
 use crate::intercept::invocation::is_source;
 use crate::intercept::journal::{Job, modified};
 use crate::terminal::{self, DOUBTFUL, counted};
-use crate::toolchain::{self, LLVM_MAJOR};
+use crate::toolchain::{self, Clang};
 
 const SYSTEM_FOLDERS: [&str; 5] = ["/usr", "/lib", "/lib64", "/opt", "/nix"];
 const MAX_NAMED_FILES: usize = 5;
@@ -32,24 +32,30 @@ pub fn require_compiles(jobs: &[Job]) -> anyhow::Result<()> {
         "it compiled nothing\n\
          If all was up to date, clean first, as with `make clean all` or `cmake --build DIR \
          --clean-first`.\n\
-         Configuring alone needs no sprofile, only CC=clang-{LLVM_MAJOR} and CXX=clang++-{LLVM_MAJOR}.\n\
-         For Cargo, use `cargo sprof`. A build in a sandbox or a container needs `sprofile flags`."
+         Configuring alone needs no sprofile, only {}.\n\
+         For Cargo, use `cargo sprof`. A build in a sandbox or a container needs `sprofile flags`.",
+        compiler_variables().join(" and ")
     );
     Ok(())
 }
 
 pub fn require_clang(jobs: &[Job]) -> anyhow::Result<()> {
     let compilers: BTreeSet<_> = compiles(jobs).map(|job| &job.compiler).collect();
-    for compiler in compilers.into_iter().filter(|it| !toolchain::is_named_as_fit(it)) {
-        toolchain::identify_clang(Command::new(compiler)).map_err(|error| {
+    for compiler in compilers.into_iter().filter(|it| toolchain::llvm_in_name(it).is_none()) {
+        Clang::identify(Command::new(compiler)).map_err(|error| {
             anyhow!(
-                "{error:#}\nName it in the build's command, as with `make CC=clang-{LLVM_MAJOR} \
-                 CXX=clang++-{LLVM_MAJOR}`.\nIf the project is configured for gcc or another \
-                 compiler, configure it anew as part of that command."
+                "{error:#}\nName it in the build's command, as with `make {}`.\nIf the project is \
+                 configured for gcc or another compiler, configure it anew as part of that command.",
+                compiler_variables().join(" ")
             )
         })?;
     }
     Ok(())
+}
+
+fn compiler_variables() -> [String; 2] {
+    let clang = toolchain::default_clang();
+    [format!("CC={}", clang.display()), format!("CXX={}", toolchain::cxx_beside(&clang).display())]
 }
 
 pub fn warn_of_little_gain(jobs: &[Job]) {

@@ -7,6 +7,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, ensure};
 use clap::ValueHint;
+use sprof_hosts::Llvm;
 
 use super::measure::{self, Comparison};
 use super::summary::{self, Outcome};
@@ -14,7 +15,7 @@ use crate::flags::fit::Kind;
 use crate::flags::goal;
 use crate::flags::request::{Mode, Request};
 use crate::terminal::{self, BAD, BOLD, Text};
-use crate::{child, output, plugin};
+use crate::{child, output, plugin, toolchain};
 
 pub use super::measure::Side;
 
@@ -22,6 +23,8 @@ const DEFAULT_PROFILE: &str = "default.prof";
 
 /// A project, as the steps see it.
 pub trait Subject {
+    /// The version of its compiler, as far as that is known before a build.
+    fn llvm(&self) -> Option<Llvm>;
     /// A folder for sprof's own files.
     fn folder(&self) -> &Path;
     /// Builds with the flags of `request`, or with none.
@@ -104,7 +107,7 @@ pub fn optimize(
     kind: Kind,
     options: &Options,
 ) -> anyhow::Result<ExitCode> {
-    let plugin = options.plugin.find()?;
+    let plugin = options.plugin.find(subject.llvm())?;
     child::with_tidy_interrupts(|| {
         let outcome = options.optimize(subject, kind, &plugin);
         let concluded = subject.conclude(matches!(outcome, Ok(ExitCode::SUCCESS)));
@@ -120,6 +123,7 @@ impl Recording {
         kind: Kind,
         steps: &mut Steps,
     ) -> anyhow::Result<PathBuf> {
+        toolchain::require_recorder()?;
         self.check_output()?;
         steps.take("the build for profiling", || subject.build(Some(&goal::profiling(kind))))?;
         // The build may have put a program there.

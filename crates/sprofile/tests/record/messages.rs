@@ -87,7 +87,7 @@ fn a_profgen_that_is_of_another_version_or_warns_or_fails() {
         write_script(&studio, "profgen", &format!("#!/bin/sh\n{script}\n"));
         studio.record(&["--kind", "preinlined", "--profgen", "./profgen", "./conduct", "work"])
     };
-    assert_refused(&studio, record_with("echo LLVM version 19.1.7"), &["LLVM 19", "LLVM 22"]);
+    assert_refused(&studio, record_with("echo LLVM version 14.0.6"), &["LLVM 14", "LLVM 19 to"]);
     let warning = r#"echo take care >&2; exec "$("$LLVM_CONFIG" --bindir)/llvm-profgen" "$@""#;
     record_with(warning).succeeded().said(&["(pre-inlined)", "llvm-profgen says: take care"]);
     let run = record_with("echo out of luck >&2; exit 1");
