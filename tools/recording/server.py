@@ -18,7 +18,7 @@ from tools.toolchain import Command, ToolError, llvm, run
 LOW, DEFAULT = 1.05, 2
 SLOWDOWNS = (1.02, LOW, DEFAULT)
 SECONDS = 20
-ROUNDS, REQUESTS = 70, 30_000
+ROUNDS, REQUESTS = 100, 12_000
 # The throughput may fall by this much more than the slowdown says.
 TOLERANCE = 0.02
 LEAST_SHARE_OF_GAIN = 0.9
