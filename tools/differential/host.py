@@ -40,9 +40,12 @@ def has(feature: str) -> bool:
 
 
 def spelling_of(module: str) -> str:
-    """Two intrinsics had other signatures before LLVM 22."""
+    """Before LLVM 22, two intrinsics had other signatures, and unknown weights no origin."""
     if llvm_version() >= 22:
         return module
+    # Still older versions take them for metadata of an unknown kind, which needs an operand.
+    if llvm_version() == 21:
+        module = module.replace('!"unknown", !"generator"', '!"unknown"')
     module = module.replace("@llvm.lifetime.start.p0(", "@llvm.lifetime.start.p0(i64 4, ")
     return module.replace("call void @llvm.coro.end", "%ended = call i1 @llvm.coro.end")
 

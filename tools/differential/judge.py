@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -82,6 +83,11 @@ class Judge:
             plugin_command += ["-sprof-mode=improved"] if self.improved else []
             built_in = _execute(built_in_command, folder)
             plugin = _execute(plugin_command, folder)
+            if _broken_by_another_pass(built_in, plugin_command, folder):
+                built_in_command.append("-disable-verify")
+                plugin_command.append("-disable-verify")
+                built_in = _execute(built_in_command, folder)
+                plugin = _execute(plugin_command, folder)
             _require_valid_input(seed, built_in)
             verdict, problem = _compare(built_in, plugin, built_in_command, folder, self.improved)
             if problem or self.keep_all:
@@ -111,6 +117,15 @@ def _execute(command: list[str], folder: Path) -> Outcome:
         return Outcome(TIMED_OUT, f"no result after {case.TIME_LIMIT} s", {})
     finally:
         remarks.unlink(missing_ok=True)
+
+
+def _broken_by_another_pass(built_in: Outcome, plugin_command: list[str], folder: Path) -> bool:
+    """Some passes of LLVM 19 turn the loader's valid output into invalid IR, whoever loaded."""
+    if "Broken module found" not in built_in.messages:
+        return False
+    messages = _execute([*plugin_command, "-verify-each"], folder).messages
+    culprit = re.search(r'found after pass "(.*?)"', messages)
+    return culprit is not None and not culprit[1].startswith("sprof::")
 
 
 def _require_valid_input(seed: int, built_in: Outcome) -> None:
