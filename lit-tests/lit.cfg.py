@@ -109,6 +109,7 @@ SUBSTITUTIONS = {
     "scratch": "rm -rf %t && mkdir %t && cd %t",
     "inputs": quote(SUITE / "Inputs"),
     "project": quote(PROJECT),
+    "native": f"--target={ask_llvm_config('--host-target')}",
     "llvm-version": str(version),
     "other-version": str(other),
     "plugin": quote(plugin),

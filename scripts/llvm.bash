@@ -56,7 +56,7 @@ install_from_conda() {
         echo "error: install micromamba, or set LLVM_CONFIG to an llvm-config of LLVM $1" >&2
         exit 2
     fi
-    micromamba create -y -p "$2" -c conda-forge "llvmdev=$1" "clangxx=$1" "lld=$1" lit
+    micromamba create -y -p "$2" -c conda-forge "llvmdev=$1" "clangxx=$1" "lld=$1" lit zlib zstd
 }
 
 # Debian's LLVM 19 has lit only as a script among its sources.
