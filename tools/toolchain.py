@@ -42,6 +42,12 @@ def llvm(tool: str) -> str:
     return str(llvm_bindir() / tool)
 
 
+def clang_plugin_flags(plugin: Path) -> list[str]:
+    """Before version 22, clang accepts a plugin's options only if `-fplugin` has loaded it."""
+    early = [f"-fplugin={plugin}"] if llvm_version() < 22 else []
+    return [f"-fpass-plugin={plugin}", *early]
+
+
 def quoted(command: Command) -> str:
     return shlex.join(map(str, command))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tools import takeover
 from tools.answers import profiles, programs
 from tools.differential.dice import Dice
-from tools.toolchain import Command, ToolError, llvm, quoted, run
+from tools.toolchain import Command, ToolError, clang_plugin_flags, llvm, quoted, run
 
 _PROFILE = "misleading.prof"
 _DEBUG_FLAGS = ("-gline-tables-only", "-fdebug-info-for-profiling")
@@ -87,7 +87,7 @@ def _write(dice: Dice, program: programs.Program, flags: Sequence[str], folder: 
 def _make_guided(dice: Dice, build: _Build, plugin: Path) -> str:
     options = ["-sprof-mode=improved", *(it for it in _LOADER_OPTIONS if dice.chance(0.3))]
     shared = [*_DEBUG_FLAGS, f"-fprofile-sample-use={_PROFILE}", "-Rpass=sample-profile-inline|pgo"]
-    compiling = [*shared, f"-fpass-plugin={plugin}"]
+    compiling = [*shared, *clang_plugin_flags(plugin)]
     compiling += [f"-Xclang={word}" for option in options for word in ("-mllvm", option)]
     linking = [*shared, f"-Wl,--load-pass-plugin={plugin}"]
     # lld reads -mllvm before it loads a plugin, unless the plugin is given as an option too.

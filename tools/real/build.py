@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tools import takeover
 from tools.real.programs import Subject
-from tools.toolchain import Command, ToolError, llvm, quoted, run
+from tools.toolchain import Command, ToolError, clang_plugin_flags, llvm, quoted, run
 
 LTO_FLAGS = {"none": (), "thin": ("-flto=thin",), "full": ("-flto=full",)}
 
@@ -30,8 +30,8 @@ class Build:
 
     def compile_command(self, source: str) -> list[str]:
         plugin = [f"-fpass-plugin={self.plugin}"] if self.plugin else []
-        if self.reports:
-            plugin += ["-mllvm", f"-sprof-report={self.reports}"]
+        if self.plugin and self.reports:
+            plugin = [*clang_plugin_flags(self.plugin), "-mllvm", f"-sprof-report={self.reports}"]
         return [*self._clang(), *self.subject.flags, *plugin, "-c", source]
 
     def compile(self, sources: list[str], pool: Executor) -> list[Path]:
