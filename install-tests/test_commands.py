@@ -33,7 +33,7 @@ class Doctor(UserTest):
 
     def test_compiler_that_drops_the_plugin(self):
         found = self.diagnosis('clang-22 "${@/-fpass-plugin=*/-w}"')
-        self.assertRegex(found, "FAILED +compile .*did not run")
+        self.assertRegex(found, "(?s)FAILED +compile .*did not run")
 
     def test_linker_that_drops_the_plugin(self):
         found = self.diagnosis('clang-22 "${@/*--load-pass-plugin=*/-w}"')

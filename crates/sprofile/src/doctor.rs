@@ -63,7 +63,7 @@ fn examine_rustc(plugin: &Path, trial: &Trial, text: &mut Text) -> Option<()> {
     check(text, "compile", trial.compile_rust(plugin).map(|()| ("sprof ran in rustc".into(), ())))
 }
 
-/// The dynamic linker's words do not say that the fault is the host's.
+/// The words of the dynamic linker, or of LLVM's option parser, do not name the cause.
 fn explain_loading(error: anyhow::Error) -> anyhow::Error {
     let complaint = format!("{error:#}");
     let explanation = if complaint.contains("undefined symbol") {
@@ -73,6 +73,9 @@ fn explain_loading(error: anyhow::Error) -> anyhow::Error {
          library or is a fork of LLVM, build sprof with LLVM_CONFIG set to its own llvm-config"
     } else if complaint.contains("Dynamic loading not supported") {
         "this host is linked without a dynamic loader, and can load no plugin at all: use another"
+    } else if complaint.contains("Unknown command line argument '-sprof-") {
+        "the host did not load sprof, whose pass therefore did not run: \
+         is the plugin sprof's, and does the compiler get all its flags?"
     } else {
         return error;
     };
