@@ -185,6 +185,16 @@ ThinOrFullLTOPhase phaseOfLoader(ModulePassManager &MPM) {
 }
 #endif
 
+bool isUnoptimized(OptimizationLevel Level) {
+#if SPROF_LLVM_AT_LEAST(23)
+  return Level == OptimizationLevel::O0;
+#else
+  // O0 is a variable that LLVM 23 lacks. With that import, the plugin could not
+  // load there far enough to say that it is the wrong one.
+  return Level.getSpeedupLevel() == 0;
+#endif
+}
+
 /// The takeover of one builder. ThinLTO runs several on parallel threads.
 class Takeover {
 public:
@@ -200,7 +210,7 @@ public:
       const PGOOptions &PGO = *pgoOptions(PB);
       ModulePassManager Ours;
       Ours.addPass(sprof::SampleProfilePass{
-          {Hooks, Phase, Level == OptimizationLevel::O0, PGO.ProfileFile,
+          {Hooks, Phase, isUnoptimized(Level), PGO.ProfileFile,
            PGO.ProfileRemappingFile, fileSystem(PB)},
           {}});
       Pass = std::move(PassList::of(Ours).front());
@@ -315,7 +325,7 @@ extern "C" bool LLVMSprofTakeOver(PassBuilder *PB, const SprofHooks *Hooks) {
         ThinOrFullLTOPhase Phase = phaseOfLoader(MPM);
 #endif
         // LLVM gives the loader of an unoptimized pipeline no phase.
-        bool HasPhase = Level != OptimizationLevel::O0;
+        bool HasPhase = !isUnoptimized(Level);
         T->swapLoader(MPM, Level,
                       HasPhase ? translate(Phase) : SprofPhase::None);
       });
