@@ -1,7 +1,7 @@
 """Measure how many of a real program's samples reach their own function, and how many another.
 
 The modes `exact` and `salvage` give LLVM's results, without and with its stale matching.
-Programs and profiles are made on first use, and kept in target/matching.
+Programs and profiles are made on first use, and kept in target/kept.
 """
 
 import argparse

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.matching import builds, debian
-from tools.matching.store import kept
+from tools import debian
+from tools.matching import builds
+from tools.store import kept
 from tools.real.crates import CrateFolder
 from tools.toolchain import llvm, run
 

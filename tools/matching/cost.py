@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from tools.matching import builds, loaders
-from tools.matching.store import kept
+from tools.store import kept
 from tools.quality.cache import file_digest
 from tools.toolchain import Command, llvm, run
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tools.matching import builds
-from tools.matching.store import kept
+from tools.store import kept
 from tools.toolchain import llvm, run
 
 _FIELD = re.compile(r'(\w+): (?:"([^"]*)"|([^,)]+))')

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tools.matching.builds import PROGRAM
 from tools.matching.corpora import Release
-from tools.matching.store import kept
+from tools.store import kept
 from tools.quality.cache import file_digest
 from tools.toolchain import run
 

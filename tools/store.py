@@ -1,4 +1,4 @@
-"""Folders that are filled once and then kept, since building a corpus takes minutes."""
+"""Folders that are filled once and then kept, since building a program takes minutes."""
 
 import fcntl
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tools.toolchain import TARGET
 
-FOLDER = TARGET / "matching"
+FOLDER = TARGET / "kept"
 
 
 def kept(name: str, fill: Callable[[Path], object]) -> Path:

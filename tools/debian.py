@@ -3,7 +3,7 @@
 import tarfile
 from pathlib import Path
 
-from tools.matching.store import kept
+from tools.store import kept
 from tools.toolchain import ToolError, run
 
 _ENTRY = (
