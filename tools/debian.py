@@ -39,7 +39,8 @@ def unpack(package: str, version: str, suite: str, destination: Path) -> None:
         run([*_apt_get(_package_lists(suite)), "source", "--download-only", package], folder)
 
     downloads = kept(f"sources/{package}-{version}", download)
-    archive = next(downloads.glob(f"{package}_{version}*.orig.tar.?z*"), None)
+    files = downloads.glob(f"{package}_{version}*.orig.tar.*")
+    archive = next((file for file in files if file.suffix != ".asc"), None)
     if archive is None:
         raise ToolError(f"Debian {suite} no longer has {package} {version}")
     with tarfile.open(archive) as tar:
