@@ -73,21 +73,25 @@ class Builder:
         age = "-older" if is_stale else ""
         return self._kept(f"instrumented{age}", use)
 
-    def one_command(self, *, is_older: bool = False) -> Build:
-        """What a user gets, with the profile in its tree."""
+    def recorded(self, *, is_older: bool = False) -> Path:
+        """The profile from the first two steps of `sprofile optimize`."""
 
-        def optimize(build: Build) -> None:
-            steps = ["optimize", "--train", self.program.train]
-            is_cargo = self.program.build == CARGO
-            steps = ["cargo", *steps] if is_cargo else [*steps, "--build", self.program.build]
-            env = {**_compilers(""), "INPUTS": str(inputs.folder())}
-            run([self.sprofile, *steps], build.tree, env)
+        def record(build: Build) -> None:
+            output: Command = ["-o", build.folder / PROFILE]
+            if self.program.build == CARGO:
+                step = ["cargo", "record", *output, "--train", self.program.train]
+                run([self.sprofile, *step], build.tree, {"INPUTS": str(inputs.folder())})
+                return
+            step = ["build", "--", "sh", "-ec", self.program.build]
+            build.compile([self.sprofile, *step], _compilers(""))
+            recorder = [self.sprofile, "record", "--format=extbinary", *output, "--"]
+            build.run(self.program.train, recorder)
 
-        name = f"loop{'-older' if is_older else ''}-{self._digest()}"
-        return self._kept(name, optimize, is_older=is_older)
+        name = f"recorded{'-older' if is_older else ''}"
+        return self._kept(name, record, is_older=is_older).folder / PROFILE
 
     def sampled(self, profile: Path, *options: str) -> Build:
-        """`options` are those of `sprofile build`."""
+        """The last step of `sprofile optimize`. `options` are those of `sprofile build`."""
 
         def build_with_profile(build: Build) -> None:
             step: Command = ["build", "--profile", profile, *options]

@@ -41,6 +41,8 @@ def _count(build: Build) -> Counts:
     folder = build.folder / "callgrind"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
+    # Valgrind gives up on the DWARF 5 that clang writes.
+    run([llvm("llvm-strip"), "--strip-debug", build.binary])
     output = build.run(build.program.trial, RUN=f"{_CALLGRIND} --callgrind-out-file={folder}/%p")
     totals = sum((_totals(file.read_text().splitlines()) for file in folder.iterdir()), Counter())
     digest = hashlib.sha256(output.encode()).hexdigest()

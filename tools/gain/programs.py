@@ -158,7 +158,7 @@ PROGRAMS = (
         _parsers("0.13.0", "1.0.140", "0.1.6"),
         CARGO,
         "parsers",
-        train="parsers 8 $INPUTS/train.md $INPUTS/train.json",
+        train="parsers 20 $INPUTS/train.md $INPUTS/train.json",
         trial="$RUN $BIN/parsers 1 $INPUTS/trial.md $INPUTS/trial.json",
         fetch_older=_parsers("0.12.2", "1.0.139", "0.1.5"),
     ),

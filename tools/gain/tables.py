@@ -1,0 +1,128 @@
+"""The comparisons, printed as the Markdown tables of docs/gain.md."""
+
+from collections.abc import Callable, Iterable, Sequence
+from statistics import geometric_mean
+
+from tools.gain import clock, counts
+from tools.gain.builds import Build, Builder
+from tools.toolchain import ToolError
+
+BUILDS: dict[str, Callable[[Builder], Build]] = {
+    "plain": Builder.plain,
+    "LLVM's pass": lambda it: it.sampled(it.recorded(), "--mode=exact"),
+    "sprof": lambda it: it.sampled(it.recorded()),
+    "instrumented": Builder.instrumented,
+}
+
+
+def _row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def _header(*cells: str) -> None:
+    print()
+    _row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def _change(ratios: Iterable[float]) -> str:
+    return f"{geometric_mean(ratios) - 1:+.1%}"
+
+
+def _groups(builders: Sequence[Builder]) -> dict[str, list[Builder]]:
+    groups = {"all": list(builders), "held out": [it for it in builders if it.program.is_held_out]}
+    return {name: group for name, group in groups.items() if group}
+
+
+def _instructions(builder: Builder, build: Build) -> int:
+    if counts.of(build).output != counts.of(builder.plain()).output:
+        raise ToolError(f"{build.binary} prints another result than the plain build")
+    return counts.of(build).instructions
+
+
+def _share(builder: Builder, build: Build, of: Build) -> str:
+    """Of the instructions that the build `of` saves, the share that `build` saves."""
+    plain, ours, theirs = (_instructions(builder, it) for it in (builder.plain(), build, of))
+    return f"{(plain - ours) / (plain - theirs):.0%}" if theirs < plain else "no gain to share"
+
+
+def _costs(builder: Builder, build: Build) -> list[float]:
+    of = counts.of(build)
+    counted = (_instructions(builder, build), of.taken_branches, of.cache_misses, of.code_bytes)
+    return [*counted, build.compile_seconds]
+
+
+_COSTS = ("Instructions", "Taken branches", "I1 misses", "Code", "Compile time")
+
+
+def figures(builders: Sequence[Builder]) -> None:
+    _header("Program", "Build", *_COSTS, "Share of instrumented PGO's gain")
+    for builder in builders:
+        for index, (name, make) in enumerate(BUILDS.items()):
+            build = make(builder)
+            instructions, taken, misses, code, seconds = _costs(builder, build)
+            is_sampled = 0 < index < len(BUILDS) - 1
+            _row(
+                "" if index else builder.program.name,
+                name,
+                f"{instructions / 1e6:,.1f} M",
+                f"{taken / 1e6:,.1f} M",
+                f"{misses / 1e3:,.0f} k",
+                f"{code / 1e3:,.0f} kB",
+                f"{seconds:.0f} s",
+                _share(builder, build, builder.instrumented()) if is_sampled else "",
+            )
+    _header("Programs", "sprof against", *_COSTS)
+    for label, group in _groups(builders).items():
+        ours = [_costs(it, BUILDS["sprof"](it)) for it in group]
+        for name in (it for it in BUILDS if it != "sprof"):
+            theirs = [_costs(it, BUILDS[name](it)) for it in group]
+            pairs = list(zip(ours, theirs, strict=True))
+            _row(label, name, *(_change(a[i] / b[i] for a, b in pairs) for i in range(len(_COSTS))))
+
+
+def times(builders: Sequence[Builder], rounds: int) -> None:
+    *names, reference = BUILDS
+    _header(f"CPU time against {reference}", *names)
+    ratios = {}
+    for builder in builders:
+        builds = [make(builder) for make in BUILDS.values()]
+        ratios[builder] = clock.against_last(builds, rounds)[:-1]
+        _row(builder.program.name, *map(str, ratios[builder]))
+    for label, group in _groups(builders).items():
+        columns = zip(*(ratios[it] for it in group), strict=True)
+        _row(label, *(str(clock.Ratio.geometric_mean(it)) for it in columns))
+
+
+def stale(builders: Sequence[Builder]) -> None:
+    _header("Program", "sprof", "Share of its gain", "Instrumented", "Share of its gain")
+    for builder in (it for it in builders if it.program.fetch_older):
+        pairs = (
+            (builder.sampled(builder.recorded(is_older=True)), builder.sampled(builder.recorded())),
+            (builder.instrumented(is_stale=True), builder.instrumented()),
+        )
+        cells = []
+        for old, fresh in pairs:
+            cells += [f"{_instructions(builder, old) / 1e6:,.1f} M", _share(builder, old, fresh)]
+        _row(builder.program.name, *cells)
+
+
+def settings(builders: Sequence[Builder], names: Sequence[str]) -> None:
+    """The held-out programs stay out of this table, since settings are chosen by it."""
+    tuned = [it for it in builders if not it.program.is_held_out]
+    _header("Without", *(it.program.name for it in tuned), "Mean", "Code")
+    whole = [it.sampled(it.recorded()) for it in tuned]
+    for name in names:
+        builds = [it.sampled(it.recorded(), f"--improvements=no-{name}") for it in tuned]
+        rows = list(zip(tuned, builds, whole, strict=True))
+        ratios = [_instructions(it, a) / _instructions(it, b) for it, a, b in rows]
+        code = [counts.code_bytes(a.binary) / counts.code_bytes(b.binary) for _, a, b in rows]
+        _row(f"`{name}`", *(_change([it]) for it in ratios), _change(ratios), _change(code))
+
+
+def tests(builders: Sequence[Builder]) -> None:
+    _header("Program", "Its own tests, as sprof built it")
+    for builder in builders:
+        if script := builder.program.tests:
+            builder.sampled(builder.recorded()).run(script)
+        _row(builder.program.name, "pass" if script else "skipped: its package has none to run")
