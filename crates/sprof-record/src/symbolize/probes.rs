@@ -124,6 +124,7 @@ pub fn bodies(
         add_points(&mut bodies[index], Some(ScopeId::OUTERMOST), &node, &mut address, &descriptors);
     }
     for (&id, bodies) in &mut found {
+        drop_strays(bodies, &functions[id].symbols);
         bodies.iter_mut().for_each(Body::sort);
         if functions[id].has_aliases() {
             add_twins(bodies, &functions[id].symbols, &descriptors);
@@ -173,6 +174,15 @@ fn add_points(
                 body.inlinee(parent, Location::new(*call, 0), name, *checksum)
             });
         add_points(body, scope, inlinee, address, descriptors);
+    }
+}
+
+/// A probe of an inlined callee that has lost its inline stack, as one does when two are merged,
+/// looks like the body of another function.
+fn drop_strays(bodies: &mut Vec<Body>, symbols: &[Name]) {
+    let has_symbol = |body: &Body| symbols.iter().any(|it| is_same_function(it, body.name()));
+    if bodies.iter().any(has_symbol) {
+        bodies.retain(has_symbol);
     }
 }
 
