@@ -48,6 +48,14 @@ impl ProfileFile {
         matches!(&self.contents, Contents::Indexed(index) if index.symbols.is_present())
     }
 
+    pub fn listed_symbols(&self) -> impl Iterator<Item = &[u8]> {
+        let list = match &self.contents {
+            Contents::Indexed(index) => Some(index.symbols.iter()),
+            Contents::Decoded(..) => None,
+        };
+        list.into_iter().flatten()
+    }
+
     pub fn lists_symbol(&self, symbol: &[u8]) -> bool {
         matches!(&self.contents, Contents::Indexed(index) if index.symbols.contains(symbol))
     }

@@ -12,11 +12,12 @@ mod lines;
 mod preinline;
 mod probes;
 mod source_map;
+mod unsampled;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use sprof_writer::{Build, Draft, Name};
+use sprof_writer::{Build, Draft, Name, Note};
 
 use crate::binaries::{Binaries, BinaryId};
 use crate::binary::{FunctionId, Unfit};
@@ -77,6 +78,10 @@ impl Symbolizer {
         if !clashes.is_empty() {
             result.warnings.push(Warning::Namesakes(texts(&clashes)));
         }
+        // A short recording misses functions that matter.
+        if counts.sampling_error <= Note::GOOD_ERROR {
+            result.draft.symbols = unsampled_symbols(&maps, &activities);
+        }
         result
     }
 
@@ -105,6 +110,18 @@ impl Symbolizer {
         }
         (maps, rejected)
     }
+}
+
+fn unsampled_symbols(
+    maps: &BTreeMap<BinaryId, SourceMap>,
+    activities: &Activities,
+) -> BTreeSet<Name> {
+    let sampled = &BTreeSet::from_iter(activities.keys().map(|(routine, _)| *routine));
+    unsampled::list(maps.iter().flat_map(|(&binary, map)| {
+        map.binary.functions.iter().flat_map(move |(id, function)| {
+            function.symbols.iter().map(move |it| (&**it, sampled.contains(&(binary, id))))
+        })
+    }))
 }
 
 /// What of a binary's counts is not in its profile. `weight` is the sum of all counts.

@@ -1,6 +1,6 @@
 //! A whole profile that can be edited.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sprof_profile::Location;
 
@@ -26,6 +26,9 @@ pub struct Draft {
     pub context_sensitive: bool,
     /// Only the binary format can say so.
     pub flow_sensitive: bool,
+    /// Functions of the profiled binaries. LLVM optimizes those without samples for size. Only the
+    /// binary format has this list.
+    pub symbols: BTreeSet<Name>,
 }
 
 impl Draft {
@@ -38,6 +41,7 @@ impl Draft {
     pub fn merge(&mut self, other: Self) -> Vec<Name> {
         self.context_sensitive |= other.context_sensitive;
         self.flow_sensitive |= other.flow_sensitive;
+        self.symbols.extend(other.symbols);
         let mismatch = |(context, samples): (Context, Samples)| {
             let name = context.function.clone();
             (!self.add(context, samples)).then_some(name)

@@ -24,7 +24,7 @@ pub enum ImportError {
 }
 
 impl Draft {
-    /// Leaves out the file's symbol list and its counts of vtables.
+    /// Leaves out the file's counts of vtables.
     pub fn import(file: &ProfileFile) -> Result<Self, ImportError> {
         let traits = file.traits();
         // The reader drops the bits that only the code generator uses.
@@ -32,6 +32,7 @@ impl Draft {
             return Err(ImportError::FlowSensitive);
         }
         let mut draft = Self { context_sensitive: traits.context_sensitive, ..Self::default() };
+        draft.symbols.extend(file.listed_symbols().map(Name::from));
         let mut profile = file.load_all()?;
         for context in profile.contexts() {
             let callers = context.callers.iter().map(|it| Ok((name(it.name)?, it.location)));

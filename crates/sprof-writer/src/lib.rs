@@ -29,6 +29,9 @@ impl Encoder {
         if let Self::ExtensibleBinary(profdata) = self {
             let mut options = vec!["merge".into(), "--sample".into(), "--extbinary".into()];
             options.extend(draft.flow_sensitive.then(|| "--profile-isfs".into()));
+            let list =
+                (!draft.symbols.is_empty()).then(|| tool::list_file(&draft.symbols)).transpose()?;
+            options.extend(list.iter().map(|it| Tool::option("--prof-sym-list=", it.path())));
             contents = profdata.convert(&contents, "", &options)?.profile;
             contents.push(b'\n');
         }

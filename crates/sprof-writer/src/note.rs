@@ -39,6 +39,9 @@ impl Build {
 }
 
 impl Note {
+    /// With this sampling error, two recordings of one workload overlap by about 93%.
+    pub const GOOD_ERROR: f64 = 0.05;
+
     /// Returns nothing for a profile from another tool.
     pub fn read(path: &Path) -> Option<Self> {
         // Opening a pipe a second time could wait for ever.

@@ -1,12 +1,15 @@
 //! Runs one of LLVM's tools on a profile.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fs, io};
 
 use sprof_hosts::Llvm;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::samples::Name;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolError {
@@ -87,6 +90,14 @@ impl Tool {
     pub fn option(name: &str, path: &Path) -> OsString {
         [name.as_ref(), path.as_os_str()].into_iter().collect()
     }
+}
+
+/// A scratch file with a name on each line.
+pub fn list_file(names: &BTreeSet<Name>) -> Result<NamedTempFile, ToolError> {
+    let lines = Vec::from_iter(names.iter().map(|name| &**name)).join(&b'\n');
+    let file = NamedTempFile::new().map_err(scratch_error)?;
+    fs::write(&file, lines).map_err(scratch_error)?;
+    Ok(file)
 }
 
 fn configured_folder() -> Option<PathBuf> {

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use sprof_profile::Traits;
-use sprof_writer::{Draft, Name, Note};
+use sprof_writer::{Draft, Encoder, Name, Note};
 
 use crate::output::{self, Output, warn};
 use crate::terminal::{self, GOOD, counted};
@@ -69,6 +69,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         parts.push(part);
     }
 
+    if matches!(encoder, Encoder::Text) && !sum.symbols.is_empty() {
+        warn("the list of functions that never ran is dropped; `--format extbinary` keeps it");
+    }
     let unit = if args.fit { sum.excess() } else { 1 };
     sum.scale(1.0 / unit as f64);
     let notes = parts.iter().map(|part| Some((part.note.as_ref()?, part.total as f64)));
@@ -84,9 +87,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn read(path: PathBuf, weight: f64) -> anyhow::Result<(Part, Draft)> {
     let file = profiles::open(&path)?;
     let mut draft = Draft::import(&file).with_context(|| format!("cannot merge {path:?}"))?;
-    if file.has_symbol_list() {
-        warn(&format!("the symbol list of {path:?} is dropped; `llvm-profdata merge` keeps it"));
-    }
     let note = Note::read(&path);
     draft.scale(weight * note.as_ref().map_or(1, |note| note.unit) as f64);
     Ok((Part { path, kind: kind(file.traits()), note, total: draft.total() }, draft))

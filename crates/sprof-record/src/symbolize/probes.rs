@@ -200,3 +200,20 @@ fn add_twins(bodies: &mut Vec<Body>, symbols: &[Name], descriptors: &Descriptors
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kept(names: &[&str], symbol: &str) -> usize {
+        let mut bodies = names.iter().map(|name| Body::new(name.as_bytes().into(), 0)).collect();
+        drop_strays(&mut bodies, &[symbol.as_bytes().into()]);
+        bodies.len()
+    }
+
+    #[test]
+    fn a_body_without_a_symbol_goes_only_if_another_has_one() {
+        assert_eq!(kept(&["callee", "f"], "f.llvm.7"), 1);
+        assert_eq!(kept(&["f"], "f.1.extracted"), 1);
+    }
+}

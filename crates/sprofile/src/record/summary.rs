@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use sprof_record::{Kind, LeftOut, Profile, Recording};
+use sprof_writer::Note;
 
 use crate::output::warn;
 use crate::terminal::{self, DIM, GOOD, counted};
 
-/// With this sampling error, two recordings of one workload overlap by about 93%.
-const GOOD_ERROR: f64 = 0.05;
 /// A binary with a smaller share of the time is left out without a word.
 const NOTABLE_SHARE: f64 = 0.01;
 const MAX_LISTED: usize = 8;
@@ -35,12 +34,12 @@ pub fn announce(output: &Path, recording: &Recording, profile: &Profile) {
         names.extend((profile.note.builds.len() > MAX_LISTED).then_some("and others"));
         terminal::remark(DIM, "profiled", &names.join(", "));
     }
-    if error > GOOD_ERROR {
-        let factor = profile.note.lengthening(GOOD_ERROR);
+    if error > Note::GOOD_ERROR {
+        let factor = profile.note.lengthening(Note::GOOD_ERROR);
         warn(&format!(
             "these are too few samples for a good profile; an error of {:.0}% takes about \
              {factor:.1} times as many, from a longer run ({:.0} s) or a higher --slowdown",
-            100.0 * GOOD_ERROR,
+            100.0 * Note::GOOD_ERROR,
             (seconds * factor).ceil(),
         ));
     }

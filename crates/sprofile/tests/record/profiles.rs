@@ -1,5 +1,7 @@
 //! The profiles are of the right kind and the right code, and count executions.
 
+use sprof_writer::Note;
+
 use crate::studio::{LINES, PROBES, PROFILE, PROGRAMS, Run, SPROFILE, Studio};
 
 /// The entry count that a compile with the profile gives to a function.
@@ -37,6 +39,23 @@ fn every_kind_guides_a_compile() {
         assert!(entry_count(&ir, "@leaf(") > Some(1000), "{name}\n{ir}");
         assert!(entry_count(&ir, "@never(") < Some(2), "{name}\n{ir}");
     }
+}
+
+#[test]
+fn a_good_recording_lists_the_functions_that_never_ran_and_a_merge_keeps_them() {
+    let studio = Studio::with("contexts");
+    let listed = || {
+        let options = ["show", "--sample", "--show-prof-sym-list", PROFILE];
+        let shown = studio.run_llvm("llvm-profdata", &options);
+        ["never", "leaf"].map(|name| shown.lines().any(|line| line == name))
+    };
+    studio.record(&["--format", "extbinary", "./contexts"]).succeeded();
+    let note = Note::read(&studio.path(PROFILE)).unwrap();
+    let expected = [note.sampling_error <= Note::GOOD_ERROR, false];
+    assert_eq!(listed(), expected);
+    let merge = ["merge", "--format", "extbinary", "-o", PROFILE, PROFILE];
+    Run::of(studio.command(SPROFILE).args(merge)).succeeded();
+    assert_eq!(listed(), expected);
 }
 
 /// The profile up to the functions without samples, which come last.

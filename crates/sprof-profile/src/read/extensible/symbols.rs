@@ -34,6 +34,10 @@ impl SymbolList {
         !self.runs.is_empty()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.runs.iter().flat_map(|run| run.split(|&byte| byte == 0)).filter(|it| !it.is_empty())
+    }
+
     pub fn contains(&self, symbol: &[u8]) -> bool {
         self.index.get_or_init(|| self.build_index()).contains(Name::Text(symbol))
     }
