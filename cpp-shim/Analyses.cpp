@@ -69,6 +69,27 @@ void LLVMSprofSetSummary(SprofAnalyses *A, LLVMModuleRef M,
   summaryInfo(A, M).refresh();
 }
 
+/// Changes only what the analysis reports. The module, which must have a
+/// summary, keeps it, since a link refuses modules whose summaries differ.
+void LLVMSprofPresentSummaryAsInstrumented(SprofAnalyses *A,
+                                           LLVMModuleRef Ref) {
+  Module &M = *unwrap(Ref);
+  Metadata *Original = M.getProfileSummary(/*IsCS=*/false);
+  std::unique_ptr<ProfileSummary> Old(ProfileSummary::getFromMD(Original));
+  if (!Old)
+    return;
+  ProfileSummary New(ProfileSummary::PSK_Instr, Old->getDetailedSummary(),
+                     Old->getTotalCount(), Old->getMaxCount(),
+                     Old->getMaxInternalCount(), Old->getMaxFunctionCount(),
+                     Old->getNumCounts(), Old->getNumFunctions());
+  M.setProfileSummary(New.getMD(M.getContext()), ProfileSummary::PSK_Instr);
+  // This analysis cannot be invalidated, and never reads a second summary.
+  ProfileSummaryInfo &Info = summaryInfo(A, Ref);
+  Info.~ProfileSummaryInfo();
+  new (&Info) ProfileSummaryInfo(M);
+  M.setProfileSummary(Original, ProfileSummary::PSK_Sample);
+}
+
 SprofThresholds LLVMSprofGetThresholds(SprofAnalyses *A, LLVMModuleRef M) {
   ProfileSummaryInfo &PSI = summaryInfo(A, M);
   return {PSI.getOrCompHotCountThreshold(), PSI.getOrCompColdCountThreshold()};

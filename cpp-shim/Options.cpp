@@ -95,6 +95,10 @@ void LLVMSprofSetBoolOption(cl::Option *Option, bool Value) {
   valueOf<bool>(Option) = Value;
 }
 
+void LLVMSprofSetUnsignedOption(cl::Option *Option, unsigned Value) {
+  valueOf<unsigned>(Option) = Value;
+}
+
 // Registered options, and the texts that they borrow, last as long as the host.
 
 void LLVMSprofRegisterBoolOption(SprofBytes Name, SprofBytes Help) {

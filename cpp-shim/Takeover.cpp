@@ -9,12 +9,12 @@
 //    runs at that moment. This covers passes named in `-passes`, and the probe
 //    update, which is added after the last extension point.
 
+#include "Builder.h"
 #include "Shim.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
 #include <cstring>
@@ -138,24 +138,7 @@ struct ExplicitProbeUpdatePass : ProbeUpdate,
 
 namespace {
 
-// The builder keeps the profile's path private and has no getter. Access checks
-// do not apply to the arguments of an explicit instantiation, which makes this
-// the one legal way to name the member.
-const std::optional<PGOOptions> &pgoOptions(const PassBuilder &PB);
-
-template <auto Member> struct ExposePGOOptions {
-  friend const std::optional<PGOOptions> &pgoOptions(const PassBuilder &PB) {
-    return PB.*Member;
-  }
-};
-template struct ExposePGOOptions<&PassBuilder::PGOOpt>;
-
-/// Reaches the protected pass list of a pass manager.
-struct PassList : ModulePassManager {
-  static auto &of(ModulePassManager &MPM) { return MPM.*&PassList::Passes; }
-};
-
-IntrusiveRefCntPtr<vfs::FileSystem> fileSystem(const PassBuilder &PB) {
+IntrusiveRefCntPtr<vfs::FileSystem> fileSystem(PassBuilder &PB) {
 #if SPROF_LLVM_AT_LEAST(22)
   return PB.getVirtualFileSystemPtr();
 #else

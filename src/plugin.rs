@@ -89,6 +89,17 @@ unsafe extern "C" fn take_over(builder: *mut ffi::PassBuilder) {
     if !unsafe { ffi::LLVMSprofTakeOver(builder, &HOOKS) } {
         refuse("this host has no pass instrumentation, so its own passes cannot be replaced");
     }
+    // SAFETY: as above.
+    let request_probes = || unsafe { ffi::LLVMSprofRequestProbes(builder, after_probes) };
+    if refuse_on_panic(settings::insert_probes) && !request_probes() {
+        refuse("probes need a build with a profile, or with debug information for profiling");
+    }
+}
+
+unsafe extern "C" fn after_probes(module: LLVMModuleRef) {
+    // SAFETY: the shim lends the module for the length of this call.
+    let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
+    contain_panic(module, || probes::detach_from_inlined_frames(module, &bodies));
 }
 
 /// # Safety

@@ -24,8 +24,14 @@ use crate::llvm::options::{self, flag, switch};
 use crate::llvm::{LoaderRequest, Phase};
 
 const VERIFY_PROBES: &str = "sprof-verify-probes";
+const INSERT_PROBES: &str = "sprof-insert-probes";
 const REPORT: &str = "sprof-report";
 const TRIGGER_PANIC: &str = "sprof-trigger-panic";
+
+/// What the first use of a callee-saved register costs, where 16,384 is one spill for each call.
+const SAVED_REGISTER_COST: u32 = 8192;
+/// The most instructions of a callee that is small, before it has been optimized.
+const SMALL_CALLEE: u32 = 40;
 
 pub fn register_options() {
     // Another copy of the plugin may have been loaded from another path.
@@ -42,6 +48,10 @@ pub fn register_options() {
         VERIFY_PROBES,
         "After each pass, report the pseudo probes whose summed factor changed",
     );
+    options::register_switch(
+        INSERT_PROBES,
+        "Insert pseudo probes, in a host without a flag for them",
+    );
     options::register_switch(TRIGGER_PANIC, "Fail as a bug in sprof would, for tests");
 }
 
@@ -51,6 +61,10 @@ pub fn trigger_panic() -> bool {
 
 pub fn verify_probes() -> bool {
     flag(VERIFY_PROBES).get()
+}
+
+pub fn insert_probes() -> bool {
+    forwarded::switch(INSERT_PROBES)
 }
 
 pub fn update_probes() -> bool {
@@ -101,6 +115,8 @@ pub struct Settings {
     /// The largest cutoff that the summary must have an entry for.
     pub summary_cutoff: i32,
     pub remove_probes: Option<ProbeRemoval>,
+    /// Later passes treat the counts as those of an instrumented profile.
+    pub as_instrumented: bool,
     /// Orders the callees of a context, unless their GUIDs do.
     pub context_hash: Option<NameHash>,
     pub raw_discriminators: bool,
@@ -117,14 +133,19 @@ pub struct Settings {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ProbeRemoval {
+    /// Without them, no probe reaches the object. The probes go on keeping blocks of different
+    /// counts from being merged, which gives faster code.
+    OfDescriptors,
     OfBlocks,
-    /// Also those of calls, and the descriptors.
+    /// Those of blocks and calls, and the descriptors.
     All,
 }
 
 #[derive(Clone, Copy)]
 pub struct Weighing {
     pub intrinsics: bool,
+    /// A call with call-site samples that stays a call counts as their entries. Otherwise it is 0.
+    pub calls_by_entries: bool,
     /// A probe in an inlined body without samples counts 0. Otherwise it is unknown.
     pub unsampled_probes_are_cold: bool,
 }
@@ -155,6 +176,8 @@ pub struct Annotation {
     /// Propagation leaves an edge at 0 when it knows nothing, so none may look impossible.
     pub zero_is_unknown: bool,
     pub scale_large_counts: bool,
+    pub weigh_irreducible_loops: bool,
+    pub calibrate_entry_count: bool,
     pub promotion: Promotion,
 }
 
@@ -177,6 +200,8 @@ pub struct Inlining {
     pub ties: Ties,
     /// Inline cold calls too, if they are cheap.
     pub by_size: bool,
+    /// Larger callees, and those with a loop, are left to LLVM's inliner.
+    pub max_callee_size: Option<u32>,
     pub allow_recursion: bool,
     pub obey_preinliner: bool,
     /// Calls of functions in other modules, and indirect calls, are left to the ThinLTO back end.
@@ -220,11 +245,14 @@ fn is_precise(traits: Traits) -> bool {
 /// Sets the defaults that passes after ours read, for the rest of the process, as LLVM does.
 pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
     if is_precise(traits) {
-        flag("use-iterative-bfi-inference").switch_on_by_default();
-        flag("sample-profile-use-profi").switch_on_by_default();
+        flag("use-iterative-bfi-inference").set_default(true);
+        flag("sample-profile-use-profi").set_default(true);
     }
     if is_precise(traits) || improvements.ext_tsp_layout {
-        flag("enable-ext-tsp-block-placement").switch_on_by_default();
+        flag("enable-ext-tsp-block-placement").set_default(true);
+    }
+    if improvements.spare_saved_registers {
+        flag("regalloc-csr-first-time-cost").set_default(SAVED_REGISTER_COST);
     }
 }
 
@@ -240,16 +268,15 @@ impl Settings {
             flatten: request.unoptimized,
             summary_cutoff: cutoff("profile-summary-cutoff-hot")
                 .max(cutoff("profile-summary-cutoff-cold")),
-            remove_probes: (traits.probe_based && flag("sample-profile-remove-probe").get())
-                .then_some(if HOST.removes_all_probes {
-                    ProbeRemoval::All
-                } else {
-                    ProbeRemoval::OfBlocks
-                }),
+            remove_probes: ProbeRemoval::resolve(request.phase, improvements)
+                .filter(|_| traits.probe_based),
+            // Before a link, LLVM holds back the inlining that the counts would steer.
+            as_instrumented: improvements.trust_counts && !request.phase.is_pre_link(),
             context_hash: HOST.orders_contexts_by_string_hash.then_some(string_hash),
             raw_discriminators: flag("enable-fs-discriminator").get(),
             weighing: Weighing {
                 intrinsics: improvements.weigh_intrinsics,
+                calls_by_entries: improvements.inline_small_callees,
                 unsampled_probes_are_cold: HOST.unsampled_probes_are_cold,
             },
             stale: StaleMatching::resolve(request.phase, traits, improvements),
@@ -273,6 +300,15 @@ impl Settings {
                 min_sample_coverage: flag("sample-profile-check-sample-coverage").get(),
             },
         }
+    }
+}
+
+impl ProbeRemoval {
+    fn resolve(phase: Phase, improvements: Improvements) -> Option<Self> {
+        if flag("sample-profile-remove-probe").get() {
+            return Some(if HOST.removes_all_probes { Self::All } else { Self::OfBlocks });
+        }
+        (improvements.omit_probe_sections && !phase.is_pre_link()).then_some(Self::OfDescriptors)
     }
 }
 
@@ -305,6 +341,8 @@ impl Annotation {
                 || (improvements.overrule_hints && !phase.is_post_link()),
             zero_is_unknown: matches!(solver, Solver::Propagation { .. }),
             scale_large_counts: improvements.scale_large_counts,
+            weigh_irreducible_loops: improvements.weigh_irreducible_loops,
+            calibrate_entry_count: improvements.calibrate_entry_counts,
             promotion: *promotion,
         }
     }
@@ -350,6 +388,7 @@ impl Inlining {
             prioritized: switch("sample-profile-prioritized-inline", precise),
             ties: if uses_libcxx() { Ties::Libcxx } else { Ties::Libstdcxx },
             by_size: switch("sample-profile-inline-size", precise),
+            max_callee_size: improvements.inline_small_callees.then_some(SMALL_CALLEE),
             allow_recursion: switch("sample-profile-recursive-inline", precise),
             obey_preinliner: switch("sample-profile-use-preinliner", traits.pre_inlined),
             before_thin_link: request.phase == Phase::ThinPreLink,

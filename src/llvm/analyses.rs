@@ -52,6 +52,14 @@ impl<'ir> Analyses<'ir> {
         unsafe { ffi::LLVMSprofSetSummary(self.raw, self.module, &raw) };
     }
 
+    /// Has the optimizer's later passes treat the counts as those of an instrumented profile.
+    pub fn present_summary_as_instrumented(self) {
+        if self.has_summary() {
+            // SAFETY: managers and module are live, and the module has a summary.
+            unsafe { ffi::LLVMSprofPresentSummaryAsInstrumented(self.raw, self.module) };
+        }
+    }
+
     pub fn thresholds(self) -> Thresholds {
         // SAFETY: managers and module are live.
         unsafe { ffi::LLVMSprofGetThresholds(self.raw, self.module) }

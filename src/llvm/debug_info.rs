@@ -60,6 +60,11 @@ impl<'ir> DebugLocation<'ir> {
         iter::successors(Some(self.position()), |frame| frame.inlined_at.map(Self::position))
     }
 
+    /// The call in the function's own source through which this place was inlined, or itself.
+    pub fn outermost(self) -> Self {
+        self.frames().filter_map(|frame| frame.inlined_at).last().unwrap_or(self)
+    }
+
     pub fn with_discriminator(self, discriminator: u32) -> Self {
         // SAFETY: the location is live, and so is its copy.
         Self(unsafe { ffi::LLVMSprofWithDiscriminator(self.0, discriminator) }, PhantomData)

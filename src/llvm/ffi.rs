@@ -169,6 +169,14 @@ pub struct BlockRelatives {
     pub loop_header: LLVMBasicBlockRef,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct BlockFrequency {
+    /// Executions for each of the entry block.
+    pub per_entry: f64,
+    pub heads_irreducible_loop: bool,
+}
+
 #[repr(u32)]
 pub enum CostKind {
     Always,
@@ -213,6 +221,7 @@ unsafe extern "C" {
     pub fn LLVMSprofIsOptionExplicit(option: *mut CommandLineOption) -> bool;
     pub fn LLVMSprofGetIntegerOption(option: *mut CommandLineOption, ty: OptionType) -> u64;
     pub fn LLVMSprofGetStringOption<'a>(option: *mut CommandLineOption) -> Bytes<'a>;
+    pub fn LLVMSprofSetUnsignedOption(option: *mut CommandLineOption, value: u32);
     pub fn LLVMSprofSetBoolOption(option: *mut CommandLineOption, value: bool);
     pub safe fn LLVMSprofRegisterBoolOption(name: Bytes<'static>, help: Bytes<'static>);
     pub safe fn LLVMSprofRegisterStringOption(
@@ -254,6 +263,7 @@ unsafe extern "C" {
     // Analyses.cpp
     pub fn LLVMSprofHasSummary(module: LLVMModuleRef) -> bool;
     pub fn LLVMSprofSetSummary(analyses: *mut Analyses, module: LLVMModuleRef, summary: &Summary);
+    pub fn LLVMSprofPresentSummaryAsInstrumented(analyses: *mut Analyses, module: LLVMModuleRef);
     pub fn LLVMSprofGetThresholds(analyses: *mut Analyses, module: LLVMModuleRef) -> Thresholds;
     pub fn LLVMSprofIsHotAtCutoff(
         analyses: *mut Analyses,
@@ -269,6 +279,16 @@ unsafe extern "C" {
     pub fn LLVMSprofGetBlockRelatives(function: LLVMValueRef, out: Sink<BlockRelatives>);
     pub fn LLVMSprofGetBranchProbabilities(function: LLVMValueRef, out: Sink<u32>);
     pub fn LLVMSprofGetBlockCounts(analyses: *mut Analyses, function: LLVMValueRef, out: Sink<u64>);
+
+    // Frequencies.cpp
+    pub fn LLVMSprofGetBlockFrequencies(function: LLVMValueRef, out: Sink<BlockFrequency>);
+    pub fn LLVMSprofSetLoopHeaderWeight(block: LLVMBasicBlockRef, weight: u64);
+
+    // Probes.cpp
+    pub fn LLVMSprofRequestProbes(
+        builder: *mut PassBuilder,
+        after_probes: unsafe extern "C" fn(LLVMModuleRef),
+    ) -> bool;
 
     // Inlining.cpp
     pub fn LLVMSprofGetInlineCost(

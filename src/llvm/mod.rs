@@ -11,6 +11,7 @@ mod body;
 mod debug_info;
 mod editor;
 pub mod ffi;
+mod frequencies;
 mod function;
 pub mod host;
 mod inlining;

@@ -55,17 +55,34 @@ impl<T: Value> Flag<T> {
     }
 }
 
-impl Flag<bool> {
-    /// Turns a switch on for the whole process, unless the user gave it a value.
-    pub fn switch_on_by_default(&self) {
+impl<T: Settable> Flag<T> {
+    /// Sets the option for the whole process, unless the user gave it a value.
+    pub fn set_default(&self, value: T) {
         // Every thread of a link passes through here before it runs a pass that reads the
-        // switch, so with the lock only the first writes, and the rest see its write.
+        // option, so with the lock only the first writes, and the rest see its write.
         static WRITER: Mutex<()> = Mutex::new(());
         let _guard = WRITER.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.explicit().is_none() && !self.get() {
-            // SAFETY: the option is live, and `flag` has checked its type.
-            unsafe { ffi::LLVMSprofSetBoolOption(self.0, true) };
+        if self.explicit().is_none() && self.get() != value {
+            value.write(self);
         }
+    }
+}
+
+pub trait Settable: Value + PartialEq {
+    fn write(self, flag: &Flag<Self>);
+}
+
+impl Settable for bool {
+    fn write(self, flag: &Flag<Self>) {
+        // SAFETY: the option is live, and `flag` has checked its type.
+        unsafe { ffi::LLVMSprofSetBoolOption(flag.0, self) };
+    }
+}
+
+impl Settable for u32 {
+    fn write(self, flag: &Flag<Self>) {
+        // SAFETY: the option is live, and `flag` has checked its type.
+        unsafe { ffi::LLVMSprofSetUnsignedOption(flag.0, self) };
     }
 }
 

@@ -16,7 +16,7 @@ use super::locator::Locator;
 use super::lookup::{Lookup, Memo};
 use super::report::Inlining;
 use super::survey::Functions;
-use super::{annotate, diagnostics, solve, weigh};
+use super::{annotate, diagnostics, frequencies, solve, weigh};
 use crate::llvm::{Analyses, Bodies, Function, RemarkEmitter};
 use crate::settings::Settings;
 
@@ -177,6 +177,12 @@ impl<'a> Annotator<'_, 'a> {
             let (analyses, settings) = (self.analyses, &self.settings.annotation);
             annotate::Writer { graph: &graph, analyses, settings, remarks }
                 .write(weights, &mut lookup);
+            if settings.weigh_irreducible_loops && graph.has_samples() {
+                frequencies::weigh_irreducible_loops(&graph, weights);
+            }
+            if settings.calibrate_entry_count && graph.has_samples() {
+                function.set_entry_count(frequencies::calibrated_entry_count(&graph, weights));
+            }
         }
         coverage.check(function, lookup.store(), lookup.root(), hotness);
         weights.is_some()

@@ -37,8 +37,10 @@ impl<'a> MatchStage<'_, 'a> {
         };
         let versions = handover::READABLE_METADATA;
         if !self.phase.is_post_link() || !versions.iter().any(|it| module.has_named_metadata(it)) {
-            // With LTO, the link will inline across modules again.
-            let inlined_elsewhere = scope.inlined_elsewhere && self.phase == Phase::None;
+            // With LTO, the link will inline across modules again, unless it leaves that to LLVM.
+            let stays_a_call = self.phase == Phase::None
+                || (self.phase.is_pre_link() && self.inputs.improvements.inline_small_callees);
+            let inlined_elsewhere = scope.inlined_elsewhere && stays_a_call;
             return find(Scope { inlined_elsewhere, ..scope });
         }
         let (stored, fingerprint) =

@@ -8,6 +8,7 @@ mod annotator;
 mod coverage;
 mod diagnostics;
 mod files;
+mod frequencies;
 mod hotness;
 mod inline;
 mod locator;
@@ -91,6 +92,9 @@ fn load(
     });
     if settings.inlining.before_thin_link && settings.inlining.promotion.safe_promotion {
         inline::targets::mark_inline_definitions(module);
+    }
+    if outcome.is_ok() && settings.as_instrumented {
+        analyses.present_summary_as_instrumented();
     }
     // Quirk: neither this nor an initial entry count is taken for a change.
     if let Some(removal) = settings.remove_probes.filter(|_| outcome.is_ok()) {

@@ -111,10 +111,13 @@ impl<'a> BlockWeigher<'_, '_, '_, 'a> {
             {
                 return None;
             }
-            // The call has call-site samples instead, and if they were hot it would be inlined.
-            let is_nested = self.lookup.samples.is_nested();
-            if is_nested && !call.is_indirect() && self.lookup.instance(call).is_some() {
-                return Some(0);
+            // The call has call-site samples instead. LLVM would have inlined it if they were hot.
+            if self.lookup.samples.is_nested()
+                && !call.is_indirect()
+                && let Some(instance) = self.lookup.instance(call)
+            {
+                let entries = || self.lookup.store().head_estimate(instance);
+                return Some(if self.settings.calls_by_entries { entries() } else { 0 });
             }
         }
         match self.previous {

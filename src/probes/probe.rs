@@ -101,7 +101,7 @@ fn call_probe<'ir>(call: Call<'_, 'ir>) -> Option<(DebugLocation<'ir>, CallProbe
 }
 
 pub fn remove<'ir>(module: Module<'ir>, bodies: &mut Bodies<'ir>, removal: ProbeRemoval) {
-    for function in module.functions() {
+    for function in module.functions().filter(|_| removal != ProbeRemoval::OfDescriptors) {
         bodies.erase_calls(function, |call| call.is_block_probe());
         for call in bodies.of(function).calls().filter(|_| removal == ProbeRemoval::All) {
             if let Some((location, probe)) = call_probe(call) {
@@ -109,7 +109,7 @@ pub fn remove<'ir>(module: Module<'ir>, bodies: &mut Bodies<'ir>, removal: Probe
             }
         }
     }
-    if removal == ProbeRemoval::All {
+    if removal != ProbeRemoval::OfBlocks {
         module.erase_named_metadata(DESCRIPTORS);
     }
 }

@@ -22,6 +22,13 @@ pub(super) fn text_option(name: &str) -> PathBuf {
     flag(name).explicit().or_else(|| forwarded(name)).unwrap_or_default()
 }
 
+/// The same for one of its switches.
+pub(super) fn switch(name: &str) -> bool {
+    flag(name)
+        .explicit()
+        .unwrap_or_else(|| forwarded(name).is_some_and(|it| it.as_os_str() == "true"))
+}
+
 fn forwarded(name: &str) -> Option<PathBuf> {
     let carrier: PathBuf = flag("sample-profile-file").get();
     let list = carrier.as_os_str().as_bytes().strip_prefix(b"sprof:")?;

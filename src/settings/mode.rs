@@ -45,6 +45,20 @@ pub struct Improvements {
     pub weigh_intrinsics: bool,
     /// A call is promoted only so that it runs the same definition as before.
     pub safe_promotion: bool,
+    /// Later passes treat the counts as they do an instrumented profile's.
+    pub trust_counts: bool,
+    /// The loader inlines only small callees without loops. LLVM's inliner optimizes a callee
+    /// before it judges it.
+    pub inline_small_callees: bool,
+    /// The entry count is the one from which LLVM derives the counts that were sampled.
+    pub calibrate_entry_counts: bool,
+    /// The headers of a loop with several, as in an interpreter's dispatch, get their counts.
+    pub weigh_irreducible_loops: bool,
+    /// The register allocator would rather spill on a cold path than save a register in every call.
+    pub spare_saved_registers: bool,
+    /// The object gets no tables of probes. No mode does this, since it rules out recording the
+    /// optimized program by its probes.
+    pub omit_probe_sections: bool,
     pub repairs: repair::Scope,
 }
 
@@ -69,6 +83,12 @@ impl Improvements {
             ("weigh-evidence", &mut self.weigh_evidence),
             ("overrule-hints", &mut self.overrule_hints),
             ("ext-tsp-layout", &mut self.ext_tsp_layout),
+            ("trust-counts", &mut self.trust_counts),
+            ("inline-small-callees", &mut self.inline_small_callees),
+            ("calibrate-entry-counts", &mut self.calibrate_entry_counts),
+            ("weigh-irreducible-loops", &mut self.weigh_irreducible_loops),
+            ("spare-saved-registers", &mut self.spare_saved_registers),
+            ("omit-probe-sections", &mut self.omit_probe_sections),
         ]
     }
 
@@ -80,6 +100,7 @@ impl Improvements {
             "improved" => {
                 improvements.switches().into_iter().for_each(|(_, switch)| *switch = true);
                 improvements.repairs.renames = options::switch("salvage-unused-profile", true);
+                improvements.omit_probe_sections = false;
             }
             other => {
                 return Err(format!("-{MODE} is '{other}', but must be 'exact' or 'improved'"));

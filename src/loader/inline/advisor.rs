@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use sprof_inlining::replay::{Frame, Replay, Verdict};
 use sprof_profile::{Attributes, Samples};
 
-use crate::llvm::{Analyses, Call, CostAnalysis, Function, InlineCost};
+use crate::llvm::{Analyses, Body, Call, CostAnalysis, Function, InlineCost};
 use crate::loader::hotness::Hotness;
 use crate::loader::survey::is_eligible;
 use crate::settings::Inlining;
@@ -28,17 +28,21 @@ pub struct Advisor<'s, 'a> {
 }
 
 impl<'a> Advisor<'_, 'a> {
-    /// `count` is how often the call ran, and `instance` its call-site samples.
+    /// `body` is the callee's, `count` is how often the call ran, and `instance` its call-site samples.
     pub(super) fn verdict(
         &self,
         call: Call<'_, 'a>,
-        callee: Function<'a>,
+        body: Body<'_, 'a>,
         count: u64,
         instance: Option<&Samples>,
     ) -> InlineCost {
+        let callee = body.function();
         let verdict = match self.replay_verdict(call) {
             Some(Verdict { inline: true, .. }) => replayed(self.caller, callee),
             Some(Verdict { inline: false, .. }) => InlineCost::Never(c"not previously inlined"),
+            None if self.is_left_to_llvm(body, instance) => {
+                InlineCost::Never(c"left to LLVM's inliner")
+            }
             None => self.cost(call, count, instance),
         };
         // The cost model checks this too, but not on the paths that lead to "always".
@@ -48,6 +52,15 @@ impl<'a> Advisor<'_, 'a> {
             }
             verdict => verdict,
         }
+    }
+
+    /// A loop that is inlined before it has been optimized loses, among others, its unswitching.
+    fn is_left_to_llvm(&self, callee: Body<'_, 'a>, instance: Option<&Samples>) -> bool {
+        let Some(limit) = self.settings.max_callee_size else { return false };
+        let has_loop = || callee.block_relatives().any(|block| block.loop_header.is_some());
+        !callee.function().is_always_inline()
+            && !self.is_pre_inlined(instance)
+            && (callee.function().instruction_count() > limit || has_loop())
     }
 
     fn cost(&self, call: Call<'_, 'a>, count: u64, instance: Option<&Samples>) -> InlineCost {

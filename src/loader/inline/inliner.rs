@@ -175,7 +175,8 @@ impl<'s, 'a> Inliner<'s, 'a> {
         let call = self.editor.call(candidate.call);
         let (location, instance) = (call.location(), candidate.instance);
         let samples = instance.map(|id| &self.lookup.store()[id]);
-        let verdict = self.advisor.verdict(call, callee, candidate.count, samples);
+        let verdict =
+            self.advisor.verdict(call, self.editor.body(callee), candidate.count, samples);
         if matches!(verdict, InlineCost::Never(_)) {
             self.remarks.incompatible(call);
         }
