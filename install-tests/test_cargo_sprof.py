@@ -39,7 +39,8 @@ class CargoSprof(UserTest):
         before = self.sh(listing)
         program = self.optimize(f"--measure 'app 10' -- {WORK}")
         self.assertEqual(self.sh(listing), before)
-        self.assertNotIn(".debug_info", self.sh(f"llvm-readelf -S {program}"))
+        self.assertNotRegex(self.sh(f"llvm-readelf -S {program}"), "debug_info|pseudo_probe")
+        self.assertIn("probe-based", self.sh("cargo sprof report"))
         self.assertLess(len(self.read(program)), 1.1 * len(self.read("target/release/app")))
         self.assertEqual(self.mangling(program), self.mangling("target/release/app"))
 
@@ -51,7 +52,7 @@ class CargoSprof(UserTest):
 
     def test_a_profile_keeps_the_mangling_that_it_was_recorded_with(self):
         self.env["RUSTFLAGS"] = "--cfg users_flag -Csymbol-mangling-version=v0"
-        program = self.optimize(f"-- {WORK}")
+        program = self.optimize(f"--kind line -- {WORK}")
         del self.env["RUSTFLAGS"]
         self.sh("rm -r target; cargo sprof build --profile default.prof")
         self.assertEqual(self.mangling(program), "_R")

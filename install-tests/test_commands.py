@@ -71,7 +71,6 @@ class Flags(UserTest):
             "--report reports": "--profile",
             "--source-root a=b": "contains '='",
             "--source-root absent": "cannot use",
-            "--for rustc --profile probe.prof": "no pseudo probes",
             "--for rustc --profile app.prof --plugin 'a b/libsprof.so'": "would split",
         }.items():
             with self.subTest(arguments):

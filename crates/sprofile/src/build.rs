@@ -22,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     goal: Goal,
 
-    /// What ties samples to code [default: the profile's kind, or else line]
+    /// What ties samples to code [default: the profile's kind, or else probe]
     #[arg(long)]
     kind: Option<Kind>,
 

@@ -56,6 +56,9 @@ enum Command {
     Build {
         #[command(flatten)]
         goal: Goal,
+        /// What ties samples to code [default: the profile's kind, or else probe]
+        #[arg(long)]
+        kind: Option<Kind>,
         #[command(flatten)]
         selection: Selection,
     },
@@ -81,9 +84,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.command {
         Command::Optimize { steps, training } => {
             steps.measure.iter().flatten().try_for_each(|it| training::check_script(it))?;
-            steps::optimize(&mut Trainee::new(&training)?, Kind::Line, &steps)
+            steps::optimize(&mut Trainee::new(&training)?, &steps)
         }
-        Command::Build { goal, selection } => build(goal, &selection),
+        Command::Build { goal, kind, selection } => build(goal, kind, &selection),
         Command::Record { recording, training } => {
             steps::record(&mut Trainee::new(&training)?, &recording)
         }
@@ -95,10 +98,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
 }
 
-fn build(mut goal: Goal, selection: &Selection) -> anyhow::Result<ExitCode> {
+fn build(mut goal: Goal, kind: Option<Kind>, selection: &Selection) -> anyhow::Result<ExitCode> {
     let workspace = Workspace::find(selection)?;
     goal.report.get_or_insert_with(|| workspace.folder().join("reports"));
-    let request = goal.request(None, Some(workspace.llvm))?;
+    let llvm = Some(workspace.llvm);
+    let request = goal.request(kind, llvm)?.with_prober(|| goal.plugin.find(llvm))?;
     child::with_tidy_interrupts(|| {
         let place = workspace.prepare(Some(&request))?;
         let programs = place.build(&selection.all_options()).context("the build failed")?;

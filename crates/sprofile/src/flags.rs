@@ -93,7 +93,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let flags = match args.step {
         Step::Compile => request.compile_flags(),
         Step::Link => request.link_flags(),
-        Step::Rustc => rustc_flags(&request)?,
+        Step::Rustc => rustc_flags(&request.with_prober(|| args.plugin())?)?,
     };
     terminal::printed(writeln!(io::stdout(), "{}", args.format.join(&flags)))?;
     Ok(ExitCode::SUCCESS)

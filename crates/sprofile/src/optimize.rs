@@ -7,7 +7,6 @@ use anyhow::Context;
 use clap::ValueHint;
 use sprof_hosts::Llvm;
 
-use crate::flags::fit::Kind;
 use crate::flags::request::Request;
 use crate::native::project::{self, Build, Project, Reuse};
 use crate::native::snapshot::Snapshot;
@@ -32,10 +31,6 @@ pub struct Args {
     #[command(flatten)]
     steps: steps::Options,
 
-    /// What ties samples to code
-    #[arg(long, default_value = "line")]
-    kind: Kind,
-
     #[command(flatten)]
     project: project::Options,
 }
@@ -43,7 +38,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let project = Project::here(&args.project)?;
     let mut subject = Native { args: &args, project, latest: None, plain: None, optimized: None };
-    steps::optimize(&mut subject, args.kind, &args.steps)
+    steps::optimize(&mut subject, &args.steps)
 }
 
 /// All builds share one place, so a measurement needs snapshots of them.

@@ -127,6 +127,7 @@ impl Workspace {
             flags: request.rustc_flags(&self.spelling)?,
             mangling_flags: mangling::flags(of_profile.unwrap_or(self.mangling)),
             optimizes: request.optimizes(),
+            kind: request.kind(),
             plugin_folder,
             inner: self.users_wrapper.clone(),
         };

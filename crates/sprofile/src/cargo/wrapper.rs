@@ -10,6 +10,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use crate::child;
+use crate::flags::fit::Kind;
 
 /// The wrapper is `sprofile` itself, started through a link of this name.
 pub const NAME: &str = "sprof-rustc";
@@ -23,6 +24,7 @@ pub struct Plan {
     /// For a crate whose own flags choose no mangling.
     pub mangling_flags: Vec<String>,
     pub optimizes: bool,
+    pub kind: Kind,
     /// Where rustc is to look for a plugin that the flags give by its name alone.
     pub plugin_folder: Option<PathBuf>,
     /// The user's own wrapper, such as sccache.
@@ -40,7 +42,7 @@ pub fn run(folder: &Path, words: &[OsString]) -> anyhow::Result<ExitCode> {
     if unit.is_for_target() {
         command
             .args(&plan.flags)
-            .args(unit.debug_flags(plan.optimizes))
+            .args(unit.debug_flags(plan.kind, plan.optimizes))
             .env("RUSTC_BOOTSTRAP", "1");
         if !unit.has_mangling {
             command.args(&plan.mangling_flags);
@@ -95,13 +97,16 @@ impl Unit {
         self.has_target && self.has_metadata
     }
 
-    /// rustc cannot match samples with less than limited debug information. In the optimized
+    /// Probes need rustc's line tables, and lines its limited debug information. In the optimized
     /// build, what the user did not ask for is removed again in the link.
-    fn debug_flags(&self, optimizes: bool) -> Vec<&'static str> {
+    fn debug_flags(&self, kind: Kind, optimizes: bool) -> Vec<&'static str> {
         let level = self.debuginfo.as_deref().unwrap_or("0");
         let mut flags = Vec::new();
         if !matches!(level, "1" | "limited" | "2" | "full") {
-            flags.push("-Cdebuginfo=limited");
+            flags.push(match kind {
+                Kind::Line => "-Cdebuginfo=limited",
+                Kind::Probe => "-Cdebuginfo=line-tables-only",
+            });
         }
         if !optimizes {
             flags.extend(["-Cstrip=none", "-Csplit-debuginfo=off"]);
@@ -131,7 +136,7 @@ mod tests {
 
     #[test]
     fn the_optimized_build_ships_the_debug_information_that_was_asked_for() {
-        let flags = |line| unit(line).debug_flags(true).join(" ");
+        let flags = |line| unit(line).debug_flags(Kind::Line, true).join(" ");
         assert_eq!(flags("rustc"), "-Cdebuginfo=limited -Cstrip=debuginfo");
         assert_eq!(flags("rustc -C strip=symbols"), "-Cdebuginfo=limited");
         assert_eq!(flags("rustc -C debuginfo=line-tables-only"), "-Cdebuginfo=limited");

@@ -10,6 +10,9 @@ use super::fit::{Fit, Kind, Names};
 use super::request::{Mode, Optimization, Request};
 use crate::plugin;
 
+/// The kind of profile that gives the fastest programs.
+pub const FASTEST_KIND: Kind = Kind::Probe;
+
 #[derive(clap::Args)]
 pub struct Goal {
     /// Optimize with this profile. Without it, the build is one to be profiled
@@ -20,18 +23,25 @@ pub struct Goal {
     #[arg(long, requires = "profile", default_value = "improved")]
     mode: Mode,
 
+    /// Turn single settings of improved mode on or off
+    #[arg(long, value_name = "[no-]NAME,...", requires = "profile")]
+    improvements: Option<String>,
+
     /// Write reports into this folder, for `sprofile report`
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, requires = "profile")]
     pub report: Option<PathBuf>,
 
     #[command(flatten)]
-    plugin: plugin::Choice,
+    pub plugin: plugin::Choice,
 }
 
 impl Goal {
     pub fn request(&self, kind: Option<Kind>, llvm: Option<Llvm>) -> anyhow::Result<Request> {
-        let Some(profile) = &self.profile else { return Ok(profiling(kind.unwrap_or_default())) };
-        optimizing(profile, kind, &self.plugin.find(llvm)?, self.mode, self.report.as_deref())
+        let Some(profile) = &self.profile else {
+            return Ok(profiling(kind.unwrap_or(FASTEST_KIND)));
+        };
+        let (plugin, improvements) = (self.plugin.find(llvm)?, self.improvements.as_deref());
+        optimizing(profile, kind, &plugin, (self.mode, improvements), self.report.as_deref())
     }
 }
 
@@ -53,10 +63,14 @@ pub fn optimizing(
     profile: &Path,
     kind: Option<Kind>,
     plugin: &Path,
-    mode: Mode,
+    (mode, improvements): (Mode, Option<&str>),
     report: Option<&Path>,
 ) -> anyhow::Result<Request> {
-    let optimization = Optimization::new(profile, plugin)?.with_options(Some(mode), report)?;
+    // The user's own build would ship no probes.
+    let implied = (mode == Mode::Improved).then_some("omit-probe-sections");
+    let optimization = Optimization::new(profile, plugin)?
+        .with_options(Some(mode), report)?
+        .with_improvements(implied.into_iter().chain(improvements));
     let request = Request::new(Fit::of_profile(profile, kind)?, Some(optimization));
     // Improved mode finds the samples of unique names by itself. The program then keeps its own
     // symbols, which do not depend on the folder that it is built in.

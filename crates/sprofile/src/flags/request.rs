@@ -37,6 +37,8 @@ pub struct Optimization {
     /// cargo both. All of them notice a changed flag.
     fingerprint: u64,
     mode: Option<Mode>,
+    /// As `-sprof-improvements` takes them.
+    improvements: Option<String>,
     report: Option<String>,
 }
 
@@ -51,6 +53,7 @@ impl Optimization {
             plugin: spell(plugin)?,
             fingerprint: hasher.digest(),
             mode: None,
+            improvements: None,
             report: None,
         })
     }
@@ -59,13 +62,20 @@ impl Optimization {
         Ok(Self { mode, report: report.map(spell).transpose()?, ..self })
     }
 
+    pub fn with_improvements<'a>(self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let list = Vec::from_iter(names).join(",");
+        Self { improvements: (!list.is_empty()).then_some(list), ..self }
+    }
+
     /// The name, after `-sprof-`, and the value of each option for the plugin.
     fn plugin_options(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let mode = self.mode.map(|mode| match mode {
             Mode::Exact => ("mode", "exact"),
             Mode::Improved => ("mode", "improved"),
         });
-        mode.into_iter().chain(self.report.as_deref().map(|folder| ("report", folder)))
+        let improvements = self.improvements.as_deref().map(|list| ("improvements", list));
+        let report = self.report.as_deref().map(|folder| ("report", folder));
+        [mode, improvements, report].into_iter().flatten()
     }
 
     /// The flag that has an older clang load the plugin in time for its options.
@@ -73,13 +83,6 @@ impl Optimization {
         self.plugin_options().next()?;
         let llvm = plugin::version_of(Path::new(&self.plugin))?;
         llvm.clang_loads_pass_plugins_late().then(|| format!("-fplugin={}", self.plugin))
-    }
-
-    /// rustc refuses the options of a plugin, which therefore finds them inside one of LLVM's.
-    fn forwarded_options(&self) -> Option<String> {
-        let escape = |(name, value)| format!("{name}={}", utf8_percent_encode(value, ESCAPED));
-        let list: Vec<_> = self.plugin_options().map(escape).collect();
-        (!list.is_empty()).then(|| format!("-sample-profile-file=sprof:{}", list.join(",")))
     }
 }
 
@@ -122,11 +125,13 @@ pub struct Stamp(u64);
 impl Stamp {
     /// `None` stands for a plain build.
     pub fn of(request: Option<&Request>) -> Self {
-        let essence = request.map(|Request { fit, source_root, optimization }| {
+        let essence = request.map(|Request { fit, source_root, optimization, .. }| {
             (
                 fit,
                 source_root,
-                optimization.as_ref().map(|it| (it.fingerprint, it.mode, &it.report)),
+                optimization
+                    .as_ref()
+                    .map(|it| (it.fingerprint, it.mode, &it.improvements, &it.report)),
             )
         });
         Self(xxh3_64(&serde_json::to_vec(&essence).expect("it is plain data")))
@@ -152,11 +157,13 @@ pub struct Request {
     source_root: Vec<String>,
     /// `None` for the build to be profiled.
     optimization: Option<Optimization>,
+    /// The plugin that gives probes to a build by rustc, where no optimization names it.
+    prober: Option<String>,
 }
 
 impl Request {
     pub fn new(fit: Fit, optimization: Option<Optimization>) -> Self {
-        Self { fit, source_root: Vec::new(), optimization }
+        Self { fit, source_root: Vec::new(), optimization, prober: None }
     }
 
     pub fn with_source_root(mut self, folder: Option<&Path>) -> anyhow::Result<Self> {
@@ -171,10 +178,20 @@ impl Request {
         Self { fit: Fit { names, ..self.fit }, ..self }
     }
 
+    /// rustc has no flag for probes, so even its build for profiling needs the plugin for them.
+    pub fn with_prober(
+        self,
+        plugin: impl FnOnce() -> anyhow::Result<PathBuf>,
+    ) -> anyhow::Result<Self> {
+        let is_needed = self.fit.kind == Kind::Probe && !self.optimizes();
+        Ok(Self { prober: is_needed.then(|| spell(&plugin()?)).transpose()?, ..self })
+    }
+
     /// If rustc would split the plugin's path, leaves only its name, and returns the folder that
     /// rustc must then have on its library path.
     pub fn with_plugin_for_rustc(mut self) -> (Self, Option<PathBuf>) {
-        let folder = self.optimization.as_mut().and_then(|Optimization { plugin, .. }| {
+        let plugin = self.optimization.as_mut().map(|it| &mut it.plugin).or(self.prober.as_mut());
+        let folder = plugin.and_then(|plugin| {
             let (folder, name) = plugin.rsplit_once('/')?;
             let folder = folder.contains(is_separator_for_rustc).then(|| PathBuf::from(folder))?;
             *plugin = name.to_owned();
@@ -202,6 +219,10 @@ impl Request {
 
     pub fn optimizes(&self) -> bool {
         self.optimization.is_some()
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.fit.kind
     }
 
     pub fn names(&self) -> Names {
@@ -295,28 +316,35 @@ impl Request {
 
     /// Without a level of debug information.
     pub fn rustc_flags(&self, spelling: &RustcOptions) -> anyhow::Result<Vec<String>> {
-        ensure!(
-            self.fit.kind == Kind::Line,
-            "rustc has no pseudo probes: use a line-based profile"
-        );
         ensure!(self.source_root.is_empty(), "rustc needs no --source-root: leave it out");
         let mut flags = vec![spelling.debug_info_for_profiling.clone()];
         flags.extend(self.llvm_options().iter().map(|option| format!("-Cllvm-args={option}")));
-        if let Some(optimization @ Optimization { profile, plugin, fingerprint, .. }) =
-            &self.optimization
+        if let Some(Optimization { profile, fingerprint, .. }) = &self.optimization {
+            flags.extend([
+                format!("{}={profile}", spelling.profile_sample_use),
+                format!("--cfg=sprof_{fingerprint}"),
+            ]);
+        }
+        if let Some(plugin) =
+            self.optimization.as_ref().map(|it| &it.plugin).or(self.prober.as_ref())
         {
             ensure!(
                 !plugin.contains(is_separator_for_rustc),
                 "rustc would split {plugin} at its spaces and commas: \
                  link to it from a plainer path, and give that as --plugin"
             );
-            flags.extend([
-                format!("{}={profile}", spelling.profile_sample_use),
-                format!("-Zllvm-plugins={plugin}"),
-                format!("--cfg=sprof_{fingerprint}"),
-            ]);
-            flags.extend(optimization.forwarded_options().map(|it| format!("-Cllvm-args={it}")));
+            flags.push(format!("-Zllvm-plugins={plugin}"));
         }
+        flags.extend(self.forwarded_options().map(|it| format!("-Cllvm-args={it}")));
         Ok(flags)
+    }
+
+    /// rustc refuses the options of a plugin, which therefore finds them inside one of LLVM's.
+    fn forwarded_options(&self) -> Option<String> {
+        let probes = (self.fit.kind == Kind::Probe).then_some(("insert-probes", "true"));
+        let options = self.optimization.iter().flat_map(Optimization::plugin_options).chain(probes);
+        let escape = |(name, value)| format!("{name}={}", utf8_percent_encode(value, ESCAPED));
+        let list: Vec<_> = options.map(escape).collect();
+        (!list.is_empty()).then(|| format!("-sample-profile-file=sprof:{}", list.join(",")))
     }
 }

@@ -15,7 +15,7 @@ use sprof_hosts::Llvm;
 use super::invocation::{self, Invocation, Product};
 use super::journal::{self, Job, Output};
 use super::plan::{JOURNAL_FILE, LAUNCHERS, PLAN_FILE, Plan, WRAPPER_VARIABLE, name_of};
-use crate::flags::fit::Names;
+use crate::flags::fit::{Kind, Names};
 use crate::flags::request::{LINE_TABLES, Request, USE_LLD};
 use crate::{child, toolchain};
 
@@ -215,6 +215,10 @@ fn flags(request: &Request, invocation: &Invocation) -> Vec<String> {
             if request.optimizes() { "-Wno-error=backend-plugin" } else { LINE_TABLES }.into(),
         );
         flags.extend(request.clang_flags());
+        // Probes would bring unique names along.
+        if request.kind() == Kind::Probe && request.names() == Names::Plain {
+            flags.push("-fno-unique-internal-linkage-names".into());
+        }
     }
     if invocation.product == Product::Linked && may_use_lld(invocation) {
         let is_bitcode = |file: &PathBuf| starts_with(file, b"BC\xc0\xde");

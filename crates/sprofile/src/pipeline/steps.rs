@@ -49,6 +49,13 @@ pub struct Recording {
     /// About how many times slower the training may run; more gives more samples [default: 2]
     #[arg(long, value_name = "FACTOR", value_parser = terminal::parse_slowdown)]
     slowdown: Option<f64>,
+
+    /// What ties samples to code
+    #[arg(long, default_value_t = goal::FASTEST_KIND)]
+    kind: Kind,
+
+    #[command(flatten)]
+    plugin: plugin::Choice,
 }
 
 #[derive(clap::Args)]
@@ -68,9 +75,6 @@ pub struct Options {
     /// Exit with status 1, and keep the old profile, if a smaller share of the samples was applied
     #[arg(long, value_name = "PERCENT", value_parser = terminal::parse_percent)]
     fail_under: Option<f64>,
-
-    #[command(flatten)]
-    plugin: plugin::Choice,
 }
 
 /// Announces each step, and names it if it fails.
@@ -94,7 +98,7 @@ impl Steps {
 /// Takes the first two steps alone.
 pub fn record(subject: &mut impl Subject, recording: &Recording) -> anyhow::Result<ExitCode> {
     child::with_tidy_interrupts(|| {
-        let draft = recording.take(subject, Kind::Line, &mut Steps { started: 0, all: 2 })?;
+        let draft = recording.take(subject, &mut Steps { started: 0, all: 2 })?;
         recording.publish(&draft)?;
         let mut text = Text::default();
         recording.write_next_steps(subject, &mut text);
@@ -102,14 +106,10 @@ pub fn record(subject: &mut impl Subject, recording: &Recording) -> anyhow::Resu
     })
 }
 
-pub fn optimize(
-    subject: &mut impl Subject,
-    kind: Kind,
-    options: &Options,
-) -> anyhow::Result<ExitCode> {
-    let plugin = options.plugin.find(subject.llvm())?;
+pub fn optimize(subject: &mut impl Subject, options: &Options) -> anyhow::Result<ExitCode> {
+    let plugin = options.recording.plugin.find(subject.llvm())?;
     child::with_tidy_interrupts(|| {
-        let outcome = options.optimize(subject, kind, &plugin);
+        let outcome = options.optimize(subject, &plugin);
         let concluded = subject.conclude(matches!(outcome, Ok(ExitCode::SUCCESS)));
         outcome.and_then(|status| concluded.map(|()| status))
     })
@@ -117,15 +117,12 @@ pub fn optimize(
 
 impl Recording {
     /// Returns a draft, which replaces the user's profile only once all has gone well.
-    fn take(
-        &self,
-        subject: &mut impl Subject,
-        kind: Kind,
-        steps: &mut Steps,
-    ) -> anyhow::Result<PathBuf> {
+    fn take(&self, subject: &mut impl Subject, steps: &mut Steps) -> anyhow::Result<PathBuf> {
         toolchain::require_recorder()?;
         self.check_output()?;
-        steps.take("the build for profiling", || subject.build(Some(&goal::profiling(kind))))?;
+        let request =
+            goal::profiling(self.kind).with_prober(|| self.plugin.find(subject.llvm()))?;
+        steps.take("the build for profiling", || subject.build(Some(&request)))?;
         // The build may have put a program there.
         self.check_output()?;
         let draft = subject.folder().join("recorded.prof");
@@ -172,24 +169,20 @@ impl Recording {
 }
 
 impl Options {
-    fn optimize(
-        &self,
-        subject: &mut impl Subject,
-        kind: Kind,
-        plugin: &Path,
-    ) -> anyhow::Result<ExitCode> {
+    fn optimize(&self, subject: &mut impl Subject, plugin: &Path) -> anyhow::Result<ExitCode> {
         let reports = self.report.clone().unwrap_or_else(|| subject.folder().join("reports"));
         check_folder(&reports)
             .with_context(|| format!("cannot write reports to {}", reports.display()))?;
         let mut steps = Steps { started: 0, all: if self.measure.is_some() { 5 } else { 3 } };
-        let draft = self.recording.take(subject, kind, &mut steps)?;
+        let draft = self.recording.take(subject, &mut steps)?;
         if self.measure.is_some() {
             steps.take("the plain build", || subject.build(None))?;
         }
         let page = reports.join("report.html");
         let outcome = steps.take("the optimized build", || {
             remove_reports(&reports)?;
-            let request = goal::optimizing(&draft, None, plugin, Mode::Improved, Some(&reports))?;
+            let request =
+                goal::optimizing(&draft, None, plugin, (Mode::Improved, None), Some(&reports))?;
             subject.build(Some(&request))?;
             let outcome = Outcome::of_reports(&reports, &page)?;
             ensure!(
