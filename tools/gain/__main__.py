@@ -12,7 +12,15 @@ from tools.gain.builds import Builder
 from tools.gain.programs import PROGRAMS
 from tools.takeover import require_takeover
 
-SETTINGS = ()
+SETTINGS = (
+    "trust-counts",
+    "inline-small-callees",
+    "calibrate-entry-counts",
+    "weigh-irreducible-loops",
+    "spare-saved-registers",
+    "gather-inlined-samples",
+    "weigh-evidence",
+)
 """Those that are meant to speed up a program with a fresh profile."""
 
 
@@ -21,6 +29,7 @@ def main() -> bool:
     parts: dict[str, Callable[[], None]] = {
         "figures": lambda: tables.figures(builders),
         "time": lambda: tables.times(builders, args.rounds),
+        "compile": lambda: tables.compile_times(builders),
         "tests": lambda: tables.tests(builders),
         "stale": lambda: tables.stale(builders),
         "settings": lambda: tables.settings(builders, args.setting or SETTINGS),

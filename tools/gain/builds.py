@@ -1,10 +1,11 @@
 """Builds a program in each of the ways that are compared. Finished builds are kept."""
 
 import hashlib
-import resource
 import shutil
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tools.gain import inputs
@@ -31,23 +32,25 @@ class Build:
         found = self.tree.glob(f"target/**/release/{self.program.binary}")
         return max(found, key=lambda path: path.stat().st_mtime)
 
-    @property
-    def compile_seconds(self) -> float:
-        return float((self.folder / "seconds").read_text())
-
     def run(self, script: str, prefix: Command = (), **variables: str) -> str:
         """Run one of the program's workloads, and return what it printed."""
         variables |= {"BIN": str(self.binary.parent), "INPUTS": str(inputs.folder())}
-        return run([*prefix, "sh", "-ec", f"PATH=$BIN:$PATH; {script}"], self.tree, variables).stdout
+        command = [*prefix, "sh", "-ec", f"PATH=$BIN:$PATH; {script}"]
+        return run(command, self.tree, variables).stdout
 
     def compile(self, command: Command, env: Mapping[str, str]) -> None:
-        def seconds() -> float:
-            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-            return usage.ru_utime + usage.ru_stime
+        run([*self.stopwatch("compile"), *command], self.tree, env)
 
-        start = seconds()
-        run(command, self.tree, env)
-        (self.folder / "seconds").write_text(str(seconds() - start))
+    def stopwatch(self, name: str) -> list[str]:
+        """A prefix for commands, whose CPU time `seconds` then adds up."""
+        (log := self.folder / f"{name}.seconds").unlink(missing_ok=True)
+        return [sys.executable, "-IS", str(Path(__file__).with_name("stopwatch.py")), str(log)]
+
+    def seconds(self, name: str) -> float:
+        return sum(map(float, (self.folder / f"{name}.seconds").read_text().split()))
+
+
+Step = Callable[[Build], None]
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,15 @@ class Builder:
         return self._kept("plain", lambda build: self._compile(build, "", ""))
 
     def instrumented(self, *, is_stale: bool = False) -> Build:
+        return self._kept(f"instrumented{_age(is_stale)}", self.with_counts(is_stale=is_stale))
+
+    def sampled(self, profile: Path, *options: str) -> Build:
+        digest = self._digest(profile.read_bytes(), *map(str.encode, options))
+        return self._kept(f"sampled-{digest}", self.with_samples(profile, *options))
+
+    def with_counts(self, *, is_stale: bool = False) -> Step:
+        """The last step of instrumented PGO."""
+
         def train(build: Build) -> None:
             raw = build.folder / "raw"
             self._compile(build, f"-fprofile-generate={raw}", f"-Cprofile-generate={raw}")
@@ -66,12 +78,16 @@ class Builder:
             build.run(self.program.train)
             run([llvm("llvm-profdata"), "merge", raw, "-o", build.folder / PROFILE])
 
-        def use(build: Build) -> None:
-            profile = self._kept(f"counting{age}", train, is_older=is_stale).folder / PROFILE
-            self._compile(build, f"-fprofile-use={profile}", f"-Cprofile-use={profile}")
+        profile = self._kept(f"counting{_age(is_stale)}", train, is_older=is_stale).folder / PROFILE
+        flags = f"-fprofile-use={profile}", f"-Cprofile-use={profile}"
+        return lambda build: self._compile(build, *flags)
 
-        age = "-older" if is_stale else ""
-        return self._kept(f"instrumented{age}", use)
+    def with_samples(self, profile: Path, *options: str) -> Step:
+        """The last step of `sprofile optimize`. `options` are those of `sprofile build`."""
+        step: Command = ["build", "--profile", profile, *self.program.options, *options]
+        is_cargo = self.program.build == CARGO
+        step = ["cargo", *step] if is_cargo else [*step, "--", "sh", "-ec", self.program.build]
+        return lambda build: build.compile([self.sprofile, *step], _compilers(""))
 
     def recorded(self, *, is_older: bool = False) -> Path:
         """The profile from the first two steps of `sprofile optimize`."""
@@ -82,25 +98,18 @@ class Builder:
                 step = ["cargo", "record", *output, "--train", self.program.train]
                 run([self.sprofile, *step], build.tree, {"INPUTS": str(inputs.folder())})
                 return
-            step = ["build", "--", "sh", "-ec", self.program.build]
+            step = ["build", *self.program.options, "--", "sh", "-ec", self.program.build]
             build.compile([self.sprofile, *step], _compilers(""))
             recorder = [self.sprofile, "record", "--format=extbinary", *output, "--"]
             build.run(self.program.train, recorder)
 
-        name = f"recorded{'-older' if is_older else ''}"
-        return self._kept(name, record, is_older=is_older).folder / PROFILE
+        return self._kept(f"recorded{_age(is_older)}", record, is_older=is_older).folder / PROFILE
 
-    def sampled(self, profile: Path, *options: str) -> Build:
-        """The last step of `sprofile optimize`. `options` are those of `sprofile build`."""
-
-        def build_with_profile(build: Build) -> None:
-            step: Command = ["build", "--profile", profile, *options]
-            is_cargo = self.program.build == CARGO
-            step = ["cargo", *step] if is_cargo else [*step, "--", "sh", "-c", self.program.build]
-            build.compile([self.sprofile, *step], _compilers(""))
-
-        digest = self._digest(profile.read_bytes(), *map(str.encode, options))
-        return self._kept(f"sampled-{digest}", build_with_profile)
+    def make(self, folder: Path, step: Step, *, is_older: bool = False) -> Build:
+        build = Build(self.program, folder)
+        shutil.copytree(self._source(is_older), build.tree, symlinks=True)
+        step(build)
+        return build
 
     def _digest(self, *parts: bytes) -> str:
         tools = (self.sprofile, self.sprofile.with_name("libsprof.so"))
@@ -114,18 +123,18 @@ class Builder:
         else:
             build.compile(["sh", "-ec", self.program.build], _compilers(clang_flag))
 
-    def _kept(self, name: str, fill: Callable[[Build], None], *, is_older: bool = False) -> Build:
-        def copy_and_fill(folder: Path) -> None:
-            build = Build(self.program, folder)
-            shutil.copytree(self._source(is_older), build.tree, symlinks=True)
-            fill(build)
-
-        return Build(self.program, kept(f"gain/{self.program.name}/{name}", copy_and_fill))
+    def _kept(self, name: str, step: Step, *, is_older: bool = False) -> Build:
+        fill = partial(self.make, step=step, is_older=is_older)
+        return Build(self.program, kept(f"gain/{self.program.name}/{name}", fill))
 
     def _source(self, is_older: bool) -> Path:
         fetch = (is_older and self.program.fetch_older) or self.program.fetch
-        name = f"gain/{self.program.name}/source{'-older' if is_older else ''}"
+        name = f"gain/{self.program.name}/source{_age(is_older)}"
         return kept(name, lambda folder: fetch(folder / "tree")) / "tree"
+
+
+def _age(is_older: bool) -> str:
+    return "-older" if is_older else ""
 
 
 def _compilers(flag: str) -> dict[str, str]:

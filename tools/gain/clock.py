@@ -1,15 +1,16 @@
-"""The CPU time of trials, as ratios with a confidence interval."""
+"""The CPU time of trials and of builds."""
 
 import math
+import os
 import statistics
-import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tools.gain.builds import Build
+from tools.gain.builds import Build, Builder, Step
 
-_STOPWATCH = Path(__file__).with_name("stopwatch.py")
 _CONFIDENCE = 0.95
 
 
@@ -46,7 +47,18 @@ def against_last(builds: Sequence[Build], rounds: int) -> list[Ratio]:
 
 
 def _seconds(build: Build) -> float:
-    log = build.folder / "trial-seconds"
-    log.unlink(missing_ok=True)
-    build.run(build.program.trial, RUN=f"{sys.executable} -IS {_STOPWATCH} {log}")
-    return sum(map(float, log.read_text().split()))
+    build.run(build.program.trial, RUN=" ".join(build.stopwatch("trial")))
+    return build.seconds("trial")
+
+
+def compile_seconds(builder: Builder, steps: Sequence[Step]) -> list[float]:
+    """The builds share one core at the same time, and so meet the same noise."""
+    core = min(os.sched_getaffinity(0))
+
+    def seconds(step: Step) -> float:
+        os.sched_setaffinity(0, {core})
+        with TemporaryDirectory() as folder:
+            return builder.make(Path(folder), step).seconds("compile")
+
+    with ThreadPoolExecutor(len(steps)) as pool:
+        return list(pool.map(seconds, steps))

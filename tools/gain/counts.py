@@ -1,4 +1,4 @@
-"""What a build executes on its trial, as callgrind counts it."""
+"""What a build executes on its trial, as valgrind counts it."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from tools.toolchain import llvm, run
 
 # The cache of a current x86 core, whatever the machine has.
 _CALLGRIND = (
-    "valgrind -q --tool=callgrind --collect-jumps=yes --dump-instr=yes --dump-line=no"
+    "--collect-jumps=yes --dump-instr=yes --dump-line=no"
     " --cache-sim=yes --I1=32768,8,64 --D1=32768,8,64 --LL=8388608,16,64"
 )
 
@@ -31,19 +31,29 @@ class Counts:
 
 def of(build: Build) -> Counts:
     """The profiles of the run stay in the build's `callgrind` folder."""
-    saved = build.folder / "counts.json"
+    return _saved(build, "callgrind", _CALLGRIND)
+
+
+def quick(build: Build) -> Counts:
+    """Without branches and misses. Cachegrind counts a few more instructions than callgrind."""
+    return _saved(build, "cachegrind", "--cache-sim=no")
+
+
+def _saved(build: Build, tool: str, options: str) -> Counts:
+    saved = build.folder / f"{tool}.json"
     if not saved.exists():
-        saved.write_text(json.dumps(asdict(_count(build))))
+        saved.write_text(json.dumps(asdict(_count(build, tool, options))))
     return Counts(**json.loads(saved.read_text()))
 
 
-def _count(build: Build) -> Counts:
-    folder = build.folder / "callgrind"
+def _count(build: Build, tool: str, options: str) -> Counts:
+    folder = build.folder / tool
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     # Valgrind gives up on the DWARF 5 that clang writes.
     run([llvm("llvm-strip"), "--strip-debug", build.binary])
-    output = build.run(build.program.trial, RUN=f"{_CALLGRIND} --callgrind-out-file={folder}/%p")
+    valgrind = f"valgrind -q --tool={tool} {options} --{tool}-out-file={folder}/%p"
+    output = build.run(build.program.trial, RUN=valgrind)
     totals = sum((_totals(file.read_text().splitlines()) for file in folder.iterdir()), Counter())
     digest = hashlib.sha256(output.encode()).hexdigest()
     return Counts(totals["Ir"], totals["taken"], totals["I1mr"], code_bytes(build.binary), digest)
@@ -54,8 +64,10 @@ def _totals(lines: Iterable[str]) -> Counter[str]:
     for line in lines:
         if line.startswith("events:"):
             events = line.split()[1:]
-        elif line.startswith("totals:"):
-            totals.update(dict(zip(events, map(int, line.split()[1:]), strict=False)))
+        elif line.startswith(("summary:", "totals:")):
+            # Callgrind writes both, and the later one is exact.
+            for event, count in zip(events, line.split()[1:], strict=False):
+                totals[event] = int(count)
         elif line.startswith(("jump=", "jcnd=", "calls=")):
             # A conditional jump has "taken/executed".
             totals["taken"] += int(line.partition("=")[2].split()[0].partition("/")[0])

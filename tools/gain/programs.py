@@ -4,6 +4,7 @@ Commands are for the shell, in the program's folder. `$CC` and `$CXX` are the co
 the folder of `inputs.py`, and `$BIN` holds a Rust program. `$RUN` starts the process to measure.
 """
 
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ class Program:
     """Another workload than the training. All builds must print the same for it."""
     tests: str | None = None
     fetch_older: Fetch | None = None
+    options: tuple[str, ...] = ()
+    """For `sprofile build`."""
     is_held_out: bool = False
     """No setting was chosen by this program's figures."""
 
@@ -81,7 +84,10 @@ regex-lite = "={regex}"
 
 
 def _ripgrep(tree: Path) -> None:
-    shutil.copytree(CrateFolder("ripgrep", "14.1.1", ".").fetch(), tree)
+    """A crate without a library can be no dependency, but to ask about it unpacks it too."""
+    run(["cargo", "info", "ripgrep@14.1.1"], tree.parent)
+    home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
+    shutil.copytree(next(home.glob("registry/src/*/ripgrep-14.1.1")), tree)
     with (tree / "Cargo.toml").open("a") as manifest:
         manifest.write("\n[workspace]\n")
     run(["cargo", "fetch"], tree)
@@ -182,6 +188,7 @@ PROGRAMS = (
         trial="sh $INPUTS/redis.sh trial",
         tests="./runtest --clients 1"
         + "".join(f" --single unit/type/{it}" for it in ("string", "incr", "hash", "set", "zset")),
+        options=("--prebuilt=deps",),
         is_held_out=True,
     ),
     Program(

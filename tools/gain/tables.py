@@ -5,6 +5,7 @@ from statistics import geometric_mean
 
 from tools.gain import clock, counts
 from tools.gain.builds import Build, Builder
+from tools.gain.counts import Counts
 from tools.toolchain import ToolError
 
 BUILDS: dict[str, Callable[[Builder], Build]] = {
@@ -34,33 +35,34 @@ def _groups(builders: Sequence[Builder]) -> dict[str, list[Builder]]:
     return {name: group for name, group in groups.items() if group}
 
 
-def _instructions(builder: Builder, build: Build) -> int:
-    if counts.of(build).output != counts.of(builder.plain()).output:
+def _checked(builder: Builder, build: Build, count: Callable[[Build], Counts]) -> Counts:
+    if count(build).output != count(builder.plain()).output:
         raise ToolError(f"{build.binary} prints another result than the plain build")
-    return counts.of(build).instructions
+    return count(build)
 
 
-def _share(builder: Builder, build: Build, of: Build) -> str:
-    """Of the instructions that the build `of` saves, the share that `build` saves."""
-    plain, ours, theirs = (_instructions(builder, it) for it in (builder.plain(), build, of))
+def _instructions(builder: Builder, build: Build) -> int:
+    return _checked(builder, build, counts.quick).instructions
+
+
+def _costs(builder: Builder, build: Build) -> list[int]:
+    of = _checked(builder, build, counts.of)
+    return [of.instructions, of.taken_branches, of.cache_misses, of.code_bytes]
+
+
+def _share(plain: int, ours: int, theirs: int) -> str:
     return f"{(plain - ours) / (plain - theirs):.0%}" if theirs < plain else "no gain to share"
 
 
-def _costs(builder: Builder, build: Build) -> list[float]:
-    of = counts.of(build)
-    counted = (_instructions(builder, build), of.taken_branches, of.cache_misses, of.code_bytes)
-    return [*counted, build.compile_seconds]
-
-
-_COSTS = ("Instructions", "Taken branches", "I1 misses", "Code", "Compile time")
+_COSTS = ("Instructions", "Taken branches", "I1 misses", "Code")
 
 
 def figures(builders: Sequence[Builder]) -> None:
     _header("Program", "Build", *_COSTS, "Share of instrumented PGO's gain")
     for builder in builders:
-        for index, (name, make) in enumerate(BUILDS.items()):
-            build = make(builder)
-            instructions, taken, misses, code, seconds = _costs(builder, build)
+        rows = [_costs(builder, make(builder)) for make in BUILDS.values()]
+        for index, (name, row) in enumerate(zip(BUILDS, rows, strict=True)):
+            instructions, taken, misses, code = row
             is_sampled = 0 < index < len(BUILDS) - 1
             _row(
                 "" if index else builder.program.name,
@@ -69,8 +71,7 @@ def figures(builders: Sequence[Builder]) -> None:
                 f"{taken / 1e6:,.1f} M",
                 f"{misses / 1e3:,.0f} k",
                 f"{code / 1e3:,.0f} kB",
-                f"{seconds:.0f} s",
-                _share(builder, build, builder.instrumented()) if is_sampled else "",
+                _share(rows[0][0], instructions, rows[-1][0]) if is_sampled else "",
             )
     _header("Programs", "sprof against", *_COSTS)
     for label, group in _groups(builders).items():
@@ -94,6 +95,17 @@ def times(builders: Sequence[Builder], rounds: int) -> None:
         _row(label, *(str(clock.Ratio.geometric_mean(it)) for it in columns))
 
 
+def compile_times(builders: Sequence[Builder]) -> None:
+    _header("CPU time of the optimized build", "sprof", "Instrumented", "Change")
+    ratios = []
+    for builder in builders:
+        steps = builder.with_samples(builder.recorded()), builder.with_counts()
+        ours, theirs = clock.compile_seconds(builder, steps)
+        ratios.append(ours / theirs)
+        _row(builder.program.name, f"{ours:.1f} s", f"{theirs:.1f} s", _change(ratios[-1:]))
+    _row("all", "", "", _change(ratios))
+
+
 def stale(builders: Sequence[Builder]) -> None:
     _header("Program", "sprof", "Share of its gain", "Instrumented", "Share of its gain")
     for builder in (it for it in builders if it.program.fetch_older):
@@ -102,8 +114,10 @@ def stale(builders: Sequence[Builder]) -> None:
             (builder.instrumented(is_stale=True), builder.instrumented()),
         )
         cells = []
-        for old, fresh in pairs:
-            cells += [f"{_instructions(builder, old) / 1e6:,.1f} M", _share(builder, old, fresh)]
+        plain = _instructions(builder, builder.plain())
+        for pair in pairs:
+            old, fresh = (_instructions(builder, build) for build in pair)
+            cells += [f"{old / 1e6:,.1f} M", _share(plain, old, fresh)]
         _row(builder.program.name, *cells)
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tools import debian
 from tools.matching import builds
-from tools.store import kept
 from tools.real.crates import CrateFolder
+from tools.store import kept
 from tools.toolchain import llvm, run
 
 DRIVERS = Path(__file__).with_name("drivers")

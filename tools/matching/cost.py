@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from tools.matching import builds, loaders
-from tools.store import kept
 from tools.quality.cache import file_digest
+from tools.store import kept
 from tools.toolchain import Command, llvm, run
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tools.matching.builds import PROGRAM
 from tools.matching.corpora import Release
-from tools.store import kept
 from tools.quality.cache import file_digest
+from tools.store import kept
 from tools.toolchain import run
 
 _LOCATED = re.compile(r"( +)\d+(?:\.\d+)?: (?:(\d+)(?: .*)?|(.+):\d+)")

@@ -4,7 +4,6 @@
   exact        the overlap of 10 s of recording with callgrind's counts of the same binary
   calls        the counts of two equally called functions, one far dearer, in a threaded program
   threads      the rate of samples among very many threads, and in brief ones
-  gain         the share of instrumented PGO's gain over -O2 that a recorded profile yields
   rust         the whole loop on a Rust program; rustc has to be built on LLVM 22
 
 These take long, and run only if --part names them. Redis comes from Debian's sources.
@@ -20,9 +19,9 @@ from pathlib import Path
 
 from tools import takeover, toolchain
 from tools.real.programs import EXAMPLES, PROGRAMS, find_subjects
-from tools.recording import accuracy, calls, cost, gain, memory, rust, server, threads
+from tools.recording import accuracy, calls, cost, memory, rust, server, threads
 
-PARTS = ("cost", "exact", "calls", "threads", "gain", "rust")
+PARTS = ("cost", "exact", "calls", "threads", "rust")
 LONG_PARTS = ("server", "server-gain", "memory")
 KINDS = ("line", "probe", "cs", "preinlined")
 
@@ -57,7 +56,6 @@ def main() -> bool:
         "exact": lambda: accuracy.measure(subjects, sprofile, runs, scratch),
         "calls": lambda: calls.measure(sprofile, runs, scratch),
         "threads": lambda: threads.measure(sprofile, runs, scratch),
-        "gain": lambda: gain.measure(subjects, kinds, plugin, runs, scratch),
         "server": lambda: server.measure_loss(plugin, scratch),
         "server-gain": lambda: server.measure_gain(plugin, scratch),
         "memory": lambda: memory.measure(subjects[0], sprofile, scratch),

@@ -13,8 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools import takeover
-from tools.matching import debian
+from tools import debian, takeover
 from tools.quality import cache
 from tools.toolchain import Command, ToolError, run
 

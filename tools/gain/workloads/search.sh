@@ -14,6 +14,6 @@ if [ "$1" = train ]; then
     done
 else
     search -n -B1 'size_t \w+\(' zstd/lib
-    search --json -i 'window|offset' zstd/lib
+    search --json -i 'window|offset' zstd/lib | grep -v '"elapsed"'
     search -o -r "\$1" '(\w+)->\w+' -g '*.c' zstd/programs
 fi
