@@ -139,7 +139,6 @@ PROGRAMS = (
         train="for i in $(seq 25); do build/src/cmark $INPUTS/train.md; done",
         trial="$RUN build/src/cmark $INPUTS/trial.md",
         tests="python3 test/spec_tests.py --spec test/spec.txt --program build/src/cmark",
-        fetch_older=_debian("cmark", "0.29.0", "bullseye"),
     ),
     Program(
         "bzip2",
@@ -175,7 +174,7 @@ PROGRAMS = (
         "python",
         train="./python -S $INPUTS/interpret.py train",
         trial="PYTHONHASHSEED=1 $RUN ./python -S $INPUTS/interpret.py trial",
-        tests="./python -m test test_grammar test_dict test_list test_set test_long test_unicode"
+        tests="env --default-signal ./python -m test test_grammar test_dict test_list test_set test_long test_unicode"
         " test_generators test_descr test_re test_json test_exceptions test_sort",
         is_held_out=True,
     ),

@@ -20,6 +20,7 @@ mod survey;
 pub use binding::{Binding, Records};
 pub use location_map::LocationMap;
 pub use matches::{Match, Matcher, Matches, NameChange};
+pub use stem::plain_names;
 pub use survey::{
     Callee, Code, CxxName, FunctionId, Linkage, Site, SourceFunction, Survey, SurveyedFunction,
 };

@@ -74,6 +74,12 @@ impl<'a> Stem<'a> {
     }
 }
 
+/// What `symbol` may be called in a build that does not make the names of static functions unique.
+pub fn plain_names(symbol: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let stem = Stem::of(symbol);
+    [stem.name].into_iter().chain(stem.c_name())
+}
+
 /// Splits off an identifier that is mangled as its length and its text.
 pub(crate) fn split_identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let (length, rest) = text.split_at(text.find_not_byteset(b"0123456789")?);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sprof_profile::{SuffixPolicy, Traits};
+use sprof_matching::plain_names;
 use sprof_writer::Name;
 
 use crate::binary::source_name;
@@ -15,13 +15,9 @@ pub fn list<'a>(symbols: impl Iterator<Item = (&'a [u8], bool)>) -> BTreeSet<Nam
     let (mut sampled, mut unsampled) = (BTreeSet::new(), BTreeSet::new());
     for (symbol, is_sampled) in symbols {
         let names = if is_sampled { &mut sampled } else { &mut unsampled };
-        names.extend([source_name(symbol), plain_name(symbol)]);
+        names.extend(plain_names(symbol).chain([source_name(symbol)]));
     }
     unsampled.difference(&sampled).copied().map(Name::from).collect()
-}
-
-fn plain_name(symbol: &[u8]) -> &[u8] {
-    Traits::default().canonical(symbol, SuffixPolicy::Selected)
 }
 
 #[cfg(test)]
@@ -35,10 +31,10 @@ mod tests {
             ("usage", false),
             ("init.__uniq.1", true),
             ("init.__uniq.2", false),
-            ("fail.__uniq.3.llvm.7", false),
+            ("_ZL4failv.__uniq.3.llvm.7", false),
         ];
         let listed = list(symbols.iter().map(|&(name, ran)| (name.as_bytes(), ran)));
-        let expected = ["fail", "fail.__uniq.3", "init.__uniq.2", "usage"];
+        let expected = ["_ZL4failv", "_ZL4failv.__uniq.3", "fail", "init.__uniq.2", "usage"];
         assert_eq!(listed, expected.map(|name| name.as_bytes().into()).into());
     }
 }

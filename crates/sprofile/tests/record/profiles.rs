@@ -1,5 +1,6 @@
 //! The profiles are of the right kind and the right code, and count executions.
 
+use sprof_profile::{ProfileFile, ReadOptions};
 use sprof_writer::Note;
 
 use crate::studio::{LINES, PROBES, PROFILE, PROGRAMS, Run, SPROFILE, Studio};
@@ -45,9 +46,8 @@ fn every_kind_guides_a_compile() {
 fn a_good_recording_lists_the_functions_that_never_ran_and_a_merge_keeps_them() {
     let studio = Studio::with("contexts");
     let listed = || {
-        let options = ["show", "--sample", "--show-prof-sym-list", PROFILE];
-        let shown = studio.run_llvm("llvm-profdata", &options);
-        ["never", "leaf"].map(|name| shown.lines().any(|line| line == name))
+        let file = ProfileFile::open(&studio.path(PROFILE), &ReadOptions::default()).unwrap();
+        ["never", "leaf"].map(|name| file.lists_symbol(name.as_bytes()))
     };
     studio.record(&["--format", "extbinary", "./contexts"]).succeeded();
     let note = Note::read(&studio.path(PROFILE)).unwrap();
