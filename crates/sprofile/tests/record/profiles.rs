@@ -49,7 +49,7 @@ fn a_good_recording_lists_the_functions_that_never_ran_and_a_merge_keeps_them() 
         let file = ProfileFile::open(&studio.path(PROFILE), &ReadOptions::default()).unwrap();
         ["never", "leaf"].map(|name| file.lists_symbol(name.as_bytes()))
     };
-    studio.record(&["--format", "extbinary", "./contexts"]).succeeded();
+    studio.record(&["--format=extbinary", "--slowdown=10", "./contexts"]).succeeded();
     let note = Note::read(&studio.path(PROFILE)).unwrap();
     let expected = [note.sampling_error <= Note::GOOD_ERROR, false];
     assert_eq!(listed(), expected);
