@@ -174,8 +174,9 @@ PROGRAMS = (
         "python",
         train="./python -S $INPUTS/interpret.py train",
         trial="PYTHONHASHSEED=1 $RUN ./python -S $INPUTS/interpret.py trial",
-        tests="env --default-signal ./python -m test test_grammar test_dict test_list test_set test_long test_unicode"
-        " test_generators test_descr test_re test_json test_exceptions test_sort",
+        tests="env --default-signal ./python -m test test_grammar test_dict test_list test_set"
+        " test_long test_unicode test_generators test_descr test_re test_json test_exceptions"
+        " test_sort",
         is_held_out=True,
     ),
     Program(
