@@ -101,15 +101,27 @@ fn call_probe<'ir>(call: Call<'_, 'ir>) -> Option<(DebugLocation<'ir>, CallProbe
 }
 
 pub fn remove<'ir>(module: Module<'ir>, bodies: &mut Bodies<'ir>, removal: ProbeRemoval) {
-    for function in module.functions().filter(|_| removal != ProbeRemoval::OfDescriptors) {
-        bodies.erase_calls(function, |call| call.is_block_probe());
-        for call in bodies.of(function).calls().filter(|_| removal == ProbeRemoval::All) {
-            if let Some((location, probe)) = call_probe(call) {
-                call.set_location(location.with_discriminator(probe.base_discriminator()));
-            }
+    match removal {
+        ProbeRemoval::OfDescriptors => module.erase_named_metadata(DESCRIPTORS),
+        ProbeRemoval::OfBlocks => remove_block_probes(module, bodies),
+        ProbeRemoval::All => {
+            remove_block_probes(module, bodies);
+            remove_call_probes(module, bodies);
+            module.erase_named_metadata(DESCRIPTORS);
         }
     }
-    if removal != ProbeRemoval::OfBlocks {
-        module.erase_named_metadata(DESCRIPTORS);
+}
+
+fn remove_block_probes<'ir>(module: Module<'ir>, bodies: &mut Bodies<'ir>) {
+    for function in module.functions() {
+        bodies.erase_calls(function, |call| call.is_block_probe());
+    }
+}
+
+fn remove_call_probes<'ir>(module: Module<'ir>, bodies: &Bodies<'ir>) {
+    for call in module.functions().flat_map(|function| bodies.of(function).calls()) {
+        if let Some((location, probe)) = call_probe(call) {
+            call.set_location(location.with_discriminator(probe.base_discriminator()));
+        }
     }
 }
