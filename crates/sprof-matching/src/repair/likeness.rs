@@ -36,9 +36,7 @@ impl Likeness {
         let mut likeness = Self { present_lines: new.lines().count() as u32, ..Self::default() };
         let mut has_stray_call = false;
         for line in old.lines() {
-            let places = line
-                .iter()
-                .map(|slot| moves.map_or(Some(slot.location), |it| it.present(slot.location)));
+            let places = line.iter().map(|slot| slot.present_location(moves));
             let now = places
                 .clone()
                 .flatten()

@@ -65,10 +65,8 @@ impl<'a> Pairing<'_, 'a> {
             let Some(old) = self.profiled_shape(self.profile_name(caller)) else { continue };
             let moves = self.moves(caller, (&old.shape, old.checksum), &new);
             for slot in &old.shape.0 {
-                let location =
-                    moves.as_ref().map_or(Some(slot.location), |it| it.present(slot.location));
-                let callees =
-                    location.and_then(|it| new.at(it)).into_iter().flat_map(|slot| &slot.callees);
+                let now = new.successor_of(slot, moves.as_ref());
+                let callees = now.into_iter().flat_map(|slot| &slot.callees);
                 for &id in callees.filter_map(|name| unknown.get(name)) {
                     let unclaimed = slot.callees.iter().filter(|&&name| !self.is_claimed(name));
                     leads.extend(unclaimed.map(|&name| ((id, name), SAME_CALL)));

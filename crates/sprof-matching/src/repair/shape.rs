@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use sprof_profile::{Location, Name};
 
-use crate::Callee;
 use crate::location_map::is_inside_function;
+use crate::{Callee, LocationMap};
 
 /// All that one location holds.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,11 @@ pub(super) struct Slot<'a> {
 impl Slot<'_> {
     pub fn shares_callee(&self, other: &Self) -> bool {
         self.callees.iter().any(|callee| other.callees.contains(callee))
+    }
+
+    /// Where a profiled slot is now. `moves` is None for a function that was not edited.
+    pub fn present_location(&self, moves: Option<&LocationMap>) -> Option<Location> {
+        moves.map_or(Some(self.location), |moves| moves.present(self.location))
     }
 }
 
@@ -76,6 +81,11 @@ impl<'a> Shape<'a> {
             .binary_search_by_key(&location, |slot| slot.location)
             .ok()
             .map(|index| &self.0[index])
+    }
+
+    /// What has become of a profiled slot.
+    pub fn successor_of(&self, slot: &Slot, moves: Option<&LocationMap>) -> Option<&Slot<'a>> {
+        self.at(slot.present_location(moves)?)
     }
 
     pub fn line(&self, offset: u32) -> &[Slot<'a>] {
