@@ -80,7 +80,7 @@ impl Symbolizer {
         }
         // A short recording misses functions that matter.
         if counts.sampling_error <= Note::GOOD_ERROR {
-            result.draft.symbols = unsampled_symbols(&maps, &activities);
+            result.draft.symbols = unsampled_symbols(&maps, &activities, &result.draft);
         }
         result
     }
@@ -115,13 +115,16 @@ impl Symbolizer {
 fn unsampled_symbols(
     maps: &BTreeMap<BinaryId, SourceMap>,
     activities: &Activities,
+    draft: &Draft,
 ) -> BTreeSet<Name> {
     let sampled = &BTreeSet::from_iter(activities.keys().map(|(routine, _)| *routine));
-    unsampled::list(maps.iter().flat_map(|(&binary, map)| {
+    let symbols = maps.iter().flat_map(|(&binary, map)| {
         map.binary.functions.iter().flat_map(move |(id, function)| {
             function.symbols.iter().map(move |it| (&**it, sampled.contains(&(binary, id))))
         })
-    }))
+    });
+    // A function has also run if only its inlined copies have.
+    unsampled::list(symbols.chain(draft.sampled_names().into_iter().map(|name| (&**name, true))))
 }
 
 /// What of a binary's counts is not in its profile. `weight` is the sum of all counts.

@@ -53,6 +53,17 @@ impl Draft {
         self.functions.values_mut().for_each(|samples| samples.scale(factor));
     }
 
+    /// The functions that have samples of their own, or within a caller. Some come several times.
+    pub fn sampled_names(&self) -> Vec<&Name> {
+        let roots = self.functions.iter().map(|(context, samples)| (&context.function, samples));
+        let (mut pending, mut names) = (Vec::from_iter(roots), Vec::new());
+        while let Some((name, samples)) = pending.pop() {
+            names.extend((samples.total > 0).then_some(name));
+            pending.extend(samples.inlinees.iter().map(|((_, name), samples)| (name, samples)));
+        }
+        names
+    }
+
     pub fn total(&self) -> u64 {
         self.functions.values().map(|samples| samples.total).fold(0, u64::saturating_add)
     }
@@ -67,5 +78,21 @@ impl Draft {
         }
         let largest = largest.into_values().max().unwrap_or(0);
         largest.div_ceil(u32::MAX.into()).next_power_of_two()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_is_sampled_if_any_of_its_inlined_copies_is() {
+        let [main, warm, idle] = ["main", "warm", "idle"].map(|it| Name::from(it.as_bytes()));
+        let (mut samples, call) = (Samples { total: 5, ..Samples::default() }, Location::new(1, 0));
+        samples.inlinee(call, &idle);
+        samples.inlinee(call, &warm).total = 5;
+        let mut draft = Draft::default();
+        draft.add(main.clone().into(), samples);
+        assert_eq!(draft.sampled_names(), [&main, &warm]);
     }
 }
