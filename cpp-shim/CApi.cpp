@@ -1,4 +1,4 @@
-// The functions of llvm-c/Core.h that the Rust side calls.
+// The functions of LLVM's C API that the Rust side calls.
 //
 // A statically linked host has only those object files of LLVM that it uses
 // itself, and none uses the C API. These definitions are private to the plugin
@@ -8,7 +8,9 @@
 #include "Shim.h"
 
 #include "llvm-c/Core.h"
+#include "llvm-c/DebugInfo.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -363,4 +365,8 @@ void LLVMGetNamedMetadataOperands(LLVMModuleRef M, const char *Name,
 void LLVMAddNamedMetadataOperand(LLVMModuleRef M, const char *Name,
                                  LLVMValueRef Node) {
   unwrap(M)->getOrInsertNamedMetadata(Name)->addOperand(nodeIn(Node));
+}
+
+LLVMBool LLVMStripModuleDebugInfo(LLVMModuleRef M) {
+  return StripDebugInfo(*unwrap(M));
 }

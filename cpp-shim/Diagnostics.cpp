@@ -52,6 +52,13 @@ OptimizationRemarkEmitter *LLVMSprofGetRemarkEmitter(SprofAnalyses *A,
       *unwrap<Function>(F));
 }
 
+/// Of any pass.
+bool LLVMSprofEmitsRemarks(LLVMModuleRef M) {
+  LLVMContext &Context = unwrap(M)->getContext();
+  return Context.getLLVMRemarkStreamer() ||
+         Context.getDiagHandlerPtr()->isAnyRemarkEnabled();
+}
+
 bool LLVMSprofAreRemarksEnabled(OptimizationRemarkEmitter *Remarks) {
   return Remarks->enabled();
 }

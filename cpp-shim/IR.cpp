@@ -34,6 +34,11 @@ void LLVMSprofGetSymbolTableFunctions(LLVMModuleRef M,
       push(Out, wrap(Entry.getValue()));
 }
 
+bool LLVMSprofEmitsDebugInfo(LLVMModuleRef M) {
+  // This range skips the units that only track locations.
+  return !unwrap(M)->debug_compile_units().empty();
+}
+
 void LLVMSprofEraseNamedMetadata(LLVMNamedMDNodeRef Node) {
   unwrap(Node)->eraseFromParent();
 }

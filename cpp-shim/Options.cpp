@@ -95,6 +95,10 @@ void LLVMSprofSetBoolOption(cl::Option *Option, bool Value) {
   valueOf<bool>(Option) = Value;
 }
 
+void LLVMSprofSetIntOption(cl::Option *Option, int Value) {
+  valueOf<int>(Option) = Value;
+}
+
 void LLVMSprofSetUnsignedOption(cl::Option *Option, unsigned Value) {
   valueOf<unsigned>(Option) = Value;
 }

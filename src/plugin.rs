@@ -89,6 +89,7 @@ unsafe extern "C" fn take_over(builder: *mut ffi::PassBuilder) {
     if !unsafe { ffi::LLVMSprofTakeOver(builder, &HOOKS) } {
         refuse("this host has no pass instrumentation, so its own passes cannot be replaced");
     }
+    refuse_on_panic(settings::steering::steer_pipeline);
     // SAFETY: as above.
     let request_probes = || unsafe { ffi::LLVMSprofRequestProbes(builder, after_probes) };
     if refuse_on_panic(settings::insert_probes) && !request_probes() {

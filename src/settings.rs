@@ -7,6 +7,7 @@ mod forwarded;
 mod host;
 mod mode;
 mod stale;
+pub mod steering;
 
 use std::path::{Path, PathBuf};
 
@@ -28,8 +29,6 @@ const INSERT_PROBES: &str = "sprof-insert-probes";
 const REPORT: &str = "sprof-report";
 const TRIGGER_PANIC: &str = "sprof-trigger-panic";
 
-/// What the first use of a callee-saved register costs, where 16,384 is one spill for each call.
-const SAVED_REGISTER_COST: u32 = 8192;
 /// The most instructions of a callee that is small, before it has been optimized.
 const SMALL_CALLEE: u32 = 40;
 
@@ -115,6 +114,10 @@ pub struct Settings {
     /// The largest cutoff that the summary must have an entry for.
     pub summary_cutoff: i32,
     pub remove_probes: Option<ProbeRemoval>,
+    /// A function that the profile does not mention needs no probes, here or in a link.
+    pub remove_idle_probes: bool,
+    /// Source locations go after the annotation, unless something else is known to need them.
+    pub remove_locations: bool,
     /// Later passes treat the counts as those of an instrumented profile.
     pub as_instrumented: bool,
     /// Orders the callees of a context, unless their GUIDs do.
@@ -164,6 +167,8 @@ pub struct Accuracy {
     pub full: bool,
     /// Only if it is in the profile's symbol list.
     pub for_listed_symbols: bool,
+    /// The loops of such a listed function may still matter.
+    pub warm_loops: bool,
 }
 
 pub struct Annotation {
@@ -242,25 +247,12 @@ fn is_precise(traits: Traits) -> bool {
     traits.context_sensitive || traits.pre_inlined || traits.probe_based
 }
 
-/// Sets the defaults that passes after ours read, for the rest of the process, as LLVM does.
-pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
-    if is_precise(traits) {
-        flag("use-iterative-bfi-inference").set_default(true);
-        flag("sample-profile-use-profi").set_default(true);
-    }
-    if is_precise(traits) || improvements.ext_tsp_layout {
-        flag("enable-ext-tsp-block-placement").set_default(true);
-    }
-    if improvements.spare_saved_registers {
-        flag("regalloc-csr-first-time-cost").set_default(SAVED_REGISTER_COST);
-    }
-}
-
 impl Settings {
     pub fn resolve(request: &LoaderRequest, traits: Traits, improvements: Improvements) -> Self {
         let (order, solver) = (Order::resolve(), Solver::resolve(traits, improvements));
         let inlining = Inlining::resolve(request, traits, improvements);
         let cutoff = |name| flag::<i32>(name).get();
+        let is_flow_sensitive = flag("enable-fs-discriminator").get();
         // In module order, the callee may have been annotated by the time of the merge.
         let merges =
             !matches!(order, Order::Module { .. }) && flag("sample-profile-merge-inlinee").get();
@@ -270,10 +262,14 @@ impl Settings {
                 .max(cutoff("profile-summary-cutoff-cold")),
             remove_probes: ProbeRemoval::resolve(request.phase, improvements)
                 .filter(|_| traits.probe_based),
+            remove_idle_probes: improvements.omit_probe_sections && traits.probe_based,
+            // The code generator applies a flow-sensitive profile once more.
+            remove_locations: improvements.omit_line_tracking
+                && !(request.phase.is_pre_link() || is_flow_sensitive),
             // Before a link, LLVM holds back the inlining that the counts would steer.
             as_instrumented: improvements.trust_counts && !request.phase.is_pre_link(),
             context_hash: HOST.orders_contexts_by_string_hash.then_some(string_hash),
-            raw_discriminators: flag("enable-fs-discriminator").get(),
+            raw_discriminators: is_flow_sensitive,
             weighing: Weighing {
                 intrinsics: improvements.weigh_intrinsics,
                 calls_by_entries: improvements.inline_small_callees,
@@ -284,6 +280,7 @@ impl Settings {
             accuracy: Accuracy {
                 full: flag("profile-sample-accurate").get(),
                 for_listed_symbols: flag("profile-accurate-for-symsinlist").get(),
+                warm_loops: improvements.warm_unsampled_loops,
             },
             not_inlined: if merges { NotInlined::Merge } else { NotInlined::CountCalls },
             annotation: Annotation::resolve(

@@ -221,6 +221,7 @@ unsafe extern "C" {
     pub fn LLVMSprofIsOptionExplicit(option: *mut CommandLineOption) -> bool;
     pub fn LLVMSprofGetIntegerOption(option: *mut CommandLineOption, ty: OptionType) -> u64;
     pub fn LLVMSprofGetStringOption<'a>(option: *mut CommandLineOption) -> Bytes<'a>;
+    pub fn LLVMSprofSetIntOption(option: *mut CommandLineOption, value: i32);
     pub fn LLVMSprofSetUnsignedOption(option: *mut CommandLineOption, value: u32);
     pub fn LLVMSprofSetBoolOption(option: *mut CommandLineOption, value: bool);
     pub safe fn LLVMSprofRegisterBoolOption(name: Bytes<'static>, help: Bytes<'static>);
@@ -232,6 +233,7 @@ unsafe extern "C" {
 
     // IR.cpp
     pub fn LLVMSprofGetSymbolTableFunctions(module: LLVMModuleRef, out: Sink<LLVMValueRef>);
+    pub fn LLVMSprofEmitsDebugInfo(module: LLVMModuleRef) -> bool;
     pub fn LLVMSprofEraseNamedMetadata(node: LLVMNamedMDNodeRef);
     pub fn LLVMSprofGetInstructionCount(function: LLVMValueRef) -> u32;
     pub fn LLVMSprofHasEntryCount(function: LLVMValueRef) -> bool;
@@ -340,6 +342,7 @@ unsafe extern "C" {
         analyses: *mut Analyses,
         function: LLVMValueRef,
     ) -> *mut RemarkEmitter;
+    pub fn LLVMSprofEmitsRemarks(module: LLVMModuleRef) -> bool;
     pub fn LLVMSprofAreRemarksEnabled(remarks: *mut RemarkEmitter) -> bool;
     pub fn LLVMSprofEmitRemark(
         remarks: *mut RemarkEmitter,

@@ -14,8 +14,8 @@ use llvm_sys::core::{
 };
 use llvm_sys::prelude::{LLVMModuleRef, LLVMNamedMDNodeRef, LLVMValueRef};
 
-use super::Function;
 use super::ffi::{self, Bytes};
+use super::{Bodies, Function};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
@@ -81,6 +81,22 @@ impl<'ir> Module<'ir> {
     fn named_metadata(self, name: &str) -> LLVMNamedMDNodeRef {
         // SAFETY: the module is live, and the name comes with its size.
         unsafe { LLVMGetNamedMetadata(self.0, name.as_ptr().cast(), name.len()) }
+    }
+
+    /// False if locations are tracked only within the compiler.
+    pub fn emits_debug_info(self) -> bool {
+        // SAFETY: the module is live.
+        unsafe { ffi::LLVMSprofEmitsDebugInfo(self.0) }
+    }
+
+    pub fn emits_remarks(self) -> bool {
+        // SAFETY: the module is live.
+        unsafe { ffi::LLVMSprofEmitsRemarks(self.0) }
+    }
+
+    /// Takes the bodies, since it may erase instructions.
+    pub fn strip_debug_info(self, _: &mut Bodies<'ir>) {
+        self.inkwell().strip_debug_info();
     }
 
     pub fn has_named_metadata(self, name: &str) -> bool {

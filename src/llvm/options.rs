@@ -79,6 +79,13 @@ impl Settable for bool {
     }
 }
 
+impl Settable for i32 {
+    fn write(self, flag: &Flag<Self>) {
+        // SAFETY: the option is live, and `flag` has checked its type.
+        unsafe { ffi::LLVMSprofSetIntOption(flag.0, self) };
+    }
+}
+
 impl Settable for u32 {
     fn write(self, flag: &Flag<Self>) {
         // SAFETY: the option is live, and `flag` has checked its type.

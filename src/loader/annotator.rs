@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use sprof_algorithms::cfg::Weights;
 use sprof_inlining::replay::Replay;
 use sprof_matching::{FunctionId, Survey};
-use sprof_profile::{ProfileFile, Samples};
+use sprof_profile::{Name, ProfileFile, Samples};
 use sprof_samples::{Credit, ModuleSamples};
 
 use super::coverage::Coverage;
@@ -17,7 +17,7 @@ use super::lookup::{Lookup, Memo};
 use super::report::Inlining;
 use super::survey::Functions;
 use super::{annotate, diagnostics, frequencies, solve, weigh};
-use crate::llvm::{Analyses, Bodies, Function, RemarkEmitter};
+use crate::llvm::{Analyses, Bodies, Body, Function, RemarkEmitter};
 use crate::settings::Settings;
 
 pub struct Annotator<'s, 'a> {
@@ -68,9 +68,16 @@ impl<'a> Annotator<'_, 'a> {
         bodies: &mut Bodies<'a>,
         outcome: &mut Outcome<'a>,
     ) {
-        let subject = self.prepare(id, samples);
         let symbol = samples.binding().symbol_of(&self.survey[id]);
-        let Some((root, usage)) = samples.begin_function(symbol) else { return };
+        let name = samples.binding().name(symbol);
+        let subject = self.prepare(bodies.of(self.functions[id]), name);
+        let Some((root, usage)) = samples.begin_function(symbol) else {
+            if self.settings.remove_idle_probes && !self.file.mentions(name) {
+                bodies.erase_calls(subject.function, |call| call.is_block_probe());
+                outcome.changed = true;
+            }
+            return;
+        };
         if !self.can_use(id, &samples.store()[root]) {
             return;
         }
@@ -106,12 +113,12 @@ impl<'a> Annotator<'_, 'a> {
         }
     }
 
-    fn prepare(&self, id: FunctionId, samples: &ModuleSamples<'a>) -> Subject<'a> {
-        let (function, thresholds) = (self.functions[id], self.analyses.thresholds());
+    /// `name` is the function's in the profile.
+    fn prepare(&self, body: Body<'_, 'a>, name: Name) -> Subject<'a> {
+        let (function, thresholds) = (body.function(), self.analyses.thresholds());
         let hotness = Hotness::new(function, self.file, thresholds, self.settings.accuracy);
         if !function.has_entry_count() {
-            let name = samples.binding().name(samples.binding().symbol_of(&self.survey[id]));
-            function.set_entry_count(hotness.initial_entry_count(self.file, function.name(), name));
+            function.set_entry_count(hotness.initial_entry_count(self.file, body, name));
         }
         Subject { function, hotness, remarks: self.analyses.remark_emitter(function) }
     }

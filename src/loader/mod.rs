@@ -61,7 +61,7 @@ fn load(
     assert!(!settings::trigger_panic(), "-sprof-trigger-panic was given");
     let (file, traits) = (&*files.profile, files.profile.traits());
     let settings = Settings::resolve(request, traits, improvements);
-    settings::steer_later_passes(traits, improvements);
+    settings::steering::steer_later_passes(traits, improvements);
 
     // Survey.
     let (mut bodies, functions) = (bodies, Functions::of(module));
@@ -115,7 +115,17 @@ fn load(
         };
         report::write(folder, &inputs, (module, phase), &run, before_report + resumed.elapsed())?;
     }
-    outcome.map(|outcome| outcome.changed)
+    let strips = outcome.is_ok() && settings.remove_locations && !needs_locations(module);
+    if strips {
+        module.strip_debug_info(&mut bodies);
+    }
+    outcome.map(|outcome| outcome.changed || strips)
+}
+
+fn needs_locations(module: Module) -> bool {
+    module.emits_debug_info()
+        || module.emits_remarks()
+        || module.has_named_metadata(probes::DESCRIPTORS)
 }
 
 fn function_order<'a>(

@@ -7,8 +7,8 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 use sprof_profile::probe::Factor;
 
-use super::Probe;
 use super::copies::{CopyKey, CopyKeys};
+use super::{DESCRIPTORS, Probe};
 use crate::llvm::{Analyses, Bodies, Body, Module, Severity};
 use crate::settings::{self, Improvements};
 
@@ -21,6 +21,10 @@ pub fn update_factors<'ir>(module: Module<'ir>, analyses: Analyses<'ir>, bodies:
         Ok(improvements) => improvements,
         Err(message) => return module.diagnose(Severity::Error, b"", 0, message),
     };
+    // No table will have the factors, and no loader will read them.
+    if improvements.omit_probe_sections && !module.has_named_metadata(DESCRIPTORS) {
+        return;
+    }
     // Without an entry count every block counts 0, and nothing would change.
     for function in module.functions().filter(|f| f.is_defined() && f.has_entry_count()) {
         share_out(

@@ -52,13 +52,21 @@ pub struct Improvements {
     pub inline_small_callees: bool,
     /// The entry count is the one from which LLVM derives the counts that were sampled.
     pub calibrate_entry_counts: bool,
-    /// The headers of a loop with several, as in an interpreter's dispatch, get their counts.
+    /// The headers of a loop with several, as in an interpreter's dispatch, get their counts,
+    /// which spares LLVM its slow search for them.
     pub weigh_irreducible_loops: bool,
     /// The register allocator would rather spill on a cold path than save a register in every call.
     pub spare_saved_registers: bool,
+    /// The loops of a function that was never sampled are optimized for speed all the same.
+    pub warm_unsampled_loops: bool,
+    /// The ext-TSP layout tries to split only short chains of blocks.
+    pub quick_layout: bool,
     /// The object gets no tables of probes. No mode does this, since it rules out recording the
     /// optimized program by its probes.
     pub omit_probe_sections: bool,
+    /// Source locations that are there for the profile alone go once it has been applied. No mode
+    /// does this, since any later pass might want them too.
+    pub omit_line_tracking: bool,
     pub repairs: repair::Scope,
 }
 
@@ -88,7 +96,10 @@ impl Improvements {
             ("calibrate-entry-counts", &mut self.calibrate_entry_counts),
             ("weigh-irreducible-loops", &mut self.weigh_irreducible_loops),
             ("spare-saved-registers", &mut self.spare_saved_registers),
+            ("warm-unsampled-loops", &mut self.warm_unsampled_loops),
+            ("quick-layout", &mut self.quick_layout),
             ("omit-probe-sections", &mut self.omit_probe_sections),
+            ("omit-line-tracking", &mut self.omit_line_tracking),
         ]
     }
 
@@ -101,6 +112,7 @@ impl Improvements {
                 improvements.switches().into_iter().for_each(|(_, switch)| *switch = true);
                 improvements.repairs.renames = options::switch("salvage-unused-profile", true);
                 improvements.omit_probe_sections = false;
+                improvements.omit_line_tracking = false;
             }
             other => {
                 return Err(format!("-{MODE} is '{other}', but must be 'exact' or 'improved'"));

@@ -66,8 +66,8 @@ pub fn optimizing(
     (mode, improvements): (Mode, Option<&str>),
     report: Option<&Path>,
 ) -> anyhow::Result<Request> {
-    // The user's own build would ship no probes.
-    let implied = (mode == Mode::Improved).then_some("omit-probe-sections");
+    // The user's own build would have neither.
+    let implied = (mode == Mode::Improved).then_some("omit-probe-sections,omit-line-tracking");
     let optimization = Optimization::new(profile, plugin)?
         .with_options(Some(mode), report)?
         .with_improvements(implied.into_iter().chain(improvements));

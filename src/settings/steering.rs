@@ -1,0 +1,39 @@
+//! The defaults of the options that LLVM's own passes read. They hold for the rest of the process.
+
+use sprof_profile::Traits;
+
+use super::{Improvements, is_precise};
+use crate::llvm::options::flag;
+
+/// What the first use of a callee-saved register costs, where 16,384 is one spill for each call.
+const SAVED_REGISTER_COST: u32 = 8192;
+/// The most blocks of a chain that the layout tries to split. LLVM's 128 costs quadratic time.
+const SHORT_CHAIN: u32 = 16;
+
+/// Those that the host reads while it builds its pipeline.
+pub fn steer_pipeline() {
+    // The loader reports a bad option, since it has a module to report it on.
+    if Improvements::resolve().is_ok_and(|it| it.warm_unsampled_loops) {
+        // A warm loop calls functions without samples. The count of the call is what matters.
+        flag("inlinecold-threshold").set_default(flag::<i32>("inlinedefault-threshold").get());
+    }
+}
+
+/// Those that the passes after ours read. LLVM's loader sets the first three too.
+pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
+    if is_precise(traits) {
+        flag("sample-profile-use-profi").set_default(true);
+    }
+    if is_precise(traits) && !improvements.weigh_irreducible_loops {
+        flag("use-iterative-bfi-inference").set_default(true);
+    }
+    if is_precise(traits) || improvements.ext_tsp_layout {
+        flag("enable-ext-tsp-block-placement").set_default(true);
+    }
+    if improvements.quick_layout {
+        flag("ext-tsp-chain-split-threshold").set_default(SHORT_CHAIN);
+    }
+    if improvements.spare_saved_registers {
+        flag("regalloc-csr-first-time-cost").set_default(SAVED_REGISTER_COST);
+    }
+}
