@@ -7,6 +7,14 @@ import re
 from harness import AWKWARD, UserTest, recipe
 
 WORK = "500000"
+DYLIB = '[lib]\ncrate-type = ["dylib"]\n'
+NATIVE_LIBRARY = """fn main() {
+    let out = std::env::var("OUT_DIR").unwrap();
+    let arguments = ["-shared", "-xc", "/dev/null", "-o", &format!("{out}/libnative.so")];
+    std::process::Command::new("cc").args(arguments).status().unwrap();
+    println!("cargo:rustc-link-search=native={out}");
+    println!("cargo:rustc-link-arg=-Wl,--no-as-needed,-lnative");
+}"""
 
 
 class CargoSprof(UserTest):
@@ -83,6 +91,17 @@ class CargoSprof(UserTest):
 
     def test_a_test_trains(self):
         self.optimize("--test long")
+
+    def test_the_training_finds_shared_libraries(self):
+        self.env["RUSTFLAGS"] = "--cfg users_flag -Cprefer-dynamic"
+        self.write("collatz/Cargo.toml", f"{self.read('collatz/Cargo.toml').decode()}{DYLIB}")
+        self.write("app/build.rs", NATIVE_LIBRARY)
+        output = self.sh(f"cargo sprof optimize --output=-a.prof -- {WORK}")
+        needed = self.sh("llvm-readelf -d target/sprof/optimized/*/release/app")
+        for library in ("libcollatz.so", "libnative.so", "libstd-"):
+            self.assertIn(library, needed)
+        self.sh(re.findall("^Later builds +(.*)", output, re.M)[0])
+        self.sh("cargo sprof report --fail-under 50")
 
     def test_all_tests_train_beside_a_procedural_macro(self):
         self.optimize("--workspace --tests")

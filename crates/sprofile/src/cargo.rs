@@ -4,6 +4,7 @@
 //! [`selection`] says what to build, and the [`training`] what to run.
 
 mod mangling;
+mod place;
 mod selection;
 mod training;
 mod workspace;
@@ -105,7 +106,7 @@ fn build(mut goal: Goal, kind: Option<Kind>, selection: &Selection) -> anyhow::R
     let request = goal.request(kind, llvm)?.with_prober(|| goal.plugin.find(llvm))?;
     child::with_tidy_interrupts(|| {
         let place = workspace.prepare(Some(&request))?;
-        let programs = place.build(&selection.all_options()).context("the build failed")?;
+        let programs = place.build(&selection.all_options()).context("the build failed")?.programs;
         let paths: Vec<_> =
             programs.iter().map(|it| it.shown_path().display().to_string()).collect();
         let what =

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{self, Child, Command, ExitCode, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -92,6 +93,18 @@ pub fn shell(script: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("sh");
     command.arg("-c").arg(script);
     command
+}
+
+/// Puts folders in front of those that a variable such as `PATH` lists.
+pub fn search_first(
+    command: &mut Command,
+    variable: &str,
+    folders: impl IntoIterator<Item = impl Into<PathBuf>>,
+) -> anyhow::Result<()> {
+    let others = env::var_os(variable).filter(|it| !it.is_empty());
+    let all = folders.into_iter().map(Into::into).chain(others.iter().flat_map(env::split_paths));
+    command.env(variable, env::join_paths(all)?);
+    Ok(())
 }
 
 /// A command that runs a subcommand of this program.

@@ -1,7 +1,6 @@
 //! A workspace on its way through the steps, and what it runs as its training.
 
 use std::collections::BTreeSet;
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -9,8 +8,9 @@ use anyhow::{Context, bail, ensure};
 use clap::ValueHint;
 use sprof_hosts::Llvm;
 
+use super::place::{Place, Products, Program};
 use super::selection::Selection;
-use super::workspace::{Place, Program, Workspace};
+use super::workspace::Workspace;
 use crate::child::{self, command_line};
 use crate::flags::request::Request;
 use crate::pipeline::steps::{Side, Subject};
@@ -43,15 +43,15 @@ pub fn check_script(script: &str) -> anyhow::Result<()> {
 struct Build {
     place: Place,
     programs: Vec<Program>,
+    library_folders: BTreeSet<PathBuf>,
 }
 
 impl Build {
-    /// Lets `command` find the programs, by their names or through Cargo.
+    /// Lets `command` find the programs, by their names or through Cargo, and their libraries.
     fn admit(&self, command: &mut Command) -> anyhow::Result<()> {
         let programs = self.programs.iter().filter_map(|it| it.executable.parent());
-        let folders: BTreeSet<_> = programs.map(Path::to_owned).collect();
-        let others = env::var_os("PATH").unwrap_or_default();
-        command.env("PATH", env::join_paths(folders.into_iter().chain(env::split_paths(&others)))?);
+        child::search_first(command, "PATH", BTreeSet::from_iter(programs))?;
+        child::search_first(command, "LD_LIBRARY_PATH", &self.library_folders)?;
         self.place.admit(command);
         Ok(())
     }
@@ -137,7 +137,9 @@ impl Subject for Trainee<'_> {
     fn build(&mut self, request: Option<&Request>) -> anyhow::Result<()> {
         let place = self.workspace.prepare(request)?;
         let selection = &self.training.selection;
-        let build = Build { programs: place.build(&selection.all_options())?, place };
+        let Products { programs, mut library_folders } = place.build(&selection.all_options())?;
+        library_folders.insert(self.workspace.standard_library()?);
+        let build = Build { place, programs, library_folders };
         match request.map(Request::optimizes) {
             None => self.plain = Some(build),
             Some(false) => self.profiling = Some(build),
@@ -146,6 +148,7 @@ impl Subject for Trainee<'_> {
                 let shipping = selection.shipping_options();
                 let differs = shipping != selection.all_options();
                 let shipped = differs.then(|| build.place.build(&shipping)).transpose()?;
+                let shipped = shipped.map(|it| it.programs);
                 let shipped =
                     shipped.as_ref().filter(|it| !it.is_empty()).unwrap_or(&build.programs);
                 self.shipped = shipped.iter().map(|it| it.shown_path().to_owned()).collect();

@@ -1,10 +1,9 @@
 //! Builds a Cargo workspace in `target/sprof`, where each kind of build has a folder.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, ensure};
@@ -13,9 +12,9 @@ use sprof_hosts::Llvm;
 use sprof_matching::rust_symbol::Mangling;
 
 use super::mangling;
-use super::selection::{self, Selection};
+use super::place::{Place, Program, cargo};
+use super::selection::Selection;
 use super::wrapper::{self, Plan};
-use crate::child;
 use crate::flags::request::{Request, Stamp};
 use crate::pipeline::steps::{ignore_absence, remove_reports};
 use crate::toolchain::{self, RustcOptions, RustcVersion};
@@ -33,12 +32,6 @@ struct Metadata {
 struct Package {
     manifest_path: PathBuf,
     default_run: Option<String>,
-}
-
-fn cargo(subcommand: &str) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.arg(subcommand);
-    command
 }
 
 impl Metadata {
@@ -64,6 +57,7 @@ pub struct Workspace {
     spelling: RustcOptions,
     mangling: Mangling,
     users_wrapper: Option<PathBuf>,
+    rustc: OsString,
 }
 
 impl Workspace {
@@ -89,7 +83,15 @@ impl Workspace {
             spelling: RustcOptions::ask(Command::new(&rustc))?,
             mangling: mangling::of_compiler(&rustc)?,
             users_wrapper: config.build.rustc_wrapper.filter(|it| !it.ends_with(wrapper::NAME)),
+            rustc,
         })
+    }
+
+    /// The folder of the standard library, for a program that links it dynamically.
+    pub fn standard_library(&self) -> anyhow::Result<PathBuf> {
+        let mut command = Command::new(&self.rustc);
+        command.args(["--print=target-libdir", "--target", &self.target]);
+        Ok(toolchain::output_of(&mut command)?.trim_end().into())
     }
 
     pub fn folder(&self) -> &Path {
@@ -163,59 +165,4 @@ impl Workspace {
 fn relink(link: &Path, target: &Path) -> std::io::Result<()> {
     ignore_absence(fs::remove_file(link))?;
     symlink(target, link)
-}
-
-/// The folder of one kind of build, and the environment that sends Cargo there.
-pub struct Place {
-    pub folder: PathBuf,
-    variables: Vec<(&'static str, OsString)>,
-}
-
-/// An executable, as Cargo's messages describe it.
-#[derive(Deserialize)]
-pub struct Program {
-    pub executable: PathBuf,
-    pub manifest_path: PathBuf,
-    pub target: Target,
-    pub profile: Profile,
-}
-
-#[derive(Deserialize)]
-pub struct Target {
-    pub name: String,
-    pub kind: Vec<String>,
-}
-
-#[derive(Deserialize)]
-pub struct Profile {
-    /// The program is a test or a benchmark.
-    pub test: bool,
-}
-
-impl Program {
-    pub fn shown_path(&self) -> &Path {
-        let here = env::current_dir().unwrap_or_default();
-        self.executable.strip_prefix(here).unwrap_or(&self.executable)
-    }
-}
-
-impl Place {
-    pub fn admit(&self, command: &mut Command) {
-        command.envs(self.variables.iter().cloned());
-    }
-
-    /// Takes the options of `cargo sprof build`. Returns the programs, in the order of their paths.
-    pub fn build(&self, options: &[String]) -> anyhow::Result<Vec<Program>> {
-        let mut command = cargo("build");
-        command.args(selection::for_cargo(options)).arg("--message-format=json-render-diagnostics");
-        self.admit(&mut command);
-        let mut cargo = child::start(command.stdout(Stdio::piped()))?;
-        let messages = BufReader::new(cargo.stdout.take().context("cargo has no output")?);
-        let lines = messages.split(b'\n').map_while(Result::ok);
-        let mut programs: Vec<Program> =
-            lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
-        child::finish(cargo)?;
-        programs.sort_by(|a, b| a.executable.cmp(&b.executable));
-        Ok(programs)
-    }
 }

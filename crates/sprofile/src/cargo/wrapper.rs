@@ -2,9 +2,9 @@
 //! `RUSTC_BOOTSTRAP` from build scripts, which would take it for a nightly compiler.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::{env, fs};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
@@ -48,9 +48,7 @@ pub fn run(folder: &Path, words: &[OsString]) -> anyhow::Result<ExitCode> {
             command.args(&plan.mangling_flags);
         }
         if let Some(folder) = plan.plugin_folder {
-            let others = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-            let others = env::split_paths(&others).filter(|it| !it.as_os_str().is_empty());
-            command.env("LD_LIBRARY_PATH", env::join_paths([folder].into_iter().chain(others))?);
+            child::search_first(&mut command, "LD_LIBRARY_PATH", [folder])?;
         }
     }
     child::replace_with(&mut command)
@@ -141,5 +139,7 @@ mod tests {
         assert_eq!(flags("rustc -C strip=symbols"), "-Cdebuginfo=limited");
         assert_eq!(flags("rustc -C debuginfo=line-tables-only"), "-Cdebuginfo=limited");
         assert_eq!(flags("rustc -C debuginfo=0 -Cdebuginfo=2"), "");
+        let for_probes = unit("rustc").debug_flags(Kind::Probe, true);
+        assert_eq!(for_probes, ["-Cdebuginfo=line-tables-only", "-Cstrip=debuginfo"]);
     }
 }

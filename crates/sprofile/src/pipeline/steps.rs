@@ -164,7 +164,9 @@ impl Recording {
 
     fn write_next_steps(&self, subject: &impl Subject, text: &mut Text) {
         summary::row(text, "Profile", &self.output.to_string_lossy());
-        summary::row(text, "Later builds", &subject.command_for_later_builds(&self.output));
+        let is_like_option = self.output.as_os_str().as_encoded_bytes().starts_with(b"-");
+        let profile = Path::new(if is_like_option { "." } else { "" }).join(&self.output);
+        summary::row(text, "Later builds", &subject.command_for_later_builds(&profile));
     }
 }
 
