@@ -18,6 +18,8 @@ SETTINGS = (
     "calibrate-entry-counts",
     "weigh-irreducible-loops",
     "spare-saved-registers",
+    "warm-unsampled-loops",
+    "quick-layout",
     "gather-inlined-samples",
     "weigh-evidence",
 )

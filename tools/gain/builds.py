@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tools.gain import inputs
 from tools.gain.programs import CARGO, Program
@@ -104,6 +105,17 @@ class Builder:
             build.run(self.program.train, recorder)
 
         return self._kept(f"recorded{_age(is_older)}", record, is_older=is_older).folder / PROFILE
+
+    def test(self) -> None:
+        """Raises unless the tests pass. They work on a copy, since some of them compile."""
+        profile = self.recorded()
+        with TemporaryDirectory() as folder:
+            build = Build(self.program, Path(folder))
+            shutil.copytree(self.sampled(profile).tree, build.tree, symlinks=True)
+            if self.program.fetch_tests:
+                self.program.fetch_tests(build.tree / "suite")
+            variables = _compilers("") | {"SPROFILE": str(self.sprofile), "PROFILE": str(profile)}
+            build.run(self.program.tests, (), **variables)
 
     def make(self, folder: Path, step: Step, *, is_older: bool = False) -> Build:
         build = Build(self.program, folder)

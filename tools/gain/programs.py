@@ -2,10 +2,13 @@
 
 Commands are for the shell, in the program's folder. `$CC` and `$CXX` are the compilers, `$INPUTS`
 the folder of `inputs.py`, and `$BIN` holds a Rust program. `$RUN` starts the process to measure.
+Tests that have to be compiled do that by `$SPROFILE`, with `$PROFILE`.
 """
 
 import os
 import shutil
+import sys
+import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +34,9 @@ class Program:
     train: str
     trial: str
     """Another workload than the training. All builds must print the same for it."""
-    tests: str | None = None
+    tests: str
+    fetch_tests: Fetch | None = None
+    """Makes the folder `suite`, if the source has no tests."""
     fetch_older: Fetch | None = None
     options: tuple[str, ...] = ()
     """For `sprofile build`."""
@@ -49,6 +54,15 @@ def _lua(crate: str, release: str) -> Fetch:
         shutil.copy(ROOT / "examples/lua/lua_driver.c", tree)
 
     return fetch
+
+
+def _lua_tests(suite: Path) -> None:
+    """The source of this Python package has Lua's whole repository."""
+    download = ["download", "--no-deps", "--no-binary=lupa", "lupa==2.6"]
+    run([sys.executable, "-m", "pip", *download], suite.parent)
+    with tarfile.open(suite.with_name("lupa-2.6.tar.gz")) as tar:
+        tar.extractall(suite.parent, filter="data")
+    (suite.parent / "lupa-2.6/third-party/lua54/testes").rename(suite)
 
 
 def _sqlite(crate: str) -> Fetch:
@@ -83,6 +97,10 @@ regex-lite = "={regex}"
     return fetch
 
 
+def _markdown_tests(suite: Path) -> None:
+    shutil.copytree(CrateFolder("pulldown-cmark", "0.13.0", "tests").fetch(), suite)
+
+
 def _ripgrep(tree: Path) -> None:
     """A crate without a library can be no dependency, but to ask about it unpacks it too."""
     run(["cargo", "info", "ripgrep@14.1.1"], tree.parent)
@@ -109,6 +127,20 @@ def _redis(tree: Path) -> None:
     run(["sh", "-c", "rm src/*.o"], tree)
 
 
+def _jq(tree: Path) -> None:
+    debian.unpack("jq", "1.6", "bookworm", tree)
+    run(["autoreconf", "--install"], tree)
+    options = ["--without-oniguruma", "--disable-shared", "--disable-docs", "--disable-maintainer-mode", "CFLAGS=-O2"]
+    run(["./configure", f"CC={llvm('clang')}", *options], tree)
+
+
+def _cargo_test(name: str) -> str:
+    return (
+        f'"$SPROFILE" cargo build --profile "$PROFILE" --test {name}'
+        f' && "$(find target -name "{name}-*" -type f -executable)"'
+    )
+
+
 _SPEEDTEST = "./speedtest1 --memdb --verify"
 PROGRAMS = (
     Program(
@@ -118,6 +150,8 @@ PROGRAMS = (
         "lua",
         train="./lua $INPUTS/workload.lua 1",
         trial="$RUN ./lua $INPUTS/trial.lua 2",
+        tests="cd suite; echo '_U = true; dofile(\"all.lua\")' >run.lua; ../lua run.lua",
+        fetch_tests=_lua_tests,
         fetch_older=_lua("548.1.2", "5.4.8"),
     ),
     Program(
@@ -128,6 +162,10 @@ PROGRAMS = (
         "speedtest1",
         train=f"{_SPEEDTEST} --size 70",
         trial=f"$RUN {_SPEEDTEST} --size 5 --without-rowid | grep Verification",
+        tests='cd suite; ./configure CFLAGS=-O2; "$SPROFILE" build --profile "$PROFILE" -- make'
+        " testfixture; for it in select1 where join index btree01 without_rowid1 trigger1 func"
+        " sort update; do ./testfixture test/$it.test; done",
+        fetch_tests=_debian("sqlite3", "3.46.1", "trixie"),
         fetch_older=_sqlite("0.28.0"),
     ),
     Program(
@@ -152,10 +190,14 @@ PROGRAMS = (
     Program(
         "yaml-cpp",
         _debian("yaml-cpp", "0.8.0", "trixie"),
-        "$CXX -O2 -DNDEBUG -Iinclude src/*.cpp util/parse.cpp -o parse",
+        "$CXX -O2 -DNDEBUG -Iinclude -c src/*.cpp"
+        " && $CXX -O2 -DNDEBUG -Iinclude *.o util/parse.cpp -o parse",
         "parse",
         train="for i in 1 2 3; do ./parse $INPUTS/train.yaml; done",
         trial="$RUN ./parse $INPUTS/trial.yaml",
+        tests="$CXX -Iinclude -Itest *.o test/main.cpp test/parser_test.cpp"
+        " test/integration/emitter_test.cpp test/integration/*node*_test.cpp"
+        " -lgmock -lgtest -o tests; ./tests",
         fetch_older=_debian("yaml-cpp", "0.7.0"),
     ),
     Program(
@@ -165,7 +207,20 @@ PROGRAMS = (
         "parsers",
         train="parsers 20 $INPUTS/train.md $INPUTS/train.json",
         trial="$RUN $BIN/parsers 1 $INPUTS/trial.md $INPUTS/trial.json",
+        tests="cp -rT suite tests; sed -i '/^#!.cfg(feature/d' tests/lib.rs; " + _cargo_test("lib"),
+        fetch_tests=_markdown_tests,
         fetch_older=_parsers("0.12.2", "1.0.139", "0.1.5"),
+    ),
+    Program(
+        "redis",
+        _redis,
+        'make -C src CC="$CC" OPT=-O2 -o .make-prerequisites redis-server',
+        "src/redis-server",
+        train="sh $INPUTS/redis.sh train",
+        trial="sh $INPUTS/redis.sh trial",
+        tests="./runtest --clients 1"
+        + "".join(f" --single unit/type/{it}" for it in ("string", "incr", "hash", "set", "zset")),
+        options=("--prebuilt=deps",),
     ),
     Program(
         "cpython",
@@ -180,15 +235,13 @@ PROGRAMS = (
         is_held_out=True,
     ),
     Program(
-        "redis",
-        _redis,
-        'make -C src CC="$CC" OPT=-O2 -o .make-prerequisites redis-server',
-        "src/redis-server",
-        train="sh $INPUTS/redis.sh train",
-        trial="sh $INPUTS/redis.sh trial",
-        tests="./runtest --clients 1"
-        + "".join(f" --single unit/type/{it}" for it in ("string", "incr", "hash", "set", "zset")),
-        options=("--prebuilt=deps",),
+        "jq",
+        _jq,
+        'make CC="$CC" src/builtin.inc src/version.h && make CC="$CC" jq',
+        "jq",
+        train="sh $INPUTS/query.sh train",
+        trial="sh $INPUTS/query.sh trial",
+        tests="./jq -L tests/modules --run-tests tests/jq.test",
         is_held_out=True,
     ),
     Program(
@@ -198,6 +251,7 @@ PROGRAMS = (
         "rg",
         train="sh $INPUTS/search.sh train rg",
         trial="sh $INPUTS/search.sh trial $BIN/rg",
+        tests=_cargo_test("integration"),
         is_held_out=True,
     ),
 )

@@ -137,6 +137,5 @@ def settings(builders: Sequence[Builder], names: Sequence[str]) -> None:
 def tests(builders: Sequence[Builder]) -> None:
     _header("Program", "Its own tests, as sprof built it")
     for builder in builders:
-        if script := builder.program.tests:
-            builder.sampled(builder.recorded()).run(script)
-        _row(builder.program.name, "pass" if script else "skipped: its package has none to run")
+        builder.test()
+        _row(builder.program.name, "pass")

@@ -5,7 +5,7 @@ rg=$2
 search() { ${RUN-} "$rg" --no-ignore-parent --no-config --sort path "$@"; }
 cd "$(dirname "$0")"
 if [ "$1" = train ]; then
-    for _ in 1 2 3 4 5 6; do
+    for _ in $(seq 30); do
         search -n 'def \w+\(self' python/Lib
         search -ni -C2 'error|warning|fail' python/Doc
         search --json '\bPy[A-Z]\w+_\w+' python/Objects

@@ -43,6 +43,7 @@ impl Target {
     /// A difference is cheap within the error of the sample, and dear beyond a factor of two.
     ///
     /// The error is that of counting random events, plus an eighth for the bias of sampling.
+    /// `docs/gain.md` compares that with other shares.
     pub fn noisy_curve(&self) -> [Segment; 6] {
         let Self { count, above, below } = *self;
         let error = count.isqrt() + count / 8;
