@@ -52,8 +52,7 @@ pub struct Improvements {
     pub inline_small_callees: bool,
     /// The entry count is the one from which LLVM derives the counts that were sampled.
     pub calibrate_entry_counts: bool,
-    /// The headers of a loop with several, as in an interpreter's dispatch, get their counts,
-    /// which spares LLVM its slow search for them.
+    /// The headers of a loop with several, as in an interpreter's dispatch, get their counts.
     pub weigh_irreducible_loops: bool,
     /// The register allocator would rather spill on a cold path than save a register in every call.
     pub spare_saved_registers: bool,

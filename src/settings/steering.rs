@@ -23,8 +23,7 @@ pub fn steer_pipeline() {
 pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
     if is_precise(traits) {
         flag("sample-profile-use-profi").set_default(true);
-    }
-    if is_precise(traits) && !improvements.weigh_irreducible_loops {
+        // This is slow, but the weights of loop headers are no substitute in a large interpreter.
         flag("use-iterative-bfi-inference").set_default(true);
     }
     if is_precise(traits) || improvements.ext_tsp_layout {
