@@ -85,6 +85,7 @@ impl<'a> Survey<'a> {
                 symbol,
                 is_defined: function.is_defined(),
                 is_only_definition: matches!(function.linkage, Linkage::Local | Linkage::External),
+                is_local: function.linkage == Linkage::Local,
                 is_cut_by_llvm: symbol != function.canonical,
                 ..if with_code { code.source(id) } else { SourceFunction::default() }
             });
@@ -144,6 +145,7 @@ pub struct SourceFunction<'a> {
     pub is_generic: bool,
     pub(crate) is_defined: bool,
     pub(crate) is_only_definition: bool,
+    pub(crate) is_local: bool,
     /// LLVM looks for it under the part of the symbol before the first dot.
     pub(crate) is_cut_by_llvm: bool,
     pub(crate) checksum: Option<u64>,
@@ -165,6 +167,7 @@ impl<'a> SourceFunction<'a> {
         self.is_generic |= other.is_generic;
         self.is_defined |= other.is_defined;
         self.is_only_definition |= other.is_only_definition;
+        self.is_local |= other.is_local;
     }
 }
 

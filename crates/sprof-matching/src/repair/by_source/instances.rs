@@ -16,7 +16,10 @@ impl<'a> SourceMatcher<'_, '_, 'a> {
     /// Whether the profiled binary had none of the module's functions under their present hashes.
     /// Only a symbol list tells that from a module that never ran.
     pub(super) fn is_rebuilt_crate(&self) -> bool {
-        let mut functions = self.pairing.ids().filter(|&id| self.path_of_definition(id).is_some());
+        // A copy of another crate's inline function keeps its hash.
+        let is_own = |id| self.pairing[id].is_generic || !self.pairing[id].is_local;
+        let mut functions =
+            self.pairing.ids().filter(|&id| is_own(id) && self.path_of_definition(id).is_some());
         self.pairing.file.has_symbol_list() && functions.all(|id| self.open.contains(&id))
     }
 
@@ -28,6 +31,10 @@ impl<'a> SourceMatcher<'_, '_, 'a> {
                 instances.entry(path).or_default().push(id);
             }
         }
+        // Any of them could be an instance that the profile lists as never sampled.
+        self.pairing.file.listed_symbols().filter_map(legacy_path).for_each(|path| {
+            instances.remove(path);
+        });
         let open = self.open.len();
         instances.values().for_each(|ids| self.pair_instances(ids));
         self.open.len() < open
@@ -37,7 +44,7 @@ impl<'a> SourceMatcher<'_, '_, 'a> {
         legacy_path(self.pairing[id].symbol).filter(|_| self.pairing[id].has_code())
     }
 
-    /// If as many instances are left as names, a mix-up only swaps the counts of two that ran.
+    /// If as many instances are left as names, a mix-up gives one the counts of another that ran.
     fn pair_instances(&mut self, ids: &[SourceId]) {
         let (symbol, pairing) = (self.pairing[ids[0]].symbol, &*self.pairing);
         let members = self.families.members(symbol, |name| !pairing.is_claimed(Name::Text(name)));
