@@ -116,6 +116,8 @@ pub struct Settings {
     pub remove_probes: Option<ProbeRemoval>,
     /// A function that the profile does not mention needs no probes, here or in a link.
     pub remove_idle_probes: bool,
+    /// The inlining threshold to write on unsampled functions that the source calls cold.
+    pub cold_threshold: Option<i32>,
     /// Source locations go after the annotation, unless something else is known to need them.
     pub remove_locations: bool,
     /// Later passes treat the counts as those of an instrumented profile.
@@ -263,6 +265,7 @@ impl Settings {
             remove_probes: ProbeRemoval::resolve(request.phase, improvements)
                 .filter(|_| traits.probe_based),
             remove_idle_probes: improvements.omit_probe_sections && traits.probe_based,
+            cold_threshold: steering::threshold_of_cold_functions(improvements),
             // The code generator applies a flow-sensitive profile once more.
             remove_locations: improvements.omit_line_tracking
                 && !(request.phase.is_pre_link() || is_flow_sensitive),

@@ -113,15 +113,20 @@ impl<'ir> Function<'ir> {
         self.attribute(key).is_some()
     }
 
-    pub fn add_attribute(self, key: &str) {
+    pub fn add_attribute(self, key: &str, value: &str) {
         // SAFETY: the function is live, and its context lasts longer.
         let context = unsafe { ContextRef::new(LLVMGetTypeContext(LLVMTypeOf(self.raw()))) };
-        let attribute = context.create_string_attribute(key, "");
+        let attribute = context.create_string_attribute(key, value);
         self.0.add_attribute(AttributeLoc::Function, attribute);
     }
 
     pub fn is_always_inline(self) -> bool {
         self.has_enum_attribute("alwaysinline")
+    }
+
+    /// Whether the source says so, whatever the counts.
+    pub fn is_declared_cold(self) -> bool {
+        self.has_enum_attribute("cold")
     }
 
     pub fn has_variable_arguments(self) -> bool {

@@ -72,9 +72,8 @@ impl<'a> Annotator<'_, 'a> {
         let name = samples.binding().name(symbol);
         let subject = self.prepare(bodies.of(self.functions[id]), name);
         let Some((root, usage)) = samples.begin_function(symbol) else {
-            if self.settings.remove_idle_probes && !self.file.mentions(name) {
-                bodies.erase_calls(subject.function, |call| call.is_block_probe());
-                outcome.changed = true;
+            if !self.file.mentions(name) && samples.binding().remapped(symbol).is_none() {
+                outcome.changed |= self.settle_unsampled(subject.function, bodies);
             }
             return;
         };
@@ -111,6 +110,18 @@ impl<'a> Annotator<'_, 'a> {
                 imports,
             });
         }
+    }
+
+    /// For a function that has no samples anywhere. Returns whether it may have changed.
+    fn settle_unsampled(&self, function: Function<'a>, bodies: &mut Bodies<'a>) -> bool {
+        let threshold = self.settings.cold_threshold.filter(|_| function.is_declared_cold());
+        if let Some(threshold) = threshold {
+            function.add_attribute("function-inline-threshold", &threshold.to_string());
+        }
+        if self.settings.remove_idle_probes {
+            bodies.erase_calls(function, |call| call.is_block_probe());
+        }
+        threshold.is_some() || self.settings.remove_idle_probes
     }
 
     /// `name` is the function's in the profile.

@@ -76,6 +76,7 @@ impl Hotness {
         if turns < FEWEST_TURNS {
             return 0;
         }
+        // Under a count of 0 no loop can be warm, so the entry gets 1 even if that is not cold.
         let Thresholds { hot, cold } = self.thresholds;
         cold.max(1).min((hot as f64 / 2.0 / turns) as u64)
     }

@@ -138,7 +138,7 @@ impl<'a> MatchStage<'_, 'a> {
 
         if self.phase == Phase::ThinPreLink {
             for id in findings.checksum_mismatches {
-                code.functions[id].add_attribute(probes::MISMATCH_ATTRIBUTE);
+                code.functions[id].add_attribute(probes::MISMATCH_ATTRIBUTE, "");
             }
         }
         if let Some(statistics) = findings.statistics.as_ref().filter(|_| settings.report) {

@@ -9,6 +9,8 @@ use crate::llvm::options::flag;
 const SAVED_REGISTER_COST: u32 = 8192;
 /// The most blocks of a chain that the layout tries to split. LLVM's 128 costs quadratic time.
 const SHORT_CHAIN: u32 = 16;
+/// LLVM's default of `-inlinecold-threshold`.
+const COLD_CALLEE_THRESHOLD: i32 = 45;
 
 /// Those that the host reads while it builds its pipeline.
 pub fn steer_pipeline() {
@@ -17,6 +19,12 @@ pub fn steer_pipeline() {
         // A warm loop calls functions without samples. The count of the call is what matters.
         flag("inlinecold-threshold").set_default(flag::<i32>("inlinedefault-threshold").get());
     }
+}
+
+/// The threshold that a function with the attribute `cold` must keep, if ours has replaced it.
+pub(super) fn threshold_of_cold_functions(improvements: Improvements) -> Option<i32> {
+    let is_replaced = flag::<i32>("inlinecold-threshold").explicit().is_none();
+    (improvements.warm_unsampled_loops && is_replaced).then_some(COLD_CALLEE_THRESHOLD)
 }
 
 /// Those that the passes after ours read. LLVM's loader sets the first three too.

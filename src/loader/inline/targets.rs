@@ -21,7 +21,7 @@ fn is_inline_definition(function: Function) -> bool {
 /// Call this before a ThinLTO link.
 pub fn mark_inline_definitions(module: Module) {
     let definitions = module.functions().filter(|&function| is_inline_definition(function));
-    definitions.for_each(|function| function.add_attribute(INLINE_DEFINITION));
+    definitions.for_each(|function| function.add_attribute(INLINE_DEFINITION, ""));
 }
 
 /// Why a direct call of `callee`, which may then be inlined, could break the program.
