@@ -89,6 +89,11 @@ class Build(UserTest):
             self.sh(f"make clean; {goal} make CFLAGS='-O2 -g'")
             self.assertIn("DW_TAG_variable", self.sh("llvm-dwarfdump app"))
 
+    def test_a_report_of_stack_usage_keeps_its_lines(self):
+        self.sh(f"{OPTIMIZING} make CFLAGS='-O2 -fstack-usage'")
+        self.assertTrue(self.is_hot("steps.o"))
+        self.assertRegex(self.read("steps.su"), rb"^steps\.c:\d+:")
+
     def test_static_functions_get_unique_names_where_they_can(self):
         self.write("export.h", "#define EXPORT(f) int api(void) __attribute__((alias(#f)))\n")
         self.write("api.c", '#include "export.h"\nstatic int f(void) { return 1; }\nEXPORT(f);\n')

@@ -166,6 +166,13 @@ impl Request {
         Self { fit, source_root: Vec::new(), optimization, prober: None }
     }
 
+    /// Has the plugin leave source locations to the passes after it.
+    pub fn keep_locations(&mut self) {
+        if let Some(list) = self.optimization.as_mut().and_then(|it| it.improvements.as_mut()) {
+            list.push_str(",no-omit-line-tracking");
+        }
+    }
+
     pub fn with_source_root(mut self, folder: Option<&Path>) -> anyhow::Result<Self> {
         self.source_root = folder.map(spellings).transpose()?.unwrap_or_default();
         if let Some(root) = self.source_root.iter().find(|root| root.contains('=')) {

@@ -54,6 +54,8 @@ pub struct Invocation {
     pub optimizes: bool,
     /// The last word on debug information is that there be no line tables.
     pub refuses_line_tables: bool,
+    /// A pass after the loader reads source locations, and the module does not show it.
+    pub reads_locations: bool,
 }
 
 impl Invocation {
@@ -97,6 +99,7 @@ impl Invocation {
             ("-S", _) => self.product = stop_at(self.product, Product::Assembly),
             ("-c" | "--precompile", _) => self.product = stop_at(self.product, Product::Object),
             ("-flto", _) => self.lto = true,
+            ("-fstack-usage" | "-fmemory-profile-use", _) => self.reads_locations = true,
             ("-fno-lto", _) => self.lto = false,
             ("-fuse-ld" | "--ld-path", linker) => self.linker = Some(linker.to_owned()),
             ("-g0" | "-ggdb0" | "-gline-directives-only", _) => self.refuses_line_tables = true,

@@ -62,7 +62,11 @@ pub fn run(session: &Path, words: &[OsString]) -> anyhow::Result<ExitCode> {
         // ccache would not see the flags that a wrapper further down adds.
         _ if !is_clang => child::replace_with(unchanged.env("CCACHE_DISABLE", "1")),
         Some(request) if !is_query => {
-            compile(&call, &expanded, &invocation, &request.clone().fitted_to(|| call.llvm())?)
+            let mut request = request.clone().fitted_to(|| call.llvm())?;
+            if invocation.reads_locations {
+                request.keep_locations();
+            }
+            compile(&call, &expanded, &invocation, &request)
         }
         _ => child::replace_with(call.command().args(call.arguments)),
     }
