@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 
 from harness import AWKWARD, UserTest, recipe
 
@@ -102,6 +103,11 @@ class CargoSprof(UserTest):
             self.assertIn(library, needed)
         self.sh(re.findall("^Later builds +(.*)", output, re.M)[0])
         self.sh("cargo sprof report --fail-under 50")
+
+    def test_a_script_finds_the_libraries_that_cargo_puts_beside_the_program(self):
+        self.optimize(f"--train 'echo $LD_LIBRARY_PATH > seen; app {WORK}'")
+        folders = [Path(it).name for it in self.read("seen").decode().strip().split(":")]
+        self.assertLessEqual({"release", "deps"}, set(folders))
 
     def test_all_tests_train_beside_a_procedural_macro(self):
         self.optimize("--workspace --tests")

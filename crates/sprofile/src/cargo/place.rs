@@ -51,6 +51,7 @@ pub struct Profile {
 #[serde(untagged)]
 enum Message {
     Program(Program),
+    Library { filenames: Vec<PathBuf> },
     BuildScript { linked_paths: Vec<String> },
 }
 
@@ -91,9 +92,13 @@ impl Place {
         for message in messages {
             match message {
                 Message::Program(program) => {
-                    let above = program.executable.ancestors().skip(1).map(|it| it.join("deps"));
-                    library_folders.extend(above.take(2).filter(|it| it.is_dir()));
+                    library_folders.extend(output_folders(&program.executable));
                     programs.push(program);
+                }
+                Message::Library { filenames } => {
+                    let shared =
+                        filenames.iter().filter(|it| it.extension() == Some("so".as_ref()));
+                    library_folders.extend(shared.flat_map(|it| output_folders(it)));
                 }
                 Message::BuildScript { linked_paths } => {
                     // A path may start with its kind, as in `native=`.
@@ -106,4 +111,10 @@ impl Place {
         programs.sort_by(|a, b| a.executable.cmp(&b.executable));
         Products { programs, library_folders }
     }
+}
+
+/// The folder of the Cargo profile that `file` was built for, and its `deps`.
+fn output_folders(file: &Path) -> impl Iterator<Item = PathBuf> {
+    let profile = file.ancestors().skip(1).take(2).find(|it| it.join("deps").is_dir());
+    profile.into_iter().flat_map(|it| [it.to_owned(), it.join("deps")])
 }
