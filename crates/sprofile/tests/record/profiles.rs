@@ -47,11 +47,11 @@ fn a_good_recording_lists_the_functions_that_never_ran_and_a_merge_keeps_them() 
     let studio = Studio::with("contexts");
     let listed = || {
         let file = ProfileFile::open(&studio.path(PROFILE), &ReadOptions::default()).unwrap();
-        ["never", "leaf"].map(|name| file.lists_symbol(name.as_bytes()))
+        ["never", "leaf", "inlined"].map(|name| file.lists_symbol(name.as_bytes()))
     };
     studio.record(&["--format=extbinary", "--slowdown=10", "./contexts"]).succeeded();
     let note = Note::read(&studio.path(PROFILE)).unwrap();
-    let expected = [note.sampling_error <= Note::GOOD_ERROR, false];
+    let expected = [note.sampling_error <= Note::GOOD_ERROR, false, false];
     assert_eq!(listed(), expected);
     let merge = ["merge", "--format", "extbinary", "-o", PROFILE, PROFILE];
     Run::of(studio.command(SPROFILE).args(merge)).succeeded();

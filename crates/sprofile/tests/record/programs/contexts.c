@@ -1,5 +1,5 @@
 // `leaf` runs three times as often for `often` as for `seldom`. `never` does
-// not run.
+// not run, and `inlined` only within `main`.
 #include "work.h"
 
 static volatile int sink;
@@ -23,10 +23,13 @@ __attribute__((noinline)) void seldom(void) {
   sink = 2;
 }
 
+__attribute__((always_inline)) void inlined(void) { sink = 3; }
+
 int main(void) {
   UNTIL_SAMPLED
   for (int i = 0; i < 200000; i++) {
     often();
     seldom();
+    inlined();
   }
 }
