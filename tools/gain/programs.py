@@ -130,7 +130,13 @@ def _redis(tree: Path) -> None:
 def _jq(tree: Path) -> None:
     debian.unpack("jq", "1.6", "bookworm", tree)
     run(["autoreconf", "--install"], tree)
-    options = ["--without-oniguruma", "--disable-shared", "--disable-docs", "--disable-maintainer-mode", "CFLAGS=-O2"]
+    options = [
+        "--without-oniguruma",
+        "--disable-shared",
+        "--disable-docs",
+        "--disable-maintainer-mode",
+        "CFLAGS=-O2",
+    ]
     run(["./configure", f"CC={llvm('clang')}", *options], tree)
 
 
