@@ -244,11 +244,6 @@ pub struct Warnings {
     pub min_sample_coverage: u32,
 }
 
-/// Such profiles are precise enough for flow inference and the prioritized inliner.
-fn is_precise(traits: Traits) -> bool {
-    traits.context_sensitive || traits.pre_inlined || traits.probe_based
-}
-
 impl Settings {
     pub fn resolve(request: &LoaderRequest, traits: Traits, improvements: Improvements) -> Self {
         let (order, solver) = (Order::resolve(), Solver::resolve(traits, improvements));
@@ -350,7 +345,7 @@ impl Annotation {
 
 impl Solver {
     fn resolve(traits: Traits, improvements: Improvements) -> Self {
-        if !switch("sample-profile-use-profi", is_precise(traits)) {
+        if !switch("sample-profile-use-profi", traits.is_precise()) {
             return Self::Propagation {
                 max_sweeps: flag("sample-profile-max-propagate-iterations").get(),
             };
@@ -376,7 +371,7 @@ impl Solver {
 
 impl Inlining {
     fn resolve(request: &LoaderRequest, traits: Traits, improvements: Improvements) -> Self {
-        let precise = is_precise(traits);
+        let precise = traits.is_precise();
         // Nested instances were inlined once already, so their total size is known to be sane.
         let unlimited = precise && !traits.context_sensitive;
         let size_limit = |name| match flag::<i32>(name).explicit() {

@@ -2,7 +2,7 @@
 
 use sprof_profile::Traits;
 
-use super::{Improvements, is_precise};
+use super::Improvements;
 use crate::llvm::options::flag;
 
 /// What the first use of a callee-saved register costs, where 16,384 is one spill for each call.
@@ -29,12 +29,12 @@ pub(super) fn threshold_of_cold_functions(improvements: Improvements) -> Option<
 
 /// Those that the passes after ours read. LLVM's loader sets the first three too.
 pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
-    if is_precise(traits) {
+    if traits.is_precise() {
         flag("sample-profile-use-profi").set_default(true);
         // This is slow, but the weights of loop headers are no substitute in a large interpreter.
         flag("use-iterative-bfi-inference").set_default(true);
     }
-    if is_precise(traits) || improvements.ext_tsp_layout {
+    if traits.is_precise() || improvements.ext_tsp_layout {
         flag("enable-ext-tsp-block-placement").set_default(true);
     }
     if improvements.quick_layout {

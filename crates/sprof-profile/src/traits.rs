@@ -51,6 +51,11 @@ impl Default for Traits {
 }
 
 impl Traits {
+    /// Whether the profile is precise enough for flow inference and the prioritized inliner.
+    pub fn is_precise(self) -> bool {
+        self.context_sensitive || self.pre_inlined || self.probe_based
+    }
+
     /// The part of `symbol` that names its profile.
     pub fn canonical(self, symbol: &[u8], policy: SuffixPolicy) -> &[u8] {
         match (policy, memchr(b'.', symbol)) {

@@ -12,7 +12,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_profile::Name;
 
-use self::evidence::Comparison;
 use super::families::Families;
 use super::pairing::{Pairing, SourceId};
 use super::ranking::clear_winners;
@@ -235,11 +234,9 @@ impl<'p, 'm, 'a> SourceMatcher<'p, 'm, 'a> {
     fn restore_doubted(&mut self) {
         for id in Vec::from_iter(self.doubted.intersection(&self.open).copied()) {
             let name = self.pairing.own_name(id);
-            let is_another =
-                |it: Comparison| it.likeness.is_contradicted() && it.likeness.lost_a_call();
             let is_lost = self.pairing.is_claimed(name)
                 || (!self.pairing[id].is_generic
-                    && self.compare(id, name).is_some_and(is_another)
+                    && self.is_refuted(id, name)
                     && self.has_sibling(id));
             if !is_lost {
                 self.pairing.restore_own_name(id);

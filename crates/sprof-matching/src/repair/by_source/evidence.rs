@@ -57,6 +57,12 @@ impl<'a> SourceMatcher<'_, '_, 'a> {
             })
     }
 
+    /// Whether the code shows that the name was another function's.
+    pub(super) fn is_refuted(&mut self, id: SourceId, name: Name<'a>) -> bool {
+        self.compare(id, name)
+            .is_some_and(|it| it.likeness.is_contradicted() && it.likeness.lost_a_call())
+    }
+
     pub(super) fn points(&mut self, id: SourceId, name: Name<'a>) -> Option<u32> {
         let need = self.need(id, name);
         if need == Need::Caller || (need == Need::AgreeingCodeAndDrift && !self.has_drifted) {
