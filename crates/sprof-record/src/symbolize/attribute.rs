@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sprof_matching::rust_symbol::is_of_standard_library;
 use sprof_writer::{Context, Draft, Name};
 
 use super::activity::{Activities, Activity};
@@ -18,7 +19,8 @@ use crate::kind::Kind;
 #[derive(Default)]
 pub struct Attribution {
     pub draft: Draft,
-    /// The counts of its functions that have no lines or probes.
+    /// The counts of its functions that have no lines or probes. Those of Rust's standard library
+    /// are not among them, since it comes compiled and no flag would help.
     pub undescribed: u64,
     /// The counts of folded code whose callers do not tell which function ran, by its symbols.
     pub ambiguous: BTreeMap<Vec<Name>, u64>,
@@ -41,10 +43,10 @@ impl Attributor<'_> {
             let shares = self.shares(routine, context, activity);
             let rest = 1.0 - shares.iter().map(|(_, share)| share).sum::<f64>();
             let rest = (activity.weight as f64 * rest) as u64;
+            let symbols = &map.binary.functions[routine.1].symbols;
             if map.is_folded(routine.1) {
-                let symbols = map.binary.functions[routine.1].symbols.clone();
-                *result.ambiguous.entry(symbols).or_default() += rest;
-            } else {
+                *result.ambiguous.entry(symbols.clone()).or_default() += rest;
+            } else if !symbols.iter().any(|it| is_of_standard_library(it)) {
                 result.undescribed += rest;
             }
             for (body, share) in shares {

@@ -58,6 +58,22 @@ fn a_library_that_cannot_be_profiled_is_named_with_its_share() {
 }
 
 #[test]
+fn code_without_probes_is_a_warning_unless_it_is_rusts_standard_library() {
+    let studio = Studio::new();
+    for (symbol, is_fixable) in [
+        ("_ZN3app5write17h0123456789abcdefE", true),
+        ("_ZN4core3fmt5write17h0123456789abcdefE", false),
+    ] {
+        studio.build("library", &["-c", &format!("-Din_library={symbol}")]);
+        let alias = format!("-Wl,--defsym=in_library={symbol},--export-dynamic");
+        studio.build("client", &[PROBES, &["library", &alias]].concat());
+        let run = studio.record(&["./client"]).succeeded();
+        assert_eq!(run.err.contains("not built with the flags"), is_fixable, "{}", run.err);
+        studio.assert_sampled(&["in_client"]);
+    }
+}
+
+#[test]
 fn a_stripped_binary_is_read_from_its_debug_file() {
     let studio = Studio::new();
     fs::create_dir_all(studio.path("symbols/.build-id/ab")).unwrap();
