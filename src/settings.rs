@@ -14,11 +14,13 @@ use std::path::{Path, PathBuf};
 use sprof_algorithms::heap::Ties;
 use sprof_algorithms::inference;
 use sprof_inlining::replay;
+use sprof_matching::repair;
 use sprof_profile::{ReadOptions, Traits};
 use sprof_samples::{NameHash, NotInlined};
+use sprof_settings::{Improvements, Setting};
 
 use self::host::HOST;
-pub use self::mode::Improvements;
+pub use self::mode::improvements;
 pub use self::stale::{StaleMatching, StaleRefusal};
 use crate::llvm::host::{string_hash, uses_libcxx};
 use crate::llvm::options::{self, flag, switch};
@@ -78,6 +80,7 @@ pub struct Inputs {
     pub replay: Option<(PathBuf, replay::Options)>,
     pub report_folder: Option<PathBuf>,
     pub improvements: Improvements,
+    pub repairs: repair::Scope,
 }
 
 impl Inputs {
@@ -104,6 +107,7 @@ impl Inputs {
                 .map(|path| (path, replay_options())),
             report_folder: given(forwarded::text_option(REPORT)),
             improvements,
+            repairs: mode::repairs(improvements),
         }
     }
 }
@@ -259,18 +263,18 @@ impl Settings {
                 .max(cutoff("profile-summary-cutoff-cold")),
             remove_probes: ProbeRemoval::resolve(request.phase, improvements)
                 .filter(|_| traits.probe_based),
-            remove_idle_probes: improvements.omit_probe_sections && traits.probe_based,
+            remove_idle_probes: improvements[Setting::OmitProbeSections] && traits.probe_based,
             cold_threshold: steering::threshold_of_cold_functions(improvements),
             // The code generator applies a flow-sensitive profile once more.
-            remove_locations: improvements.omit_line_tracking
+            remove_locations: improvements[Setting::OmitLineTracking]
                 && !(request.phase.is_pre_link() || is_flow_sensitive),
             // Before a link, LLVM holds back the inlining that the counts would steer.
-            as_instrumented: improvements.trust_counts && !request.phase.is_pre_link(),
+            as_instrumented: improvements[Setting::TrustCounts] && !request.phase.is_pre_link(),
             context_hash: HOST.orders_contexts_by_string_hash.then_some(string_hash),
             raw_discriminators: is_flow_sensitive,
             weighing: Weighing {
-                intrinsics: improvements.weigh_intrinsics,
-                calls_by_entries: improvements.inline_small_callees,
+                intrinsics: improvements[Setting::WeighIntrinsics],
+                calls_by_entries: improvements[Setting::InlineSmallCallees],
                 unsampled_probes_are_cold: HOST.unsampled_probes_are_cold,
             },
             stale: StaleMatching::resolve(request.phase, traits, improvements),
@@ -278,7 +282,7 @@ impl Settings {
             accuracy: Accuracy {
                 full: flag("profile-sample-accurate").get(),
                 for_listed_symbols: flag("profile-accurate-for-symsinlist").get(),
-                warm_loops: improvements.warm_unsampled_loops,
+                warm_loops: improvements[Setting::WarmUnsampledLoops],
             },
             not_inlined: if merges { NotInlined::Merge } else { NotInlined::CountCalls },
             annotation: Annotation::resolve(
@@ -288,7 +292,10 @@ impl Settings {
                 improvements,
             ),
             inlining,
-            solving: Solving { solver, saturate_entry_count: improvements.scale_large_counts },
+            solving: Solving {
+                solver,
+                saturate_entry_count: improvements[Setting::ScaleLargeCounts],
+            },
             warnings: Warnings {
                 missing_debug_info: !flag::<bool>("no-warn-sample-unused").get(),
                 min_record_coverage: flag("sample-profile-check-record-coverage").get(),
@@ -303,7 +310,8 @@ impl ProbeRemoval {
         if flag("sample-profile-remove-probe").get() {
             return Some(if HOST.removes_all_probes { Self::All } else { Self::OfBlocks });
         }
-        (improvements.omit_probe_sections && !phase.is_pre_link()).then_some(Self::OfDescriptors)
+        (improvements[Setting::OmitProbeSections] && !phase.is_pre_link())
+            .then_some(Self::OfDescriptors)
     }
 }
 
@@ -333,11 +341,11 @@ impl Annotation {
             // Quirk: a `__builtin_expect` outranks the samples. The weights that a link finds are
             // kept in any case, since the compile that wrote them saw the code as it was written.
             replace_weights: overwrite_weights
-                || (improvements.overrule_hints && !phase.is_post_link()),
+                || (improvements[Setting::OverruleHints] && !phase.is_post_link()),
             zero_is_unknown: matches!(solver, Solver::Propagation { .. }),
-            scale_large_counts: improvements.scale_large_counts,
-            weigh_irreducible_loops: improvements.weigh_irreducible_loops,
-            calibrate_entry_count: improvements.calibrate_entry_counts,
+            scale_large_counts: improvements[Setting::ScaleLargeCounts],
+            weigh_irreducible_loops: improvements[Setting::WeighIrreducibleLoops],
+            calibrate_entry_count: improvements[Setting::CalibrateEntryCounts],
             promotion: *promotion,
         }
     }
@@ -361,8 +369,9 @@ impl Solver {
             cost_zero_inc: flag("sample-profile-profi-cost-block-zero-inc").get(),
             cost_unknown_inc: flag("sample-profile-profi-cost-block-unknown-inc").get(),
         };
-        let Improvements { static_prior, weigh_evidence: is_noisy, .. } = improvements;
-        match improvements.scalable_inference {
+        let (static_prior, is_noisy) =
+            (improvements[Setting::StaticPrior], improvements[Setting::WeighEvidence]);
+        match improvements[Setting::ScalableInference] {
             true => Self::ScalableInference { options, static_prior, is_noisy },
             false => Self::Inference(options),
         }
@@ -383,12 +392,12 @@ impl Inlining {
             prioritized: switch("sample-profile-prioritized-inline", precise),
             ties: if uses_libcxx() { Ties::Libcxx } else { Ties::Libstdcxx },
             by_size: switch("sample-profile-inline-size", precise),
-            max_callee_size: improvements.inline_small_callees.then_some(SMALL_CALLEE),
+            max_callee_size: improvements[Setting::InlineSmallCallees].then_some(SMALL_CALLEE),
             allow_recursion: switch("sample-profile-recursive-inline", precise),
             obey_preinliner: switch("sample-profile-use-preinliner", traits.pre_inlined),
             before_thin_link: request.phase == Phase::ThinPreLink,
-            scale_inlined_probes: improvements.scale_inlined_probes,
-            merge_indirect_targets: improvements.repairs.inlined_elsewhere
+            scale_inlined_probes: improvements[Setting::ScaleInlinedProbes],
+            merge_indirect_targets: improvements[Setting::GatherInlinedSamples]
                 && request.phase != Phase::ThinPreLink,
             hot_threshold: flag("sample-profile-hot-inline-threshold").get(),
             cold_threshold: flag("sample-profile-cold-inline-threshold").get(),
@@ -402,7 +411,7 @@ impl Inlining {
                 max_targets: flag("sample-profile-icp-max-prom").get(),
                 min_share: flag("sample-profile-icp-relative-hotness").get(),
                 exempt_targets: flag("sample-profile-icp-relative-hotness-skip").get(),
-                safe_promotion: improvements.safe_promotion,
+                safe_promotion: improvements[Setting::SafePromotion],
                 after_import: request.phase == Phase::ThinPostLink,
             },
         }

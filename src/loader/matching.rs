@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use sprof_matching::remapping::Remapper;
 use sprof_matching::repair::{self, Scope};
 use sprof_matching::{Binding, Match, Matches, NameChange, Records, Survey, handover, stale};
+use sprof_settings::Setting;
 
 use super::diagnostics::{self, Failure};
 use super::files::Files;
@@ -39,7 +40,8 @@ impl<'a> MatchStage<'_, 'a> {
         if !self.phase.is_post_link() || !versions.iter().any(|it| module.has_named_metadata(it)) {
             // With LTO, the link will inline across modules again, unless it leaves that to LLVM.
             let stays_a_call = self.phase == Phase::None
-                || (self.phase.is_pre_link() && self.inputs.improvements.inline_small_callees);
+                || (self.phase.is_pre_link()
+                    && self.inputs.improvements[Setting::InlineSmallCallees]);
             let inlined_elsewhere = scope.inlined_elsewhere && stays_a_call;
             return find(Scope { inlined_elsewhere, ..scope });
         }
@@ -52,7 +54,7 @@ impl<'a> MatchStage<'_, 'a> {
 
     /// All that can be told of how the source has changed, for a report to explain losses by.
     pub fn find_drift(self, repairs: Matches<'a>) -> Result<Matches<'a>, Failure> {
-        let done = Scope { inlined_elsewhere: false, ..self.inputs.improvements.repairs };
+        let done = Scope { inlined_elsewhere: false, ..self.inputs.repairs };
         match self.phase.is_post_link() {
             _ if done == Scope::EXPLANATIONS => Ok(repairs),
             // After a link, code has lost its original shape.
@@ -71,7 +73,7 @@ impl<'a> MatchStage<'_, 'a> {
         let certain = repairs.certain();
         let news = || certain.iter().filter(|found| found.needs_handover());
         news().for_each(log_repair);
-        if self.phase.is_pre_link() && self.inputs.improvements.repairs != Scope::default() {
+        if self.phase.is_pre_link() && self.inputs.repairs != Scope::default() {
             let fingerprint = file.fingerprint();
             module.append_blobs(handover::METADATA, news().map(|it| it.encode(fingerprint)));
         }

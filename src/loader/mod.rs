@@ -34,7 +34,7 @@ use self::matching::MatchStage;
 use self::survey::{Functions, Surveyor};
 use crate::llvm::{Analyses, Bodies, LoaderRequest, Module};
 use crate::probes;
-use crate::settings::{self, Improvements, Inputs, Order, Settings};
+use crate::settings::{self, Inputs, Order, Settings};
 
 /// Returns whether the module changed in a way that invalidates analyses.
 pub fn run(module: Module, analyses: Analyses, bodies: Bodies, request: &LoaderRequest) -> bool {
@@ -51,7 +51,7 @@ fn load(
     request: &LoaderRequest,
 ) -> Result<bool, Failure> {
     let started = Instant::now();
-    let improvements = Improvements::resolve().map_err(diagnostics::bad_option)?;
+    let improvements = settings::improvements().map_err(diagnostics::bad_option)?;
     let (inputs, phase) = (Inputs::resolve(request, improvements), request.phase);
     let identifier = module.identifier().as_bstr();
     log::info!("annotating {identifier} from {} (phase {phase:?})", inputs.profile.display());
@@ -71,7 +71,7 @@ fn load(
 
     // Match.
     let matcher = MatchStage { inputs: &inputs, files: &files, survey: &survey, code, phase };
-    let repairs = matcher.find_repairs(improvements.repairs)?;
+    let repairs = matcher.find_repairs(inputs.repairs)?;
     let (mut binding, mut records) = matcher.bind(&repairs, settings.flatten)?;
     let before_report = started.elapsed();
     let drift = inputs.report_folder.as_ref().map(|_| matcher.find_drift(repairs)).transpose()?;

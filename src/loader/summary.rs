@@ -1,6 +1,7 @@
 //! Gives the module the profile summary, from which all passes take their hot and cold thresholds.
 
 use sprof_profile::ProfileFile;
+use sprof_settings::Setting;
 
 use super::diagnostics::{self, Failure};
 use crate::llvm::Analyses;
@@ -17,12 +18,13 @@ pub fn install(
         return Ok(());
     }
     // Quirk: counts that add up to more than 64 bits make a summary whose cutoffs mean nothing.
-    let summary = if inputs.improvements.scale_large_counts && file.summary().may_have_wrapped() {
-        let unreadable = |error| diagnostics::unreadable_profile(&inputs.profile, &error);
-        file.load_all().map_err(unreadable)?.wide_summary()
-    } else {
-        file.summary().clone()
-    };
+    let summary =
+        if inputs.improvements[Setting::ScaleLargeCounts] && file.summary().may_have_wrapped() {
+            let unreadable = |error| diagnostics::unreadable_profile(&inputs.profile, &error);
+            file.load_all().map_err(unreadable)?.wide_summary()
+        } else {
+            file.summary().clone()
+        };
     diagnostics::check_summary(&summary, cutoff, &inputs.profile)?;
     analyses.set_summary(&summary);
     Ok(())

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 use sprof_profile::Guid;
 use sprof_profile::probe::CallProbe;
+use sprof_settings::{Improvements, Setting};
 
 use super::Probe;
 use crate::llvm::{DebugLocation, Position, Subprogram};
-use crate::settings::Improvements;
 
 /// Shared by the copies of one probe in one inline context.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,7 +27,7 @@ pub struct CopyKeys<'ir> {
 impl<'ir> CopyKeys<'ir> {
     pub fn new(improvements: Improvements) -> Self {
         Self {
-            full: improvements.full_probe_key,
+            full: improvements[Setting::FullProbeKey],
             contexts: FxHashMap::default(),
             functions: FxHashMap::default(),
         }

@@ -6,23 +6,24 @@
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 use sprof_profile::probe::Factor;
+use sprof_settings::Setting;
 
 use super::copies::{CopyKey, CopyKeys};
 use super::{DESCRIPTORS, Probe};
 use crate::llvm::{Analyses, Bodies, Body, Module, Severity};
-use crate::settings::{self, Improvements};
+use crate::settings;
 
 pub fn update_factors<'ir>(module: Module<'ir>, analyses: Analyses<'ir>, bodies: &Bodies<'ir>) {
     log::info!("updating probes of {}", module.identifier().as_bstr());
     if !settings::update_probes() {
         return;
     }
-    let improvements = match Improvements::resolve() {
+    let improvements = match settings::improvements() {
         Ok(improvements) => improvements,
         Err(message) => return module.diagnose(Severity::Error, b"", 0, message),
     };
     // No table will have the factors, and no loader will read them.
-    if improvements.omit_probe_sections && !module.has_named_metadata(DESCRIPTORS) {
+    if improvements[Setting::OmitProbeSections] && !module.has_named_metadata(DESCRIPTORS) {
         return;
     }
     // Without an entry count every block counts 0, and nothing would change.

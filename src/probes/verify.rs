@@ -5,11 +5,12 @@ use std::fmt::Write;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 use sprof_matching::Linkage;
+use sprof_settings::Improvements;
 
 use super::Probe;
 use super::copies::{CopyKey, CopyKeys};
 use crate::llvm::Body;
-use crate::settings::{self, Improvements};
+use crate::settings;
 
 /// Call probes store whole percents, so sharing one out loses a little.
 const TOLERANCE: f32 = 0.02;
@@ -23,9 +24,8 @@ pub struct Verifier {
 impl Verifier {
     pub fn if_requested() -> Option<Self> {
         // A bad mode is for the passes to report.
-        let improvements = || Improvements::resolve().unwrap_or_default();
-        settings::verify_probes()
-            .then(|| Self { improvements: improvements(), sums: FxHashMap::default() })
+        let improvements = settings::improvements().ok()?;
+        settings::verify_probes().then(|| Self { improvements, sums: FxHashMap::default() })
     }
 
     pub fn check(&mut self, pass: &[u8], body: Body) {

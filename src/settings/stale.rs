@@ -2,9 +2,9 @@
 
 use sprof_matching::stale::{self, RenameOptions};
 use sprof_profile::Traits;
+use sprof_settings::{Improvements, Setting};
 
 use super::host::HOST;
-use super::mode::Improvements;
 use crate::llvm::Phase;
 use crate::llvm::options::{flag, switch};
 
@@ -30,7 +30,7 @@ pub struct StaleRefusal {
 impl StaleMatching {
     pub(super) fn resolve(phase: Phase, traits: Traits, improvements: Improvements) -> Self {
         // Aligned samples fit already, and LLVM's way of matching would move them again.
-        let is_aligned = improvements.repairs.moves;
+        let is_aligned = improvements[Setting::AlignMovedCode];
         let salvage = switch("salvage-stale-profile", traits.probe_based);
         let renames_by_default = HOST.probes_match_renames && traits.probe_based && !is_aligned;
         let match_renames = switch("salvage-unused-profile", renames_by_default);

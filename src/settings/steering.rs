@@ -1,8 +1,9 @@
 //! The defaults of the options that LLVM's own passes read. They hold for the rest of the process.
 
 use sprof_profile::Traits;
+use sprof_settings::{Improvements, Setting};
 
-use super::Improvements;
+use super::mode;
 use crate::llvm::options::flag;
 
 /// What the first use of a callee-saved register costs, where 16,384 is one spill for each call.
@@ -15,7 +16,7 @@ const COLD_CALLEE_THRESHOLD: i32 = 45;
 /// Those that the host reads while it builds its pipeline.
 pub fn steer_pipeline() {
     // The loader reports a bad option, since it has a module to report it on.
-    if Improvements::resolve().is_ok_and(|it| it.warm_unsampled_loops) {
+    if mode::improvements().is_ok_and(|it| it[Setting::WarmUnsampledLoops]) {
         // A warm loop calls functions without samples. The count of the call is what matters.
         flag("inlinecold-threshold").set_default(flag::<i32>("inlinedefault-threshold").get());
     }
@@ -24,7 +25,7 @@ pub fn steer_pipeline() {
 /// The threshold that a function with the attribute `cold` must keep, if ours has replaced it.
 pub(super) fn threshold_of_cold_functions(improvements: Improvements) -> Option<i32> {
     let is_replaced = flag::<i32>("inlinecold-threshold").explicit().is_none();
-    (improvements.warm_unsampled_loops && is_replaced).then_some(COLD_CALLEE_THRESHOLD)
+    (improvements[Setting::WarmUnsampledLoops] && is_replaced).then_some(COLD_CALLEE_THRESHOLD)
 }
 
 /// Those that the passes after ours read. LLVM's loader sets the first three too.
@@ -34,13 +35,13 @@ pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
         // This is slow, but the weights of loop headers are no substitute in a large interpreter.
         flag("use-iterative-bfi-inference").set_default(true);
     }
-    if traits.is_precise() || improvements.ext_tsp_layout {
+    if traits.is_precise() || improvements[Setting::ExtTspLayout] {
         flag("enable-ext-tsp-block-placement").set_default(true);
     }
-    if improvements.quick_layout {
+    if improvements[Setting::QuickLayout] {
         flag("ext-tsp-chain-split-threshold").set_default(SHORT_CHAIN);
     }
-    if improvements.spare_saved_registers {
+    if improvements[Setting::SpareSavedRegisters] {
         flag("regalloc-csr-first-time-cost").set_default(SAVED_REGISTER_COST);
     }
 }

@@ -9,10 +9,12 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+pub use sprof_settings::Mode;
 
 pub const FORMAT: &str = "sprof-report";
-/// Version 1 is the same, but lacks the causes from [`Cause::CutAtDot`] to [`Cause::Folded`].
-pub const VERSION: u32 = 2;
+/// Version 2 is the same, but lacks [`Mode::Safe`]. Version 1 also lacks the causes from
+/// [`Cause::CutAtDot`] to [`Cause::Folded`].
+pub const VERSION: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -38,13 +40,6 @@ pub enum Phase {
     ThinltoPostLink,
     LtoPreLink,
     LtoPostLink,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mode {
-    Exact,
-    Improved,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

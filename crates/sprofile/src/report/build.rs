@@ -19,7 +19,7 @@ pub struct Build {
     pub profile: Profile,
     /// The number of reports from each phase.
     pub phases: BTreeMap<Phase, u64>,
-    pub exact_reports: u64,
+    pub modes: BTreeMap<Mode, u64>,
     pub seconds: f64,
     pub last_written: SystemTime,
     pub functions: FxHashMap<Guid, Function>,
@@ -75,7 +75,7 @@ impl Build {
         Self {
             profile,
             phases: BTreeMap::new(),
-            exact_reports: 0,
+            modes: BTreeMap::new(),
             seconds: 0.0,
             last_written: SystemTime::UNIX_EPOCH,
             functions: FxHashMap::default(),
@@ -90,7 +90,7 @@ impl Build {
     pub fn add(&mut self, report: Report, written: SystemTime) {
         let Report { module, phase, mode, seconds, functions, .. } = report;
         *self.phases.entry(phase).or_default() += 1;
-        self.exact_reports += u64::from(mode == Mode::Exact);
+        *self.modes.entry(mode).or_default() += 1;
         self.seconds += seconds;
         self.last_written = self.last_written.max(written);
         for listed in functions {
@@ -108,9 +108,9 @@ impl Build {
         if let Some([one, other]) = &self.compiled_twice {
             signs.push(format!("one source file was compiled both as {one} and as {other}"));
         }
-        if (1..self.reports()).contains(&self.exact_reports) {
+        if let Some((mode, count)) = self.modes.first_key_value().filter(|_| self.modes.len() > 1) {
             let all = counted(self.reports(), "report");
-            signs.push(format!("only {} of {all} are from exact mode", self.exact_reports));
+            signs.push(format!("only {count} of {all} are from {mode} mode"));
         }
         let has = |phase| self.phases.contains_key(&phase);
         let has_link = has(Phase::ThinltoPostLink) || has(Phase::LtoPostLink);

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sprof_profile::Guid;
-use sprof_report::{Cause, Fate, Phase, Source};
+use sprof_report::{Cause, Fate, Mode, Phase, Source};
 
 use super::absent::Absent;
 use super::build::{self, Body, Build, Compilation};
@@ -243,7 +243,8 @@ impl Summary {
     }
 
     pub fn suggests_improved_mode(&self, cause: Cause) -> bool {
-        self.build.exact_reports > 0 && causes::improved_mode_helps(cause)
+        self.build.modes.keys().any(|&mode| mode != Mode::Improved)
+            && causes::improved_mode_helps(cause)
     }
 
     pub fn remedy(&self, cause: Cause) -> String {
@@ -272,9 +273,8 @@ impl Summary {
     }
 
     pub fn mode(&self) -> &'static str {
-        match self.build.exact_reports {
-            0 => "improved",
-            exact if exact == self.build.reports() => "exact",
+        match Vec::from_iter(self.build.modes.keys())[..] {
+            [mode] => mode.name(),
             _ => "mixed",
         }
     }
