@@ -24,6 +24,23 @@ struct PassList : llvm::ModulePassManager {
   static auto &of(llvm::ModulePassManager &MPM) {
     return MPM.*&PassList::Passes;
   }
+
+  /// The position of the first pass of that class.
+  static std::optional<size_t> find(llvm::ModulePassManager &MPM,
+                                    llvm::StringRef Class) {
+    for (auto [Position, Pass] : llvm::enumerate(of(MPM)))
+      if (Pass->name() == Class)
+        return Position;
+    return std::nullopt;
+  }
+
+  template <typename PassT>
+  static void insert(llvm::ModulePassManager &MPM, size_t Position,
+                     PassT Pass) {
+    MPM.addPass(std::move(Pass));
+    auto &Passes = of(MPM);
+    std::rotate(Passes.begin() + Position, Passes.end() - 1, Passes.end());
+  }
 };
 
 } // namespace

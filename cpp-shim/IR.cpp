@@ -43,6 +43,10 @@ void LLVMSprofEraseNamedMetadata(LLVMNamedMDNodeRef Node) {
   unwrap(Node)->eraseFromParent();
 }
 
+void LLVMSprofRemoveAttribute(LLVMValueRef F, SprofBytes Key) {
+  unwrap<Function>(F)->removeFnAttr(Key.str());
+}
+
 uint32_t LLVMSprofGetInstructionCount(LLVMValueRef F) {
   return unwrap<Function>(F)->getInstructionCount();
 }
@@ -130,6 +134,14 @@ uint32_t LLVMSprofGetSubprogramScopeLine(LLVMMetadataRef Subprogram) {
 bool LLVMSprofHasWeights(LLVMValueRef I) {
   uint64_t Total;
   return unwrap<Instruction>(I)->extractProfTotalWeight(Total);
+}
+
+/// Gives nothing unless the weights stem from a hint in the source.
+void LLVMSprofGetHintedWeights(LLVMValueRef I, SprofSink<uint32_t> Out) {
+  const Instruction &Branch = *unwrap<Instruction>(I);
+  SmallVector<uint32_t> Weights;
+  if (hasBranchWeightOrigin(Branch) && extractBranchWeights(Branch, Weights))
+    append<uint32_t>(Out, Weights);
 }
 
 void LLVMSprofSetBranchWeights(LLVMValueRef I, const uint32_t *Weights,

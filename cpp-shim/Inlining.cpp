@@ -72,15 +72,29 @@ bool LLVMSprofIsInterposable(LLVMValueRef F) {
   return unwrap<Function>(F)->isInterposable();
 }
 
+/// The largest number stands for a size that is not fixed.
 uint64_t LLVMSprofGetFrameSize(LLVMValueRef Value) {
   const Function &F = *unwrap<Function>(Value);
   uint64_t Bytes = 0;
   if (!F.isDeclaration())
     for (const Instruction &I : F.getEntryBlock())
-      if (const auto *Variable = dyn_cast<AllocaInst>(&I))
-        if (auto Size = Variable->getAllocationSize(F.getDataLayout()))
-          Bytes = SaturatingAdd(Bytes, Size->getKnownMinValue());
+      if (const auto *Variable = dyn_cast<AllocaInst>(&I)) {
+        auto Size = Variable->getAllocationSize(F.getDataLayout());
+        Bytes =
+            SaturatingAdd(Bytes, Size ? Size->getKnownMinValue() : UINT64_MAX);
+      }
   return Bytes;
+}
+
+bool LLVMSprofIsAddressTaken(LLVMValueRef F) {
+  return unwrap<Function>(F)->hasAddressTaken();
+}
+
+bool LLVMSprofIsAddressComparedIn(LLVMValueRef F, LLVMValueRef In) {
+  return any_of(unwrap(F)->users(), [&](const User *U) {
+    const auto *Comparison = dyn_cast<ICmpInst>(U);
+    return Comparison && Comparison->getFunction() == unwrap(In);
+  });
 }
 
 /// Returns the first thing in the body that stands against inlining, or null.

@@ -275,15 +275,18 @@ void registerObserver(PassInstrumentationCallbacks &PIC,
 
 } // namespace
 
+/// The plugin may be named twice, even by two paths.
+extern "C" bool LLVMSprofHasTakenOver(PassBuilder *PB) {
+  ModulePassManager Scratch;
+  return !errorToBool(
+      PB->parsePassPipeline(Scratch, "sprof-pseudo-probe-update"));
+}
+
 /// Returns false if the host offers no way to keep its own passes from running.
 extern "C" bool LLVMSprofTakeOver(PassBuilder *PB, const SprofHooks *Hooks) {
   PassInstrumentationCallbacks *PIC = PB->getPassInstrumentationCallbacks();
   if (!PIC)
     return false;
-  // The plugin may be named twice, even by two paths. The first one wins.
-  ModulePassManager Scratch;
-  if (!errorToBool(PB->parsePassPipeline(Scratch, "sprof-pseudo-probe-update")))
-    return true;
   auto T = std::make_shared<Takeover>(*PB, Hooks);
 
   using namespace sprof;

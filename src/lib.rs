@@ -2,8 +2,8 @@
 //!
 //! The host enters through [`plugin`].
 //! [`loader`] takes the place of LLVM's `sample-profile` pass and [`probes`] that of
-//! `pseudo-probe-update`. Both reach LLVM through [`llvm`] alone. `docs/architecture.md`
-//! follows a profile from its bytes to the IR.
+//! `pseudo-probe-update`. [`advisor`] steers LLVM's inliner, which runs after the loader. All reach
+//! LLVM through [`llvm`] alone. `docs/architecture.md` follows a profile from its bytes to the IR.
 
 // `cargo test NAME` builds a test program even of this crate, which cannot link without a host.
 #![cfg(not(test))]
@@ -19,9 +19,11 @@ extern crate llvm_sys_221 as llvm_sys;
 #[cfg(feature = "llvm23")]
 extern crate llvm_sys_231 as llvm_sys;
 
+mod advisor;
 mod llvm;
 mod loader;
 mod logging;
 mod plugin;
 mod probes;
 mod settings;
+mod stack;

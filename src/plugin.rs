@@ -11,10 +11,15 @@ use std::{process, ptr};
 use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use sprof_hosts::Llvm;
 
+use crate::advisor::Advisor;
 use crate::llvm::ffi::{self, Bytes};
 use crate::llvm::host::{self, BUILT_FOR};
-use crate::llvm::{Analyses, Bodies, Function, LoaderRequest, Module, Severity};
+use crate::llvm::{
+    Analyses, Bodies, Function, InlineRule, LoaderRequest, Module, PassBuilder, PlainCosts,
+    Severity,
+};
 use crate::probes::{self, Verifier};
+use crate::settings::Pipeline;
 use crate::{loader, logging, settings};
 
 const API_VERSION: u32 = if BUILT_FOR.0 >= 22 { 2 } else { 1 };
@@ -86,14 +91,33 @@ unsafe extern "C" fn take_over(builder: *mut ffi::PassBuilder) {
         destroy_observer,
     };
     // SAFETY: the host passes a live builder.
-    if !unsafe { ffi::LLVMSprofTakeOver(builder, &HOOKS) } {
+    let builder = unsafe { PassBuilder::new(builder) };
+    if builder.is_taken_over() {
+        return;
+    }
+    if !builder.take_over(&HOOKS) {
         refuse("this host has no pass instrumentation, so its own passes cannot be replaced");
     }
-    refuse_on_panic(settings::steering::steer_pipeline);
-    // SAFETY: as above.
-    let request_probes = || unsafe { ffi::LLVMSprofRequestProbes(builder, after_probes) };
-    if refuse_on_panic(settings::insert_probes) && !request_probes() {
+    adjust(builder, refuse_on_panic(|| Pipeline::resolve(builder.uses_sample_profile())));
+}
+
+fn adjust(builder: PassBuilder, pipeline: Pipeline) {
+    static ADVISOR: ffi::AdvisorHooks =
+        ffi::AdvisorHooks { create: create_advisor, advise, destroy: destroy_advisor };
+    if pipeline.insert_probes && !builder.request_probes() {
         refuse("probes need a build with a profile, or with debug information for profiling");
+    }
+    if pipeline.detach_probes {
+        builder.run_after_probes(after_probes);
+    }
+    if pipeline.unroll_before_link {
+        builder.unroll_before_link();
+    }
+    if pipeline.advise_inliner {
+        builder.install_advisor(&ADVISOR);
+    }
+    if pipeline.inline_twice {
+        builder.add_inlining_round();
     }
 }
 
@@ -130,6 +154,33 @@ unsafe extern "C" fn run_probe_update(module: LLVMModuleRef, analyses: *mut ffi:
     let (module, analyses, bodies) = unsafe { borrow(module, analyses) };
     contain_panic(module, || probes::update_factors(module, analyses, &bodies));
     true
+}
+
+unsafe extern "C" fn create_advisor(module: LLVMModuleRef, is_second_round: bool) -> *mut c_void {
+    // SAFETY: the shim lends the module for the length of this call.
+    let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
+    let advisor = refuse_on_panic(|| {
+        let improvements = settings::improvements().expect("the pipeline was adjusted by them");
+        Advisor::new(module, &bodies, improvements, is_second_round)
+    });
+    Box::into_raw(Box::new(advisor)).cast()
+}
+
+unsafe extern "C" fn advise(
+    advisor: *mut c_void,
+    costs: *mut ffi::PlainCosts,
+    call: LLVMValueRef,
+) -> ffi::InlineRule {
+    // SAFETY: the advisor is the box of `create_advisor`, and the shim lends the cost model and a
+    // direct call for the length of this call.
+    let (advisor, costs) = unsafe { (&*advisor.cast::<Advisor>(), PlainCosts::new(costs, call)) };
+    let rule = contain_panic(Module::of(costs.call.function()), || advisor.advise(costs));
+    rule.unwrap_or(InlineRule::Refuse(c"internal error")).into()
+}
+
+unsafe extern "C" fn destroy_advisor(advisor: *mut c_void) {
+    // SAFETY: the shim hands the box of `create_advisor` back exactly once.
+    drop(unsafe { Box::from_raw(advisor.cast::<Advisor>()) });
 }
 
 extern "C" fn create_observer() -> *mut c_void {

@@ -6,6 +6,7 @@
 mod forwarded;
 mod host;
 mod mode;
+mod pipeline;
 mod stale;
 pub mod steering;
 
@@ -21,13 +22,13 @@ use sprof_settings::{Improvements, Setting};
 
 use self::host::HOST;
 pub use self::mode::improvements;
+pub use self::pipeline::Pipeline;
 pub use self::stale::{StaleMatching, StaleRefusal};
 use crate::llvm::host::{string_hash, uses_libcxx};
 use crate::llvm::options::{self, flag, switch};
 use crate::llvm::{LoaderRequest, Phase};
 
 const VERIFY_PROBES: &str = "sprof-verify-probes";
-const INSERT_PROBES: &str = "sprof-insert-probes";
 const REPORT: &str = "sprof-report";
 const TRIGGER_PANIC: &str = "sprof-trigger-panic";
 
@@ -50,7 +51,7 @@ pub fn register_options() {
         "After each pass, report the pseudo probes whose summed factor changed",
     );
     options::register_switch(
-        INSERT_PROBES,
+        pipeline::INSERT_PROBES,
         "Insert pseudo probes, in a host without a flag for them",
     );
     options::register_switch(TRIGGER_PANIC, "Fail as a bug in sprof would, for tests");
@@ -62,10 +63,6 @@ pub fn trigger_panic() -> bool {
 
 pub fn verify_probes() -> bool {
     flag(VERIFY_PROBES).get()
-}
-
-pub fn insert_probes() -> bool {
-    forwarded::switch(INSERT_PROBES)
 }
 
 pub fn update_probes() -> bool {
@@ -117,15 +114,10 @@ pub struct Settings {
     pub flatten: bool,
     /// The largest cutoff that the summary must have an entry for.
     pub summary_cutoff: i32,
-    pub remove_probes: Option<ProbeRemoval>,
-    /// A function that the profile does not mention needs no probes, here or in a link.
-    pub remove_idle_probes: bool,
-    /// The inlining threshold to write on unsampled functions that the source calls cold.
-    pub cold_threshold: Option<i32>,
-    /// Source locations go after the annotation, unless something else is known to need them.
-    pub remove_locations: bool,
-    /// Later passes treat the counts as those of an instrumented profile.
-    pub as_instrumented: bool,
+    pub finishing: Finishing,
+    /// rustc's own inlining is still in the locations of the probes, and must be looked past.
+    pub folds_frames: bool,
+    pub bound_stack_growth: bool,
     /// Orders the callees of a context, unless their GUIDs do.
     pub context_hash: Option<NameHash>,
     pub raw_discriminators: bool,
@@ -140,11 +132,21 @@ pub struct Settings {
     pub warnings: Warnings,
 }
 
+#[derive(Clone, Copy)]
+pub struct Finishing {
+    pub remove_probes: Option<ProbeRemoval>,
+    /// No later run of the loader, as in a link, is to annotate the functions again.
+    pub is_final: bool,
+    /// A ThinLTO link will promote calls, and must know which bodies it has imported.
+    pub mark_inline_definitions: bool,
+    /// Source locations go after the annotation, unless something else is known to need them.
+    pub remove_locations: bool,
+    /// Later passes treat the counts as those of an instrumented profile.
+    pub as_instrumented: bool,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum ProbeRemoval {
-    /// Without them, no probe reaches the object. The probes go on keeping blocks of different
-    /// counts from being merged, which gives faster code.
-    OfDescriptors,
     OfBlocks,
     /// Those of blocks and calls, and the descriptors.
     All,
@@ -173,8 +175,8 @@ pub struct Accuracy {
     pub full: bool,
     /// Only if it is in the profile's symbol list.
     pub for_listed_symbols: bool,
-    /// The loops of such a listed function may still matter.
-    pub warm_loops: bool,
+    /// Even such a listed function is not cold, since another workload may need it.
+    pub listed_is_unknown: bool,
 }
 
 pub struct Annotation {
@@ -182,10 +184,12 @@ pub struct Annotation {
     pub blocks_accurate: bool,
     /// Existing weights go, even where there are no samples to replace them.
     pub overwrite_weights: bool,
-    /// Existing weights go where there are samples.
-    pub replace_weights: bool,
+    /// Existing weights go where the samples contradict them.
+    pub overrule_hints: bool,
     /// Propagation leaves an edge at 0 when it knows nothing, so none may look impossible.
     pub zero_is_unknown: bool,
+    /// No edge may look impossible to later passes, since another workload may take it.
+    pub zero_is_rare: bool,
     pub scale_large_counts: bool,
     pub weigh_irreducible_loops: bool,
     pub calibrate_entry_count: bool,
@@ -261,15 +265,9 @@ impl Settings {
             flatten: request.unoptimized,
             summary_cutoff: cutoff("profile-summary-cutoff-hot")
                 .max(cutoff("profile-summary-cutoff-cold")),
-            remove_probes: ProbeRemoval::resolve(request.phase, improvements)
-                .filter(|_| traits.probe_based),
-            remove_idle_probes: improvements[Setting::OmitProbeSections] && traits.probe_based,
-            cold_threshold: steering::threshold_of_cold_functions(improvements),
-            // The code generator applies a flow-sensitive profile once more.
-            remove_locations: improvements[Setting::OmitLineTracking]
-                && !(request.phase.is_pre_link() || is_flow_sensitive),
-            // Before a link, LLVM holds back the inlining that the counts would steer.
-            as_instrumented: improvements[Setting::TrustCounts] && !request.phase.is_pre_link(),
+            finishing: Finishing::resolve(request.phase, traits, improvements),
+            folds_frames: pipeline::inserts_probes() && improvements[Setting::OmitProbeSections],
+            bound_stack_growth: improvements[Setting::BoundStackGrowth],
             context_hash: HOST.orders_contexts_by_string_hash.then_some(string_hash),
             raw_discriminators: is_flow_sensitive,
             weighing: Weighing {
@@ -282,7 +280,7 @@ impl Settings {
             accuracy: Accuracy {
                 full: flag("profile-sample-accurate").get(),
                 for_listed_symbols: flag("profile-accurate-for-symsinlist").get(),
-                warm_loops: improvements[Setting::WarmUnsampledLoops],
+                listed_is_unknown: improvements[Setting::WarmUnsampledLoops],
             },
             not_inlined: if merges { NotInlined::Merge } else { NotInlined::CountCalls },
             annotation: Annotation::resolve(
@@ -305,13 +303,28 @@ impl Settings {
     }
 }
 
-impl ProbeRemoval {
-    fn resolve(phase: Phase, improvements: Improvements) -> Option<Self> {
-        if flag("sample-profile-remove-probe").get() {
-            return Some(if HOST.removes_all_probes { Self::All } else { Self::OfBlocks });
+impl Finishing {
+    fn resolve(phase: Phase, traits: Traits, improvements: Improvements) -> Self {
+        let is_final = improvements[Setting::AnnotateOnce];
+        let is_last_loader = is_final || !phase.is_pre_link();
+        let remove_probes = if improvements[Setting::OmitProbeSections] && is_last_loader {
+            Some(ProbeRemoval::All)
+        } else if traits.probe_based && flag("sample-profile-remove-probe").get() {
+            Some(if HOST.removes_all_probes { ProbeRemoval::All } else { ProbeRemoval::OfBlocks })
+        } else {
+            None
+        };
+        Self {
+            remove_probes,
+            is_final,
+            mark_inline_definitions: phase == Phase::ThinPreLink
+                && improvements[Setting::SafePromotion],
+            // The code generator applies a flow-sensitive profile once more.
+            remove_locations: improvements[Setting::OmitLineTracking]
+                && is_last_loader
+                && !flag::<bool>("enable-fs-discriminator").get(),
+            as_instrumented: improvements[Setting::TrustCounts] && is_last_loader,
         }
-        (improvements[Setting::OmitProbeSections] && !phase.is_pre_link())
-            .then_some(Self::OfDescriptors)
     }
 }
 
@@ -334,15 +347,14 @@ impl Annotation {
         promotion: &Promotion,
         improvements: Improvements,
     ) -> Self {
-        let overwrite_weights = flag("overwrite-existing-weights").get();
         Self {
             blocks_accurate: flag("profile-sample-block-accurate").get(),
-            overwrite_weights,
+            overwrite_weights: flag("overwrite-existing-weights").get(),
             // Quirk: a `__builtin_expect` outranks the samples. The weights that a link finds are
             // kept in any case, since the compile that wrote them saw the code as it was written.
-            replace_weights: overwrite_weights
-                || (improvements[Setting::OverruleHints] && !phase.is_post_link()),
+            overrule_hints: improvements[Setting::OverruleHints] && !phase.is_post_link(),
             zero_is_unknown: matches!(solver, Solver::Propagation { .. }),
+            zero_is_rare: improvements[Setting::WarmUnsampledLoops],
             scale_large_counts: improvements[Setting::ScaleLargeCounts],
             weigh_irreducible_loops: improvements[Setting::WeighIrreducibleLoops],
             calibrate_entry_count: improvements[Setting::CalibrateEntryCounts],
@@ -398,7 +410,7 @@ impl Inlining {
             before_thin_link: request.phase == Phase::ThinPreLink,
             scale_inlined_probes: improvements[Setting::ScaleInlinedProbes],
             merge_indirect_targets: improvements[Setting::GatherInlinedSamples]
-                && request.phase != Phase::ThinPreLink,
+                && (request.phase != Phase::ThinPreLink || improvements[Setting::AnnotateOnce]),
             hot_threshold: flag("sample-profile-hot-inline-threshold").get(),
             cold_threshold: flag("sample-profile-cold-inline-threshold").get(),
             growth_limit: flag::<i32>("sample-profile-inline-growth-limit").get().cast_unsigned(),

@@ -120,4 +120,8 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
     pub fn block(self) -> Block<'b, 'ir> {
         Block::new(self.inkwell().get_parent().expect("passes see only placed instructions"))
     }
+
+    pub fn function(self) -> Function<'ir> {
+        Function::new(self.block().0.get_parent().expect("passes see only placed blocks"))
+    }
 }

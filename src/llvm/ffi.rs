@@ -17,7 +17,15 @@ macro_rules! opaque {
         $(#[repr(C)] pub struct $name { _private: [u8; 0] })*
     };
 }
-opaque!(Analyses, Canonicalizer, CommandLineOption, FileSystem, PassBuilder, RemarkEmitter);
+opaque!(
+    Analyses,
+    Canonicalizer,
+    CommandLineOption,
+    FileSystem,
+    PassBuilder,
+    PlainCosts,
+    RemarkEmitter
+);
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -108,6 +116,26 @@ pub struct Hooks {
     pub create_observer: extern "C" fn() -> *mut c_void,
     pub observe_function: unsafe extern "C" fn(*mut c_void, Bytes, LLVMValueRef),
     pub destroy_observer: unsafe extern "C" fn(*mut c_void),
+}
+
+#[repr(C)]
+pub struct AdvisorHooks {
+    pub create: unsafe extern "C" fn(LLVMModuleRef, is_second_round: bool) -> *mut c_void,
+    pub advise: unsafe extern "C" fn(*mut c_void, *mut PlainCosts, LLVMValueRef) -> InlineRule,
+    pub destroy: unsafe extern "C" fn(*mut c_void),
+}
+
+#[repr(u32)]
+pub enum RuleKind {
+    WithProfile,
+    WithoutProfile,
+    Refuse,
+}
+
+#[repr(C)]
+pub struct InlineRule {
+    pub kind: RuleKind,
+    pub reason: *const c_char,
 }
 
 #[repr(u32)]
@@ -212,6 +240,7 @@ pub struct RemarkArgument<'a> {
 #[expect(improper_ctypes, reason = "C++ only hands a sink's vector back")]
 unsafe extern "C" {
     // Takeover.cpp
+    pub fn LLVMSprofHasTakenOver(builder: *mut PassBuilder) -> bool;
     pub fn LLVMSprofTakeOver(builder: *mut PassBuilder, hooks: &'static Hooks) -> bool;
     pub fn LLVMSprofResolvePath(files: *mut FileSystem, path: Bytes, out: Sink<u8>) -> bool;
 
@@ -235,6 +264,7 @@ unsafe extern "C" {
     pub fn LLVMSprofGetSymbolTableFunctions(module: LLVMModuleRef, out: Sink<LLVMValueRef>);
     pub fn LLVMSprofEmitsDebugInfo(module: LLVMModuleRef) -> bool;
     pub fn LLVMSprofEraseNamedMetadata(node: LLVMNamedMDNodeRef);
+    pub fn LLVMSprofRemoveAttribute(function: LLVMValueRef, key: Bytes);
     pub fn LLVMSprofGetInstructionCount(function: LLVMValueRef) -> u32;
     pub fn LLVMSprofHasEntryCount(function: LLVMValueRef) -> bool;
     pub fn LLVMSprofSetEntryCount(
@@ -257,6 +287,7 @@ unsafe extern "C" {
     pub fn LLVMSprofGetCompilationDirectory<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
     pub fn LLVMSprofGetSubprogramScopeLine(subprogram: LLVMMetadataRef) -> u32;
     pub fn LLVMSprofHasWeights(instruction: LLVMValueRef) -> bool;
+    pub fn LLVMSprofGetHintedWeights(instruction: LLVMValueRef, out: Sink<u32>);
     pub fn LLVMSprofSetBranchWeights(instruction: LLVMValueRef, weights: *const u32, count: usize);
     pub fn LLVMSprofCheckExpectations(instruction: LLVMValueRef, weights: *const u32, count: usize);
     pub fn LLVMSprofGetValueProfile(call: LLVMValueRef, limit: u32, out: Sink<Pair>) -> u64;
@@ -286,11 +317,19 @@ unsafe extern "C" {
     pub fn LLVMSprofGetBlockFrequencies(function: LLVMValueRef, out: Sink<BlockFrequency>);
     pub fn LLVMSprofSetLoopHeaderWeight(block: LLVMBasicBlockRef, weight: u64);
 
-    // Probes.cpp
-    pub fn LLVMSprofRequestProbes(
+    // Pipeline.cpp
+    pub fn LLVMSprofUsesSampleProfile(builder: *mut PassBuilder) -> bool;
+    pub fn LLVMSprofRequestProbes(builder: *mut PassBuilder) -> bool;
+    pub fn LLVMSprofRunAfterProbes(
         builder: *mut PassBuilder,
-        after_probes: unsafe extern "C" fn(LLVMModuleRef),
-    ) -> bool;
+        hook: unsafe extern "C" fn(LLVMModuleRef),
+    );
+    pub fn LLVMSprofUnrollBeforeLink(builder: *mut PassBuilder);
+
+    // Advisor.cpp
+    pub fn LLVMSprofInstallAdvisor(builder: *mut PassBuilder, hooks: &'static AdvisorHooks);
+    pub fn LLVMSprofAddInliningRound(builder: *mut PassBuilder);
+    pub fn LLVMSprofPaysWithoutProfile(costs: *mut PlainCosts, call: LLVMValueRef) -> bool;
 
     // Inlining.cpp
     pub fn LLVMSprofGetInlineCost(
@@ -306,6 +345,8 @@ unsafe extern "C" {
     ) -> bool;
     pub fn LLVMSprofAreAttributesCompatible(caller: LLVMValueRef, callee: LLVMValueRef) -> bool;
     pub fn LLVMSprofGetFrameSize(function: LLVMValueRef) -> u64;
+    pub fn LLVMSprofIsAddressTaken(function: LLVMValueRef) -> bool;
+    pub fn LLVMSprofIsAddressComparedIn(function: LLVMValueRef, within: LLVMValueRef) -> bool;
     pub fn LLVMSprofIsInterposable(function: LLVMValueRef) -> bool;
     pub fn LLVMSprofFindInliningObstacle(callee: LLVMValueRef) -> *const c_char;
     pub fn LLVMSprofInlineCall(

@@ -120,13 +120,18 @@ impl<'ir> Function<'ir> {
         self.0.add_attribute(AttributeLoc::Function, attribute);
     }
 
+    pub fn remove_attribute(self, key: &str) {
+        // SAFETY: the function is live.
+        unsafe { ffi::LLVMSprofRemoveAttribute(self.raw(), ffi::Bytes::new(key)) };
+    }
+
     pub fn is_always_inline(self) -> bool {
         self.has_enum_attribute("alwaysinline")
     }
 
-    /// Whether the source says so, whatever the counts.
-    pub fn is_declared_cold(self) -> bool {
-        self.has_enum_attribute("cold")
+    /// Whether it is known to call no function of the module, as an intrinsic is.
+    pub fn never_calls_back(self) -> bool {
+        self.intrinsic_id() != 0 || self.has_enum_attribute("nocallback")
     }
 
     pub fn has_variable_arguments(self) -> bool {

@@ -1,9 +1,11 @@
 //! LLVM's cost model, and its checks on inlining and call promotion.
 
 use std::ffi::{CStr, c_char};
-use std::fmt;
+use std::{fmt, ptr};
 
-use super::{Analyses, Call, Function, ffi};
+use llvm_sys::prelude::LLVMValueRef;
+
+use super::{Analyses, Call, Function, Instruction, ffi};
 
 #[derive(Clone, Copy, Debug)]
 pub enum InlineCost {
@@ -45,6 +47,47 @@ pub enum CostAnalysis {
     Quick,
     /// It sees all that the call can reach, and so finds whatever makes inlining illegal.
     Whole { allow_recursion: bool },
+}
+
+/// How LLVM's inliner is to judge a call.
+#[derive(Clone, Copy)]
+pub enum InlineRule {
+    WithProfile,
+    WithoutProfile,
+    Refuse(&'static CStr),
+}
+
+impl From<InlineRule> for ffi::InlineRule {
+    fn from(rule: InlineRule) -> Self {
+        let (kind, reason) = match rule {
+            InlineRule::WithProfile => (ffi::RuleKind::WithProfile, ptr::null()),
+            InlineRule::WithoutProfile => (ffi::RuleKind::WithoutProfile, ptr::null()),
+            InlineRule::Refuse(reason) => (ffi::RuleKind::Refuse, reason.as_ptr()),
+        };
+        Self { kind, reason }
+    }
+}
+
+/// A call that LLVM's inliner asks about, with the cost model of a build that has no profile.
+#[derive(Clone, Copy)]
+pub struct PlainCosts<'ir> {
+    raw: *mut ffi::PlainCosts,
+    pub call: Call<'ir, 'ir>,
+}
+
+impl PlainCosts<'_> {
+    /// # Safety
+    ///
+    /// Both must last for `'ir`, and `call` must be a direct call.
+    pub unsafe fn new(raw: *mut ffi::PlainCosts, call: LLVMValueRef) -> Self {
+        // SAFETY: passed on to the caller.
+        Self { raw, call: Call(unsafe { Instruction::from_raw(call) }) }
+    }
+
+    pub fn pays_without_profile(self) -> bool {
+        // SAFETY: both are live, and the call has a callee.
+        unsafe { ffi::LLVMSprofPaysWithoutProfile(self.raw, self.call.raw()) }
+    }
 }
 
 /// # Safety
@@ -97,7 +140,12 @@ impl<'ir> Function<'ir> {
         unsafe { ffi::LLVMSprofIsInterposable(self.raw()) }
     }
 
-    /// The bytes of its variables of fixed size.
+    pub fn is_address_taken(self) -> bool {
+        // SAFETY: the function is live.
+        unsafe { ffi::LLVMSprofIsAddressTaken(self.raw()) }
+    }
+
+    /// The bytes of its variables, or the largest number if their size is not fixed.
     pub fn frame_size(self) -> u64 {
         // SAFETY: the function is live.
         unsafe { ffi::LLVMSprofGetFrameSize(self.raw()) }
@@ -111,6 +159,15 @@ impl<'ir> Function<'ir> {
 }
 
 impl<'ir> Call<'_, 'ir> {
+    /// Whether the caller tests a pointer for the callee, as it does before a promoted call.
+    pub fn looks_promoted(self) -> bool {
+        let caller = self.function().raw();
+        // SAFETY: both functions are live.
+        let is_compared =
+            |callee: Function| unsafe { ffi::LLVMSprofIsAddressComparedIn(callee.raw(), caller) };
+        self.callee().is_some_and(is_compared)
+    }
+
     pub fn can_promote_to(self, callee: Function<'ir>) -> bool {
         // SAFETY: both are live, and the call is indirect.
         self.is_indirect() && unsafe { ffi::LLVMSprofIsLegalToPromote(self.raw(), callee.raw()) }

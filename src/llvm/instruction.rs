@@ -74,6 +74,12 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
         unsafe { ffi::LLVMSprofHasWeights(self.raw()) }
     }
 
+    /// Empty unless the weights stem from a hint in the source, such as `__builtin_expect`.
+    pub fn hinted_weights(self) -> Vec<u32> {
+        // SAFETY: the instruction is live.
+        ffi::collect(|out| unsafe { ffi::LLVMSprofGetHintedWeights(self.raw(), out) }).1
+    }
+
     pub fn set_weights(self, weights: &[u32]) {
         // SAFETY: the instruction is live, and the list comes with its size.
         unsafe { ffi::LLVMSprofSetBranchWeights(self.raw(), weights.as_ptr(), weights.len()) };

@@ -8,6 +8,7 @@
 
 mod analyses;
 mod body;
+mod builder;
 mod debug_info;
 mod editor;
 pub mod ffi;
@@ -24,11 +25,12 @@ mod request;
 
 pub use analyses::{Analyses, Thresholds};
 pub use body::{Block, Bodies, Body};
+pub use builder::PassBuilder;
 pub use debug_info::{DebugLocation, Position, Subprogram};
 pub use editor::{CallEditor, CallId};
 pub use ffi::Phase;
 pub use function::Function;
-pub use inlining::{CostAnalysis, InlineCost};
+pub use inlining::{CostAnalysis, InlineCost, InlineRule, PlainCosts};
 pub use instruction::{Call, Instruction};
 pub use module::{Module, Severity};
 pub use remarks::{Remark, RemarkEmitter};

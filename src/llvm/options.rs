@@ -30,6 +30,13 @@ pub fn exists(name: &str) -> bool {
     !ffi::LLVMSprofFindOption(Bytes::new(name)).is_null()
 }
 
+/// Whether the user gave the option, whatever its type.
+pub fn is_given(name: &str) -> bool {
+    let option = ffi::LLVMSprofFindOption(Bytes::new(name));
+    // SAFETY: registered options are never freed.
+    !option.is_null() && unsafe { ffi::LLVMSprofIsOptionExplicit(option) }
+}
+
 pub fn register_switch(name: &'static str, help: &'static str) {
     ffi::LLVMSprofRegisterBoolOption(Bytes::new(name), Bytes::new(help));
 }

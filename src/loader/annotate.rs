@@ -88,13 +88,18 @@ impl<'a> Writer<'_, 'a> {
         }
         let successors = graph.cfg.successors(block);
         let edges = narrow(edges, settings.scale_large_counts);
-        let slots = match settings.zero_is_unknown {
+        let mut slots = match settings.zero_is_unknown {
             true => edges.iter().map(|count| count.saturating_add(1)).collect(),
             false => split_shared_edges(successors, &edges),
         };
         terminator.check_expectations(&slots);
+        if settings.zero_is_rare {
+            slots.iter_mut().for_each(|weight| *weight = (*weight).max(1));
+        }
 
-        let is_free = || settings.replace_weights || !terminator.has_weights();
+        let is_overruled =
+            || settings.overrule_hints && !confirms(&slots, &terminator.hinted_weights());
+        let is_free = || settings.overwrite_weights || !terminator.has_weights() || is_overruled();
         match successors.iter().zip(&edges).min_by_key(|&(_, count)| Reverse(count)) {
             Some((busiest, &count)) if count > 0 && is_free() => {
                 terminator.set_weights(&slots);
@@ -109,6 +114,19 @@ impl<'a> Writer<'_, 'a> {
             _ => {}
         }
     }
+}
+
+/// Whether the counts are as one-sided as the hint says. It then stays, so that later passes treat
+/// the branch as they do without a profile.
+fn confirms(counts: &[u32], hint: &[u32]) -> bool {
+    let [(likely, expected), (unlikely, doubted)] = match (counts, hint) {
+        (&[first, second], &[a, b]) if a >= b => [(first, a), (second, b)],
+        (&[first, second], &[a, b]) => [(second, b), (first, a)],
+        _ => return false,
+    };
+    // The smallest weight stands for no samples.
+    u64::from(unlikely.saturating_sub(1)) * u64::from(expected)
+        <= u64::from(likely) * u64::from(doubted)
 }
 
 fn annotate_dead_call(call: Call) {

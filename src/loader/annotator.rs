@@ -17,8 +17,9 @@ use super::lookup::{Lookup, Memo};
 use super::report::Inlining;
 use super::survey::Functions;
 use super::{annotate, diagnostics, frequencies, solve, weigh};
-use crate::llvm::{Analyses, Bodies, Body, Function, RemarkEmitter};
+use crate::llvm::{Analyses, Bodies, Function, RemarkEmitter};
 use crate::settings::Settings;
+use crate::stack::StackGuard;
 
 pub struct Annotator<'s, 'a> {
     pub analyses: Analyses<'a>,
@@ -28,6 +29,7 @@ pub struct Annotator<'s, 'a> {
     pub functions: &'s Functions<'a>,
     pub locator: Locator,
     pub replay: Option<&'s Replay>,
+    pub stack: Option<&'s StackGuard>,
 }
 
 #[derive(Default)]
@@ -70,13 +72,8 @@ impl<'a> Annotator<'_, 'a> {
     ) {
         let symbol = samples.binding().symbol_of(&self.survey[id]);
         let name = samples.binding().name(symbol);
-        let subject = self.prepare(bodies.of(self.functions[id]), name);
-        let Some((root, usage)) = samples.begin_function(symbol) else {
-            if !self.file.mentions(name) && samples.binding().remapped(symbol).is_none() {
-                outcome.changed |= self.settle_unsampled(subject.function, bodies);
-            }
-            return;
-        };
+        let subject = self.prepare(self.functions[id], name);
+        let Some((root, usage)) = samples.begin_function(symbol) else { return };
         if !self.can_use(id, &samples.store()[root]) {
             return;
         }
@@ -112,24 +109,12 @@ impl<'a> Annotator<'_, 'a> {
         }
     }
 
-    /// For a function that has no samples anywhere. Returns whether it may have changed.
-    fn settle_unsampled(&self, function: Function<'a>, bodies: &mut Bodies<'a>) -> bool {
-        let threshold = self.settings.cold_threshold.filter(|_| function.is_declared_cold());
-        if let Some(threshold) = threshold {
-            function.add_attribute("function-inline-threshold", &threshold.to_string());
-        }
-        if self.settings.remove_idle_probes {
-            bodies.erase_calls(function, |call| call.is_block_probe());
-        }
-        threshold.is_some() || self.settings.remove_idle_probes
-    }
-
     /// `name` is the function's in the profile.
-    fn prepare(&self, body: Body<'_, 'a>, name: Name) -> Subject<'a> {
-        let (function, thresholds) = (body.function(), self.analyses.thresholds());
+    fn prepare(&self, function: Function<'a>, name: Name) -> Subject<'a> {
+        let thresholds = self.analyses.thresholds();
         let hotness = Hotness::new(function, self.file, thresholds, self.settings.accuracy);
         if !function.has_entry_count() {
-            function.set_entry_count(hotness.initial_entry_count(self.file, body, name));
+            function.set_entry_count(hotness.initial_entry_count(self.file, function, name));
         }
         Subject { function, hotness, remarks: self.analyses.remark_emitter(function) }
     }
@@ -138,7 +123,7 @@ impl<'a> Annotator<'_, 'a> {
         let function = self.functions[id];
         match (self.locator, function.subprogram()) {
             _ if samples.total == 0 => false,
-            (Locator::Probes, _) => {
+            (Locator::Probes { .. }, _) => {
                 self.settings.stale.ignore_checksums
                     || self.survey.accepts_checksum(id, samples.checksum)
             }
@@ -166,9 +151,9 @@ impl<'a> Annotator<'_, 'a> {
         lookup: Lookup<'_, 'a>,
         bodies: &mut Bodies<'a>,
     ) -> inline::Outcome<'a> {
-        let Self { analyses, replay, .. } = *self;
+        let Self { analyses, replay, stack, .. } = *self;
         let settings = &self.settings.inlining;
-        let advisor = Advisor { caller: function, analyses, settings, hotness, replay };
+        let advisor = Advisor { caller: function, analyses, settings, hotness, replay, stack };
         inline::run(advisor, lookup, bodies, remarks)
     }
 

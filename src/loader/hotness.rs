@@ -2,7 +2,7 @@
 
 use sprof_profile::{Name, ProfileFile, Samples};
 
-use crate::llvm::{Body, Function, Thresholds};
+use crate::llvm::{Function, Thresholds};
 use crate::settings;
 
 /// What the lack of samples means.
@@ -11,7 +11,7 @@ enum Accuracy {
     /// Nothing: the code may be new, or rarely hit.
     Partial,
     /// That a function never ran, if the profile lists it as part of the binary.
-    ForListedSymbols { warm_loops: bool },
+    ForListedSymbols { is_unknown: bool },
     /// That it never ran.
     Full,
 }
@@ -32,7 +32,7 @@ impl Hotness {
         let accuracy = if settings.full || function.has_attribute("profile-sample-accurate") {
             Accuracy::Full
         } else if settings.for_listed_symbols && file.has_symbol_list() {
-            Accuracy::ForListedSymbols { warm_loops: settings.warm_loops }
+            Accuracy::ForListedSymbols { is_unknown: settings.listed_is_unknown }
         } else {
             Accuracy::Partial
         };
@@ -49,35 +49,13 @@ impl Hotness {
     }
 
     /// The entry count of a function until samples say otherwise.
-    pub fn initial_entry_count(self, file: &ProfileFile, body: Body, name: Name) -> u64 {
+    pub fn initial_entry_count(self, file: &ProfileFile, function: Function, name: Name) -> u64 {
         const UNKNOWN: u64 = u64::MAX;
+        let is_listed = || file.lists_symbol(function.name()) && !file.in_name_table(name);
         match self.accuracy {
             Accuracy::Full => 0,
-            Accuracy::ForListedSymbols { warm_loops }
-                if file.lists_symbol(body.function().name()) && !file.in_name_table(name) =>
-            {
-                if warm_loops {
-                    self.entry_count_that_warms_loops(body)
-                } else {
-                    0
-                }
-            }
+            Accuracy::ForListedSymbols { is_unknown: false } if is_listed() => 0,
             _ => UNKNOWN,
         }
-    }
-
-    /// Sampling cannot tell code that never runs from code that ran briefly, and another workload
-    /// may spend its time there. That takes a loop. With this count, what runs once in a call is
-    /// still cold and stays small, while the loops are neither cold nor hot.
-    fn entry_count_that_warms_loops(self, body: Body) -> u64 {
-        /// Without a loop, only rounding puts a block above the entry.
-        const FEWEST_TURNS: f64 = 1.5;
-        let turns = body.block_frequencies().iter().map(|it| it.per_entry).fold(0.0, f64::max);
-        if turns < FEWEST_TURNS {
-            return 0;
-        }
-        // Under a count of 0 no loop can be warm, so the entry gets 1 even if that is not cold.
-        let Thresholds { hot, cold } = self.thresholds;
-        cold.max(1).min((hot as f64 / 2.0 / turns) as u64)
     }
 }

@@ -78,7 +78,7 @@ impl<'l, 'a> Lookup<'l, 'a> {
         self.memo.usage.note_body(instance);
         // A context counts a call in the caller too. Inlining the call puts that count to use.
         if let Some(call) = call.filter(|_| self.is_for_report() && !self.samples.is_nested()) {
-            let position = call.position();
+            let position = self.locator.position(call);
             if let Some(owner) =
                 self.scope(call, position).and_then(|it| self.samples.samples_in(it))
             {
@@ -113,7 +113,7 @@ impl<'l, 'a> Lookup<'l, 'a> {
     /// inlined one instead.
     pub fn called_targets(&mut self, call: Call<'_, 'a>) -> Option<(&'l [Target<'a>], u64)> {
         let location = call.location().filter(|_| self.locator.can_locate(call))?;
-        let position = location.position();
+        let position = self.locator.position(location);
         let owner = self.owner(location, position)?;
         Some(self.samples.called_targets(owner, self.locator.call(position)))
     }
@@ -122,7 +122,7 @@ impl<'l, 'a> Lookup<'l, 'a> {
     fn site(&mut self, call: Call<'_, 'a>) -> Option<(Scope, Location)> {
         let is_nested = self.samples.is_nested();
         let location = call.location().filter(|_| !is_nested || self.locator.can_locate(call))?;
-        let position = location.position();
+        let position = self.locator.position(location);
         let scope = self.scope(location, position);
         if is_nested && position.inlined_at.is_some() {
             self.memo.call_scopes.insert(location, scope);
@@ -149,7 +149,7 @@ impl<'l, 'a> Lookup<'l, 'a> {
             if let Some(&known) = memo.scopes.get(&(body.inlined_at, body.subprogram)) {
                 break known;
             }
-            let Some(call) = body.inlined_at.map(DebugLocation::position) else {
+            let Some(call) = body.inlined_at.map(|it| self.locator.position(it)) else {
                 break *memo.scopes.entry((None, body.subprogram)).or_insert(own_scope(body));
             };
             unknown.push((body, call));

@@ -39,9 +39,11 @@ impl<'a> MatchStage<'_, 'a> {
         let versions = handover::READABLE_METADATA;
         if !self.phase.is_post_link() || !versions.iter().any(|it| module.has_named_metadata(it)) {
             // With LTO, the link will inline across modules again, unless it leaves that to LLVM.
-            let stays_a_call = self.phase == Phase::None
-                || (self.phase.is_pre_link()
-                    && self.inputs.improvements[Setting::InlineSmallCallees]);
+            let is_left_to_llvm = [Setting::AnnotateOnce, Setting::InlineSmallCallees]
+                .into_iter()
+                .any(|it| self.inputs.improvements[it]);
+            let stays_a_call =
+                self.phase == Phase::None || (self.phase.is_pre_link() && is_left_to_llvm);
             let inlined_elsewhere = scope.inlined_elsewhere && stays_a_call;
             return find(Scope { inlined_elsewhere, ..scope });
         }
@@ -73,7 +75,9 @@ impl<'a> MatchStage<'_, 'a> {
         let certain = repairs.certain();
         let news = || certain.iter().filter(|found| found.needs_handover());
         news().for_each(log_repair);
-        if self.phase.is_pre_link() && self.inputs.repairs != Scope::default() {
+        let link_annotates =
+            self.phase.is_pre_link() && !self.inputs.improvements[Setting::AnnotateOnce];
+        if link_annotates && self.inputs.repairs != Scope::default() {
             let fingerprint = file.fingerprint();
             module.append_blobs(handover::METADATA, news().map(|it| it.encode(fingerprint)));
         }
@@ -100,7 +104,7 @@ impl<'a> MatchStage<'_, 'a> {
 
     pub fn require_probes(self) -> Result<(), Failure> {
         match (self.code.locator, &self.survey.checksums) {
-            (Locator::Probes, None) => Err(diagnostics::missing_probes(self.code.module)),
+            (Locator::Probes { .. }, None) => Err(diagnostics::missing_probes(self.code.module)),
             _ => Ok(()),
         }
     }

@@ -8,6 +8,7 @@ mod annotator;
 mod coverage;
 mod diagnostics;
 mod files;
+mod finish;
 mod frequencies;
 mod hotness;
 mod inline;
@@ -31,10 +32,10 @@ use self::diagnostics::Failure;
 use self::files::Files;
 use self::locator::Locator;
 use self::matching::MatchStage;
-use self::survey::{Functions, Surveyor};
+use self::survey::{Functions, Surveyor, is_eligible};
 use crate::llvm::{Analyses, Bodies, LoaderRequest, Module};
-use crate::probes;
 use crate::settings::{self, Inputs, Order, Settings};
+use crate::stack::StackGuard;
 
 /// Returns whether the module changed in a way that invalidates analyses.
 pub fn run(module: Module, analyses: Analyses, bodies: Bodies, request: &LoaderRequest) -> bool {
@@ -62,10 +63,14 @@ fn load(
     let (file, traits) = (&*files.profile, files.profile.traits());
     let settings = Settings::resolve(request, traits, improvements);
     settings::steering::steer_later_passes(traits, improvements);
+    let mut bodies = bodies;
+    if settings.finishing.is_final && phase.is_post_link() && !module.functions().any(is_eligible) {
+        return Ok(finish::run(module, analyses, &mut bodies, settings.finishing));
+    }
 
     // Survey.
-    let (mut bodies, functions) = (bodies, Functions::of(module));
-    let locator = Locator::new(traits, settings.raw_discriminators);
+    let functions = Functions::of(module);
+    let locator = Locator::new(traits, &settings);
     let code = Surveyor { module, bodies: &bodies, functions: &functions, traits, locator };
     let survey = code.survey();
 
@@ -85,21 +90,13 @@ fn load(
     let outcome = ready.map(|()| {
         samples.gather_scattered(&survey);
         let order = function_order(settings.order, analyses, &functions, &survey, &samples);
-        let (replay, settings) = (files.replay.as_ref(), &settings);
+        let stack = settings.bound_stack_growth.then(|| StackGuard::new(module, &bodies));
+        let (replay, stack, settings) = (files.replay.as_ref(), stack.as_ref(), &settings);
         let (survey, functions) = (&survey, &functions);
-        let annotator = Annotator { analyses, settings, file, survey, functions, locator, replay };
+        let annotator =
+            Annotator { analyses, settings, file, survey, functions, locator, replay, stack };
         annotator.annotate_all(&order, &mut samples, &mut bodies)
     });
-    if settings.inlining.before_thin_link && settings.inlining.promotion.safe_promotion {
-        inline::targets::mark_inline_definitions(module);
-    }
-    if outcome.is_ok() && settings.as_instrumented {
-        analyses.present_summary_as_instrumented();
-    }
-    // Quirk: neither this nor an initial entry count is taken for a change.
-    if let Some(removal) = settings.remove_probes.filter(|_| outcome.is_ok()) {
-        probes::remove(module, &mut bodies, removal);
-    }
 
     // Report.
     if let Some((folder, drift)) = inputs.report_folder.as_ref().zip(drift) {
@@ -115,17 +112,11 @@ fn load(
         };
         report::write(folder, &inputs, (module, phase), &run, before_report + resumed.elapsed())?;
     }
-    let strips = outcome.is_ok() && settings.remove_locations && !needs_locations(module);
-    if strips {
-        module.strip_debug_info(&mut bodies);
-    }
-    outcome.map(|outcome| outcome.changed || strips)
-}
 
-fn needs_locations(module: Module) -> bool {
-    module.emits_debug_info()
-        || module.emits_remarks()
-        || module.has_named_metadata(probes::DESCRIPTORS)
+    // Finish. A module that could not use the profile must not keep its probes either.
+    let finishes = outcome.is_ok() || settings.finishing.is_final;
+    let is_annotated = outcome.map_err(|failure| failure.report(module)).is_ok_and(|it| it.changed);
+    Ok((finishes && finish::run(module, analyses, &mut bodies, settings.finishing)) || is_annotated)
 }
 
 fn function_order<'a>(

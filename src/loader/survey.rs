@@ -12,14 +12,16 @@ use sprof_profile::{Guid, Location, Name, SuffixPolicy, Traits};
 
 use super::locator::Locator;
 use crate::llvm::{
-    Analyses, Bodies, Call, DebugLocation, Function, Instruction, Module, Position, Subprogram,
-    mangling,
+    Analyses, Bodies, Call, Function, Instruction, Module, Position, Subprogram, mangling,
 };
 use crate::probes::{self, Probe};
 
+/// The attribute with which a front end asks for a function to be annotated.
+pub const ELIGIBLE: &str = "use-sample-profile";
+
 /// Whether the function was compiled to be annotated.
 pub fn is_eligible(function: Function) -> bool {
-    function.is_defined() && function.has_attribute("use-sample-profile")
+    function.is_defined() && function.has_attribute(ELIGIBLE)
 }
 
 /// The module's main file, as completely as its debug information spells it.
@@ -77,7 +79,7 @@ pub struct Surveyor<'s, 'a> {
 impl<'a> Surveyor<'_, 'a> {
     pub fn survey(self) -> Survey<'a> {
         let symbol_table = self.module.functions_in_symbol_table_order().into_iter();
-        let has_checksums = matches!(self.locator, Locator::Probes)
+        let has_checksums = matches!(self.locator, Locator::Probes { .. })
             && self.module.has_named_metadata(probes::DESCRIPTORS);
         Survey {
             functions: self.functions.list.iter().map(|&it| self.describe(it)).collect(),
@@ -114,7 +116,8 @@ impl<'a> Surveyor<'_, 'a> {
     /// The call in the function's own source that an inlined instruction stems from, and its callee.
     fn inlined_call(self, instruction: Instruction<'_, 'a>) -> Option<(Location, &'a [u8])> {
         let location = instruction.location()?;
-        let (body, call) = location.frames().zip(location.frames().skip(1)).last()?;
+        let frames = || self.locator.frames(location);
+        let (body, call) = frames().zip(frames().skip(1)).last()?;
         Some((self.locator.inlined_call(call), body.subprogram.symbol()))
     }
 
@@ -129,7 +132,7 @@ impl<'a> Surveyor<'_, 'a> {
     /// The site of an instruction in the body that it was written in, which may be an inlined one.
     fn innermost_site(self, instruction: Instruction<'_, 'a>) -> Option<Site<'a>> {
         let location = match self.locator {
-            Locator::Probes => Location::new(Probe::of(instruction)?.id, 0),
+            Locator::Probes { .. } => Location::new(Probe::of(instruction)?.id, 0),
             Locator::Lines { .. } => self.locator.call(instruction.location()?.position()),
         };
         Some(Site { location, callee: self.callee(instruction.as_call()) })
@@ -142,12 +145,12 @@ impl<'a> Surveyor<'_, 'a> {
         let mut seen = FxHashSet::default();
         for instruction in self.bodies.of(function).instructions() {
             let Some(site) = self.innermost_site(instruction) else { continue };
-            let mut body = instruction.location().map(DebugLocation::position);
+            let mut body = instruction.location().map(|it| self.locator.position(it));
             visit(body.and_then(inlined_body), site);
             while let Some(Position { inlined_at: Some(call), subprogram, .. }) = body
                 && seen.insert((call, subprogram))
             {
-                let call = call.position();
+                let call = self.locator.position(call);
                 let callee = Callee::Named(self.canonical(subprogram.symbol()));
                 visit(
                     inlined_body(call),

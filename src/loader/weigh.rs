@@ -94,7 +94,9 @@ impl<'a> BlockWeigher<'_, '_, '_, 'a> {
     fn weigh(&mut self, block: Block<'_, 'a>) -> Option<u64> {
         let instructions = block.instructions();
         match self.lookup.locator {
-            Locator::Probes => instructions.filter_map(|it| self.weigh_probe(Probe::of(it)?)).max(),
+            Locator::Probes { .. } => {
+                instructions.filter_map(|it| self.weigh_probe(Probe::of(it)?)).max()
+            }
             Locator::Lines { .. } => instructions.filter_map(|it| self.weigh_line(it)).max(),
         }
     }
@@ -140,10 +142,13 @@ impl<'a> BlockWeigher<'_, '_, '_, 'a> {
     }
 
     fn weigh_probe(&mut self, probe: Probe<'_, 'a>) -> Option<u64> {
-        let (owner, line) = match probe.call.location().map(|it| (it, it.position())) {
-            Some((location, position)) => (self.lookup.owner(location, position), position.line),
-            None => (Some(self.lookup.root()), 0),
-        };
+        let (owner, line) =
+            match probe.call.location().map(|it| (it, self.lookup.locator.position(it))) {
+                Some((location, position)) => {
+                    (self.lookup.owner(location, position), position.line)
+                }
+                None => (Some(self.lookup.root()), 0),
+            };
         let Some(owner) = owner else {
             return self.settings.unsampled_probes_are_cold.then_some(0);
         };

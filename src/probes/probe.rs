@@ -101,14 +101,10 @@ fn call_probe<'ir>(call: Call<'_, 'ir>) -> Option<(DebugLocation<'ir>, CallProbe
 }
 
 pub fn remove<'ir>(module: Module<'ir>, bodies: &mut Bodies<'ir>, removal: ProbeRemoval) {
-    match removal {
-        ProbeRemoval::OfDescriptors => module.erase_named_metadata(DESCRIPTORS),
-        ProbeRemoval::OfBlocks => remove_block_probes(module, bodies),
-        ProbeRemoval::All => {
-            remove_block_probes(module, bodies);
-            remove_call_probes(module, bodies);
-            module.erase_named_metadata(DESCRIPTORS);
-        }
+    remove_block_probes(module, bodies);
+    if removal == ProbeRemoval::All {
+        remove_call_probes(module, bodies);
+        module.erase_named_metadata(DESCRIPTORS);
     }
 }
 

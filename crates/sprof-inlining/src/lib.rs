@@ -2,4 +2,5 @@
 
 pub mod replay;
 pub mod runaway;
+pub mod stack;
 pub mod value_profile;

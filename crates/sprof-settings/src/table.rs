@@ -70,11 +70,12 @@ settings! {
 
     /// Probes are removed as soon as the profile has been applied, so no pass ever sees one.
     OmitProbeSections "omit-probe-sections" in NoSlower, since Improved;
+    /// With LTO, the compile applies the profile and the link does not do so again.
+    AnnotateOnce "annotate-once" in NoSlower, since Improved;
     /// Code without samples is optimized for speed, as in the plain build.
     WarmUnsampledLoops "warm-unsampled-loops" in NoSlower, since Improved;
     /// Every call that the plain build inlines is inlined, whatever its count.
-    KeepPlainInlining "keep-plain-inlining" in NoSlower, since Improved,
-        requires WarmUnsampledLoops;
+    KeepPlainInlining "keep-plain-inlining" in NoSlower, since Improved;
 
     /// A function is paired with its original, or with its only profiled copy.
     MatchCopies "match-copies" in Matching, since Improved;

@@ -9,6 +9,7 @@ use crate::llvm::{Analyses, Body, Call, CostAnalysis, Function, InlineCost};
 use crate::loader::hotness::Hotness;
 use crate::loader::survey::is_eligible;
 use crate::settings::Inlining;
+use crate::stack::{FRAME_TOO_LARGE, StackGuard};
 
 const TARGET_CONFLICT: &CStr = c"conflicting target features";
 
@@ -25,6 +26,7 @@ pub struct Advisor<'s, 'a> {
     pub settings: &'s Inlining,
     pub hotness: Hotness,
     pub replay: Option<&'s Replay>,
+    pub stack: Option<&'s StackGuard>,
 }
 
 impl<'a> Advisor<'_, 'a> {
@@ -50,8 +52,19 @@ impl<'a> Advisor<'_, 'a> {
             InlineCost::Always(_) if !self.analyses.targets_allow_inlining(self.caller, callee) => {
                 InlineCost::Never(TARGET_CONFLICT)
             }
+            verdict if verdict.pays() && self.endangers_stack(call, callee) => {
+                InlineCost::Never(FRAME_TOO_LARGE)
+            }
             verdict => verdict,
         }
+    }
+
+    /// The plain build's frames are the measure, so whatever that build inlines is allowed.
+    fn endangers_stack(&self, call: Call<'_, 'a>, callee: Function<'a>) -> bool {
+        let is_plain = || {
+            !call.looks_promoted() && self.analyses.inline_cost(call, CostAnalysis::Quick).pays()
+        };
+        self.stack.is_some_and(|stack| stack.forbids(self.caller, callee)) && !is_plain()
     }
 
     /// A loop that is inlined before it has been optimized loses, among others, its unswitching.

@@ -263,7 +263,7 @@ impl<'s, 'a> Inliner<'s, 'a> {
         Some(CallFacts {
             call: id,
             callee: callee.or(samples.map(|samples| samples.name))?,
-            line: call.location().map_or(0, |location| location.position().line),
+            line: call.location().map_or(0, |location| self.lookup.locator.position(location).line),
             samples: samples.map_or(0, |samples| samples.total),
             promoted: false,
         })

@@ -1,13 +1,10 @@
 //! Which functions an indirect call may be promoted to, by us or by LLVM's own promotion pass.
 
+use sprof_inlining::stack::LEAST_ALLOWANCE;
 use sprof_matching::Linkage;
 
 use crate::llvm::{Analyses, Function, Module};
 use crate::settings::Promotion;
-
-/// LLVM's inliner spares a recursive caller a large frame, but it cannot see recursion that goes
-/// through a pointer.
-const MAX_FRAME_BYTES: u64 = 4096;
 
 /// Tells an inline definition from the bodies that a ThinLTO link imports, which have its linkage.
 const INLINE_DEFINITION: &str = "sprof-inline-definition";
@@ -54,7 +51,9 @@ pub fn obstacle<'a>(
         // It may have no code at all, and then has the address of the function after it.
         Some("the target does not return")
     } else {
-        (callee.frame_size() > MAX_FRAME_BYTES).then_some("the target has a large stack frame")
+        // No inliner would ask whether the caller's stack has room for it.
+        (callee.is_always_inline() && callee.frame_size() > LEAST_ALLOWANCE)
+            .then_some("the target has a large stack frame")
     }
 }
 

@@ -1,0 +1,61 @@
+// Asks about, and adjusts, the standard pipelines that a builder will make.
+
+#include "Builder.h"
+#include "Shim.h"
+
+using namespace llvm;
+
+namespace sprof {
+
+struct AfterProbesPass : PassInfoMixin<AfterProbesPass> {
+  void (*Hook)(LLVMModuleRef);
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    Hook(wrap(&M));
+    return PreservedAnalyses::none();
+  }
+};
+
+} // namespace sprof
+
+extern "C" {
+
+bool LLVMSprofUsesSampleProfile(PassBuilder *PB) {
+  const std::optional<PGOOptions> &PGO = pgoOptions(*PB);
+  return PGO && PGO->Action == PGOOptions::SampleUse;
+}
+
+/// Has the builder schedule LLVM's passes for probes in place of those for
+/// discriminators. Returns false if the host has asked for neither a profile
+/// nor profiling.
+bool LLVMSprofRequestProbes(PassBuilder *PB) {
+  std::optional<PGOOptions> &PGO = pgoOptions(*PB);
+  if (!PGO)
+    return false;
+  PGO->DebugInfoForProfiling = false;
+  PGO->PseudoProbeForProfiling = true;
+  return true;
+}
+
+void LLVMSprofRunAfterProbes(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
+  PB->registerPipelineEarlySimplificationEPCallback(
+      [Hook](ModulePassManager &MPM, auto...) {
+        if (auto Prober = PassList::find(MPM, "SampleProfileProbePass"))
+          PassList::insert(MPM, *Prober + 1, sprof::AfterProbesPass{{}, Hook});
+      });
+}
+
+/// With a sample profile, LLVM leaves full unrolling out of the pipeline that
+/// precedes a ThinLTO link. It looks for the profile between these two
+/// extension points. The builder must use a sample profile.
+void LLVMSprofUnrollBeforeLink(PassBuilder *PB) {
+  auto SetAction = [PB](PGOOptions::PGOAction Action) {
+    return [=](LoopPassManager &, OptimizationLevel) {
+      pgoOptions(*PB)->Action = Action;
+    };
+  };
+  PB->registerLateLoopOptimizationsEPCallback(SetAction(PGOOptions::NoAction));
+  PB->registerLoopOptimizerEndEPCallback(SetAction(PGOOptions::SampleUse));
+}
+
+} // extern "C"

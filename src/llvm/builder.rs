@@ -1,0 +1,64 @@
+//! The host's pass builder, before it has built a pipeline.
+
+use llvm_sys::prelude::LLVMModuleRef;
+
+use super::ffi;
+
+#[derive(Clone, Copy)]
+pub struct PassBuilder(*mut ffi::PassBuilder);
+
+impl PassBuilder {
+    /// # Safety
+    ///
+    /// The builder must be live for as long as this is used.
+    pub unsafe fn new(raw: *mut ffi::PassBuilder) -> Self {
+        Self(raw)
+    }
+
+    pub fn is_taken_over(self) -> bool {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofHasTakenOver(self.0) }
+    }
+
+    /// Returns false if the host offers no way to keep its own passes from running.
+    pub fn take_over(self, hooks: &'static ffi::Hooks) -> bool {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofTakeOver(self.0, hooks) }
+    }
+
+    pub fn uses_sample_profile(self) -> bool {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofUsesSampleProfile(self.0) }
+    }
+
+    /// Returns false if the host has asked for neither a profile nor profiling.
+    pub fn request_probes(self) -> bool {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofRequestProbes(self.0) }
+    }
+
+    pub fn run_after_probes(self, hook: unsafe extern "C" fn(LLVMModuleRef)) {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofRunAfterProbes(self.0, hook) };
+    }
+
+    /// Has loops unrolled before a ThinLTO link, as they are without a sample profile.
+    pub fn unroll_before_link(self) {
+        if self.uses_sample_profile() {
+            // SAFETY: the builder is live, and uses a sample profile.
+            unsafe { ffi::LLVMSprofUnrollBeforeLink(self.0) };
+        }
+    }
+
+    /// Has LLVM's inliner ask the hooks how to judge each call.
+    pub fn install_advisor(self, hooks: &'static ffi::AdvisorHooks) {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofInstallAdvisor(self.0, hooks) };
+    }
+
+    /// Runs LLVM's inliner once more, after the last time that it would run.
+    pub fn add_inlining_round(self) {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofAddInliningRound(self.0) };
+    }
+}

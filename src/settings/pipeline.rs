@@ -1,0 +1,44 @@
+//! What the plugin changes in a pipeline besides the two passes. No profile has been read yet.
+
+use sprof_settings::{Improvements, Mode, Setting};
+
+use super::{forwarded, mode};
+use crate::llvm::options;
+
+pub(super) const INSERT_PROBES: &str = "sprof-insert-probes";
+
+pub struct Pipeline {
+    pub insert_probes: bool,
+    /// The probes will reach the object, whose tables cannot describe rustc's own inlining.
+    pub detach_probes: bool,
+    /// LLVM holds this back only so that the profile fits again in the link.
+    pub unroll_before_link: bool,
+    pub advise_inliner: bool,
+    pub inline_twice: bool,
+}
+
+impl Pipeline {
+    pub fn resolve(uses_profile: bool) -> Self {
+        // The loader reports a bad option, since it has a module to report it on.
+        let improvements = mode::improvements().ok().filter(|_| uses_profile);
+        let improvements = improvements.unwrap_or(Improvements::of_mode(Mode::Exact));
+        let inline_twice = improvements[Setting::KeepPlainInlining] && !has_other_advisor();
+        Self {
+            insert_probes: inserts_probes(),
+            detach_probes: inserts_probes() && !improvements[Setting::OmitProbeSections],
+            unroll_before_link: improvements[Setting::AnnotateOnce],
+            advise_inliner: inline_twice
+                || (improvements[Setting::BoundStackGrowth] && !has_other_advisor()),
+            inline_twice,
+        }
+    }
+}
+
+pub(super) fn inserts_probes() -> bool {
+    forwarded::switch(INSERT_PROBES)
+}
+
+/// LLVM would ignore the advisor that the user asks for, if a plugin has one.
+fn has_other_advisor() -> bool {
+    ["cgscc-inline-replay", "enable-ml-inliner"].into_iter().any(options::is_given)
+}
