@@ -1,15 +1,16 @@
-"""What a build executes on its trial, as valgrind counts it."""
+"""What a build executes in a job, as valgrind counts it."""
 
-import hashlib
 import json
 import shutil
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
-from tools.gain.builds import Build
-from tools.toolchain import llvm, run
+from tools.gain.builds import Build, digest
+from tools.store import kept
+from tools.toolchain import ToolError, llvm, run
 
 # The cache of a current x86 core, whatever the machine has.
 _CALLGRIND = (
@@ -24,39 +25,53 @@ class Counts:
     taken_branches: int
     """Jumps and calls. Each call is also a return."""
     cache_misses: int
-    code_bytes: int
     output: str
-    """A digest of what the trial printed."""
+    """A digest of what the job printed."""
 
 
-def of(build: Build) -> Counts:
+Count = Callable[[Build, str], Counts]
+
+
+def full(build: Build, job: str) -> Counts:
     """The profiles of the run stay in the build's `callgrind` folder."""
-    return _saved(build, "callgrind", _CALLGRIND)
+    return _saved(build, job, "callgrind", _CALLGRIND)
 
 
-def quick(build: Build) -> Counts:
+def quick(build: Build, job: str) -> Counts:
     """Without branches and misses. Cachegrind counts a few more instructions than callgrind."""
-    return _saved(build, "cachegrind", "--cache-sim=no")
+    return _saved(build, job, "cachegrind", "--cache-sim=no")
 
 
-def _saved(build: Build, tool: str, options: str) -> Counts:
-    saved = build.folder / f"{tool}.json"
-    if not saved.exists():
-        saved.write_text(json.dumps(asdict(_count(build, tool, options))))
-    return Counts(**json.loads(saved.read_text()))
+def checked(build: Build, plain: Build, job: str, count: Count = quick) -> Counts:
+    if count(build, job).output != count(plain, job).output:
+        raise ToolError(f"{build.job(job)} prints another result than {plain.job(job)}")
+    return count(build, job)
 
 
-def _count(build: Build, tool: str, options: str) -> Counts:
-    folder = build.folder / tool
+def _saved(build: Build, job: str, tool: str, options: str) -> Counts:
+    """A new plugin often gives the same program, which then is not counted again."""
+    build.job(job)
+    parts = build.binary.read_bytes(), build.program.jobs[job].encode(), options.encode()
+    name = f"gain/{build.program.name}/counts/{job}-{digest(*parts)}"
+
+    def fill(folder: Path) -> None:
+        (folder / "counts.json").write_text(json.dumps(asdict(_count(build, job, tool, options))))
+
+    return Counts(**json.loads((kept(name, fill) / "counts.json").read_text()))
+
+
+def _count(build: Build, job: str, tool: str, options: str) -> Counts:
+    folder = build.folder / tool / job
     shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    # Valgrind gives up on the DWARF 5 that clang writes.
-    run([llvm("llvm-strip"), "--strip-debug", build.binary])
+    folder.mkdir(parents=True)
     valgrind = f"valgrind -q --tool={tool} {options} --{tool}-out-file={folder}/%p"
-    output = build.run(build.program.trial, RUN=valgrind)
+    with NamedTemporaryFile() as file:
+        run(["sh", "-c", 'sh "$0" >"$1"', build.job(job), file.name], env={"RUN": valgrind})
+        output = file.read()
     totals = sum((_totals(file.read_text().splitlines()) for file in folder.iterdir()), Counter())
-    digest = hashlib.sha256(output.encode()).hexdigest()
-    return Counts(totals["Ir"], totals["taken"], totals["I1mr"], code_bytes(build.binary), digest)
+    if not output or not totals["Ir"]:
+        raise ToolError(f"{build.job(job)} printed nothing, or ran nothing under $RUN")
+    return Counts(totals["Ir"], totals["taken"], totals["I1mr"], digest(output))
 
 
 def _totals(lines: Iterable[str]) -> Counter[str]:

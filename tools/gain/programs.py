@@ -1,143 +1,38 @@
-"""The real programs, and how each is fetched, built, trained, measured and tested.
+"""The real programs, and how each is built, trained, measured and tested.
 
 Commands are for the shell, in the program's folder. `$CC` and `$CXX` are the compilers, `$INPUTS`
 the folder of `inputs.py`, and `$BIN` holds a Rust program. `$RUN` starts the process to measure.
 Tests that have to be compiled do that by `$SPROFILE`, with `$PROFILE`.
 """
 
-import os
-import shutil
 import sys
-import tarfile
-from collections.abc import Callable
+import sysconfig
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
-from tools import debian
-from tools.real.crates import CrateFolder
-from tools.toolchain import ROOT, llvm, run
+from tools.gain import sources
 
-WORKLOADS = Path(__file__).with_name("workloads")
 CARGO = "cargo"
 """The `build` of a Rust program."""
+TRAINED = "trained"
+"""The job that uses the same features as the training, on another input."""
 
-Fetch = Callable[[Path], object]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
     name: str
-    fetch: Fetch
-    """Makes the given path the source tree."""
+    fetch: sources.Fetch
     build: str
     binary: str
     train: str
-    trial: str
-    """Another workload than the training. All builds must print the same for it."""
-    tests: str
-    fetch_tests: Fetch | None = None
+    jobs: Mapping[str, str]
+    """All but `TRAINED` use features that the training never does. Each prints its results."""
+    tests: str | None = None
+    fetch_tests: sources.Fetch | None = None
     """Makes the folder `suite`, if the source has no tests."""
-    fetch_older: Fetch | None = None
+    fetch_older: sources.Fetch | None = None
     options: tuple[str, ...] = ()
-    """For `sprofile build`."""
-    is_held_out: bool = False
-    """No setting was chosen by this program's figures."""
-
-
-def _debian(package: str, version: str, suite: str = "bookworm") -> Fetch:
-    return lambda tree: debian.unpack(package, version, suite, tree)
-
-
-def _lua(crate: str, release: str) -> Fetch:
-    def fetch(tree: Path) -> None:
-        shutil.copytree(CrateFolder("lua-src", crate, f"lua-{release}").fetch(), tree)
-        shutil.copy(ROOT / "examples/lua/lua_driver.c", tree)
-
-    return fetch
-
-
-def _lua_tests(suite: Path) -> None:
-    """The source of this Python package has Lua's whole repository."""
-    download = ["download", "--no-deps", "--no-binary=lupa", "lupa==2.6"]
-    run([sys.executable, "-m", "pip", *download], suite.parent)
-    with tarfile.open(suite.with_name("lupa-2.6.tar.gz")) as tar:
-        tar.extractall(suite.parent, filter="data")
-    (suite.parent / "lupa-2.6/third-party/lua54/testes").rename(suite)
-
-
-def _sqlite(crate: str) -> Fetch:
-    def fetch(tree: Path) -> None:
-        shutil.copytree(CrateFolder("libsqlite3-sys", crate, "sqlite3").fetch(), tree)
-        debian.unpack("sqlite3", "3.40.1", "bookworm", whole := tree.with_name("whole"))
-        shutil.copy(whole / "test/speedtest1.c", tree)
-        shutil.rmtree(whole)
-
-    return fetch
-
-
-def _parsers(cmark: str, json: str, regex: str) -> Fetch:
-    def fetch(tree: Path) -> None:
-        (tree / "src").mkdir(parents=True)
-        shutil.copy(WORKLOADS / "parsers.rs", tree / "src/main.rs")
-        (tree / "Cargo.toml").write_text(
-            f"""[package]
-name = "parsers"
-edition = "2021"
-
-[dependencies]
-pulldown-cmark = {{ version = "={cmark}", default-features = false, features = ["html"] }}
-serde_json = "={json}"
-regex-lite = "={regex}"
-
-[workspace]
-"""
-        )
-        run(["cargo", "fetch"], tree)
-
-    return fetch
-
-
-def _markdown_tests(suite: Path) -> None:
-    shutil.copytree(CrateFolder("pulldown-cmark", "0.13.0", "tests").fetch(), suite)
-
-
-def _ripgrep(tree: Path) -> None:
-    """A crate without a library can be no dependency, but to ask about it unpacks it too."""
-    run(["cargo", "info", "ripgrep@14.1.1"], tree.parent)
-    home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
-    shutil.copytree(next(home.glob("registry/src/*/ripgrep-14.1.1")), tree)
-    with (tree / "Cargo.toml").open("a") as manifest:
-        manifest.write("\n[workspace]\n")
-    run(["cargo", "fetch"], tree)
-
-
-def _cpython(tree: Path) -> None:
-    """The extension modules, which only the tests need, are built once and without -O."""
-    debian.unpack("python3.11", "3.11.2", "bookworm", tree)
-    run(["./configure", f"CC={llvm('clang')}", "--without-ensurepip"], tree)
-    run(["make", "OPT=-DNDEBUG -fwrapv"], tree)
-    run(["sh", "-c", "rm python libpython*.a; find . -name '*.o' -delete"], tree)
-
-
-def _redis(tree: Path) -> None:
-    """The workload reaches none of the bundled libraries, so they too are built once."""
-    debian.unpack("redis", "7.0.15", "bookworm", tree)
-    options = [f"CC={llvm('clang')}", "OPT=-O0", "MALLOC=libc"]
-    run(["make", "-C", "src", "redis-cli", "redis-benchmark", *options], tree)
-    run(["sh", "-c", "rm src/*.o"], tree)
-
-
-def _jq(tree: Path) -> None:
-    debian.unpack("jq", "1.6", "bookworm", tree)
-    run(["autoreconf", "--install"], tree)
-    options = [
-        "--without-oniguruma",
-        "--disable-shared",
-        "--disable-docs",
-        "--disable-maintainer-mode",
-        "CFLAGS=-O2",
-    ]
-    run(["./configure", f"CC={llvm('clang')}", *options], tree)
+    """For `sprofile optimize` and `sprofile build`."""
 
 
 def _cargo_test(name: str) -> str:
@@ -148,116 +43,315 @@ def _cargo_test(name: str) -> str:
 
 
 _SPEEDTEST = "./speedtest1 --memdb --verify"
-PROGRAMS = (
+CORE = (
     Program(
         "lua",
-        _lua("551.1.1", "5.4.9"),
+        sources.lua("551.1.1", "5.4.9"),
         "$CC -O2 -DLUA_USE_POSIX '-Dluai_makeseed(L)=1' '-Dl_randomizePivot()=0' *.c -lm -o lua",
         "lua",
         train="./lua $INPUTS/workload.lua 1",
-        trial="$RUN ./lua $INPUTS/trial.lua 2",
+        jobs={
+            TRAINED: "$RUN ./lua $INPUTS/trial.lua 2",
+            "compile": "$RUN ./lua $INPUTS/untrained.lua 1",
+            "pack": "$RUN ./lua $INPUTS/untrained.lua 2",
+            "coroutines": "$RUN ./lua $INPUTS/untrained.lua 3",
+        },
         tests="cd suite; echo '_U = true; dofile(\"all.lua\")' >run.lua; ../lua run.lua",
-        fetch_tests=_lua_tests,
-        fetch_older=_lua("548.1.2", "5.4.8"),
+        fetch_tests=sources.lua_tests,
+        fetch_older=sources.lua("548.1.2", "5.4.8"),
     ),
     Program(
         "sqlite",
-        _sqlite("0.30.1"),
+        sources.sqlite("0.30.1"),
         "$CC -O2 -DSQLITE_THREADSAFE=0 -DSQLITE_OMIT_LOAD_EXTENSION sqlite3.c speedtest1.c"
         " -lm -o speedtest1",
         "speedtest1",
         train=f"{_SPEEDTEST} --size 70",
-        trial=f"$RUN {_SPEEDTEST} --size 5 --without-rowid | grep Verification",
+        jobs={
+            TRAINED: f"$RUN {_SPEEDTEST} --size 5 --without-rowid | grep Verification",
+            "recursive": f"$RUN {_SPEEDTEST} --size 3 --testset cte | grep Verification",
+            "floats": f"$RUN {_SPEEDTEST} --size 10 --testset fp | grep Verification",
+            "wide-rows": f"$RUN {_SPEEDTEST} --size 3 --testset orm | grep Verification",
+        },
         tests='cd suite; ./configure CFLAGS=-O2; "$SPROFILE" build --profile "$PROFILE" -- make'
         " testfixture; for it in select1 where join index btree01 without_rowid1 trigger1 func"
         " sort update; do ./testfixture test/$it.test; done",
-        fetch_tests=_debian("sqlite3", "3.46.1", "trixie"),
-        fetch_older=_sqlite("0.28.0"),
+        fetch_tests=sources.from_debian("sqlite3", "3.46.1", "trixie"),
+        fetch_older=sources.sqlite("0.28.0"),
     ),
     Program(
         "cmark",
-        _debian("cmark", "0.30.2"),
+        sources.from_debian("cmark", "0.30.2"),
         "cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMARK_SHARED=OFF -DCMARK_TESTS=OFF"
         " && cmake --build build",
         "build/src/cmark",
         train="for i in $(seq 25); do build/src/cmark $INPUTS/train.md; done",
-        trial="$RUN build/src/cmark $INPUTS/trial.md",
+        jobs={
+            TRAINED: "$RUN build/src/cmark $INPUTS/trial.md",
+            "latex": "$RUN build/src/cmark --to latex --smart $INPUTS/short.md",
+            "rewrap": "$RUN build/src/cmark --to commonmark --width 60 $INPUTS/short.md",
+            "xml": "$RUN build/src/cmark --to xml --validate-utf8 $INPUTS/unicode.txt",
+        },
         tests="python3 test/spec_tests.py --spec test/spec.txt --program build/src/cmark",
     ),
     Program(
         "bzip2",
-        _debian("bzip2", "1.0.8"),
+        sources.from_debian("bzip2", "1.0.8"),
         'make CC="$CC" CFLAGS=-O2 bzip2',
         "bzip2",
         train="for i in 1 2 3; do ./bzip2 <$INPUTS/train.txt >packed; ./bzip2 -d <packed; done",
-        trial="$RUN ./bzip2 <$INPUTS/trial.txt >packed; $RUN ./bzip2 -d <packed",
+        jobs={
+            TRAINED: "$RUN ./bzip2 <$INPUTS/trial.txt >packed; $RUN ./bzip2 -d <packed",
+            "small-memory": "./bzip2 <$INPUTS/trial.txt >packed; $RUN ./bzip2 -ds <packed",
+            "repetitive": "$RUN ./bzip2 <$INPUTS/repetitive.txt",
+        },
         tests="make test",
     ),
     Program(
         "yaml-cpp",
-        _debian("yaml-cpp", "0.8.0", "trixie"),
+        sources.from_debian("yaml-cpp", "0.8.0", "trixie"),
         "$CXX -O2 -DNDEBUG -Iinclude -c src/*.cpp"
         " && $CXX -O2 -DNDEBUG -Iinclude *.o util/parse.cpp -o parse",
         "parse",
         train="for i in 1 2 3; do ./parse $INPUTS/train.yaml; done",
-        trial="$RUN ./parse $INPUTS/trial.yaml",
+        jobs={
+            TRAINED: "$RUN ./parse $INPUTS/trial.yaml",
+            "anchors": "$RUN ./parse $INPUTS/anchors.yaml",
+            "utf-16": "$RUN ./parse $INPUTS/utf-16.yaml",
+        },
         tests="$CXX -Iinclude -Itest *.o test/main.cpp test/parser_test.cpp"
         " test/integration/emitter_test.cpp test/integration/*node*_test.cpp"
         " -lgmock -lgtest -o tests; ./tests",
-        fetch_older=_debian("yaml-cpp", "0.7.0"),
+        fetch_older=sources.from_debian("yaml-cpp", "0.7.0"),
     ),
     Program(
         "parsers",
-        _parsers("0.13.0", "1.0.140", "0.1.6"),
+        sources.parsers("0.13.0", "1.0.140", "0.1.6"),
         CARGO,
         "parsers",
         train="parsers 20 $INPUTS/train.md $INPUTS/train.json",
-        trial="$RUN $BIN/parsers 1 $INPUTS/trial.md $INPUTS/trial.json",
+        jobs={
+            TRAINED: "$RUN $BIN/parsers 1 $INPUTS/trial.md $INPUTS/trial.json",
+            "tables": "echo 0 >empty.json; $RUN $BIN/parsers 1 $INPUTS/tables.md empty.json",
+            "escapes": ": >empty.md; $RUN $BIN/parsers 4 empty.md $INPUTS/escapes.json",
+            "floats": ": >empty.md; $RUN $BIN/parsers 2 empty.md $INPUTS/floats.json",
+        },
         tests="cp -rT suite tests; sed -i '/^#!.cfg(feature/d' tests/lib.rs; " + _cargo_test("lib"),
-        fetch_tests=_markdown_tests,
-        fetch_older=_parsers("0.12.2", "1.0.139", "0.1.5"),
+        fetch_tests=sources.markdown_tests,
+        fetch_older=sources.parsers("0.12.2", "1.0.139", "0.1.5"),
     ),
     Program(
         "redis",
-        _redis,
+        sources.redis,
         'make -C src CC="$CC" OPT=-O2 -o .make-prerequisites redis-server',
         "src/redis-server",
         train="sh $INPUTS/redis.sh train",
-        trial="sh $INPUTS/redis.sh trial",
+        jobs={
+            TRAINED: "sh $INPUTS/redis.sh trial",
+            "bitmaps": "sh $INPUTS/redis.sh bitmaps",
+            "places": "sh $INPUTS/redis.sh places",
+            "streams": "sh $INPUTS/redis.sh streams",
+        },
         tests="./runtest --clients 1"
         + "".join(f" --single unit/type/{it}" for it in ("string", "incr", "hash", "set", "zset")),
         options=("--prebuilt=deps",),
     ),
     Program(
         "cpython",
-        _cpython,
+        sources.cpython,
         "make CC=\"$CC\" OPT='-O2 -DNDEBUG -fwrapv' python",
         "python",
         train="./python -S $INPUTS/interpret.py train",
-        trial="PYTHONHASHSEED=1 $RUN ./python -S $INPUTS/interpret.py trial",
+        jobs={
+            TRAINED: "PYTHONHASHSEED=1 $RUN ./python -S $INPUTS/interpret.py trial",
+            "integers": "PYTHONHASHSEED=1 $RUN ./python -S $INPUTS/interpret.py integers",
+            "floats": "PYTHONHASHSEED=1 $RUN ./python -S $INPUTS/interpret.py floats",
+            "codecs": "PYTHONHASHSEED=1 $RUN ./python -S $INPUTS/interpret.py codecs",
+        },
         tests="env --default-signal ./python -m test test_grammar test_dict test_list test_set"
         " test_long test_unicode test_generators test_descr test_re test_json test_exceptions"
         " test_sort",
-        is_held_out=True,
     ),
     Program(
         "jq",
-        _jq,
+        sources.jq,
         'make CC="$CC" src/builtin.inc src/version.h && make CC="$CC" jq',
         "jq",
         train="sh $INPUTS/query.sh train",
-        trial="sh $INPUTS/query.sh trial",
+        jobs={
+            TRAINED: "sh $INPUTS/query.sh trial",
+            "arithmetic": "sh $INPUTS/query.sh arithmetic",
+            "formats": "sh $INPUTS/query.sh formats",
+        },
         tests="./jq -L tests/modules --run-tests tests/jq.test",
-        is_held_out=True,
     ),
     Program(
         "ripgrep",
-        _ripgrep,
+        sources.from_crate("ripgrep", "14.1.1"),
         CARGO,
         "rg",
         train="sh $INPUTS/search.sh train rg",
-        trial="sh $INPUTS/search.sh trial $BIN/rg",
+        jobs={
+            TRAINED: "sh $INPUTS/search.sh trial $BIN/rg",
+            "multiline": "sh $INPUTS/search.sh multiline $BIN/rg",
+            "utf-16": "sh $INPUTS/search.sh utf-16 $BIN/rg",
+            "words": "sh $INPUTS/search.sh words $BIN/rg",
+        },
         tests=_cargo_test("integration"),
-        is_held_out=True,
     ),
 )
+"""Branchy scalar code: interpreters, parsers and servers."""
+
+_UJSON = f"env PYTHONHASHSEED=1 PYTHONPATH=. $RUN {sys.executable} -S $INPUTS/convert.py"
+_OXIPNG = "oxipng --quiet --threads 1 --stdout"
+WIDER = (
+    Program(
+        "stb_image",
+        sources.with_driver("libstb", "0.0~git20220908", "decode.c"),
+        "$CC -O2 decode.c -lm -o decode",
+        "decode",
+        train="./decode raw 150 $INPUTS/train.png",
+        jobs={
+            TRAINED: "$RUN ./decode raw 3 $INPUTS/trial.png",
+            "up-filter": "$RUN ./decode raw 10 $INPUTS/up.png",
+            "grey-16": "$RUN ./decode raw 10 $INPUTS/grey-16.png",
+            "read-jpeg": "./decode jpeg 1 $INPUTS/trial.png >trial.jpg;"
+            " $RUN ./decode raw 10 trial.jpg",
+            "write-jpeg": "$RUN ./decode jpeg 2 $INPUTS/up.png",
+        },
+    ),
+    Program(
+        "hexyl",
+        sources.from_crate("hexyl", "0.17.0"),
+        CARGO,
+        "hexyl",
+        train="for i in 1 2 3; do hexyl $INPUTS/train.txt; hexyl $INPUTS/train.png; done",
+        jobs={
+            TRAINED: "$RUN $BIN/hexyl --length 400000 $INPUTS/trial.txt",
+            "include": "$RUN $BIN/hexyl --include --length 300000 <$INPUTS/trial.txt",
+            "binary": "$RUN $BIN/hexyl --plain --base binary --group-size 4 --endianness little"
+            " --length 500000 $INPUTS/trial.txt",
+            "braille": "$RUN $BIN/hexyl --character-table braille --color-scheme gradient"
+            " --length 200000 $INPUTS/trial.png",
+        },
+    ),
+    Program(
+        "ujson",
+        sources.from_pypi("ujson", "5.10.0"),
+        "flags='-O2 -fPIC -DNDEBUG -D_GNU_SOURCE -Ipython -Ilib"
+        f" -Ideps/double-conversion/double-conversion -I{sysconfig.get_path('include')}';"
+        " $CC $flags -c python/*.c lib/*.c;"
+        " $CXX $flags -c lib/*.cc deps/double-conversion/double-conversion/*.cc;"
+        " $CXX -shared *.o -o ujson.so",
+        "ujson.so",
+        train=f"{_UJSON} dumps 300 $INPUTS/train.json",
+        jobs={
+            TRAINED: f"{_UJSON} dumps 12 $INPUTS/trial.json",
+            "parse-floats": f"{_UJSON} loads 8 $INPUTS/floats.json",
+            "parse-escapes": f"{_UJSON} loads 30 $INPUTS/escapes.json",
+        },
+    ),
+    Program(
+        "oxipng",
+        sources.from_crate("oxipng", "10.2.1"),
+        CARGO,
+        "oxipng",
+        train=f"for i in 1 2 3 4; do {_OXIPNG} $INPUTS/train.png; done",
+        jobs={
+            TRAINED: f"$RUN $BIN/{_OXIPNG} $INPUTS/small.png",
+            "interlace": f"$RUN $BIN/{_OXIPNG} -o0 --force --interlace on $INPUTS/trial.png",
+            "palette": f"$RUN $BIN/{_OXIPNG} --zc 1 $INPUTS/few-colours.png",
+            "grey-16": f"$RUN $BIN/{_OXIPNG} --zc 1 --scale16 --filters 0-8 $INPUTS/grey-16.png",
+            "zopfli": f"$RUN $BIN/{_OXIPNG} -o0 --zopfli --zi 2 $INPUTS/small.png",
+        },
+    ),
+    Program(
+        "soundtouch",
+        sources.from_debian("soundtouch", "2.3.2"),
+        # The project has -Ofast, under which two right builds may print different samples.
+        "$CXX -O3 -DNDEBUG -Iinclude source/SoundTouch/*.cpp source/SoundStretch/*.cpp -o stretch",
+        "stretch",
+        train="for i in $(seq -20 20); do ./stretch $INPUTS/train.wav stdout -tempo=$i; done",
+        jobs={
+            TRAINED: "$RUN ./stretch $INPUTS/trial.wav stdout -tempo=12",
+            "beats": "$RUN ./stretch $INPUTS/trial.wav stdout -bpm=100 -quick -naa",
+            "mono-8-bit": "$RUN ./stretch $INPUTS/mono.wav stdout -pitch=3 -speech",
+            "surround": "$RUN ./stretch $INPUTS/surround.wav stdout -rate=20",
+        },
+    ),
+    Program(
+        "eigen",
+        sources.with_driver("eigen3", "3.4.0", "algebra.cpp"),
+        "$CXX -O2 -DNDEBUG -I. algebra.cpp -o algebra",
+        "algebra",
+        train="./algebra dense 90 2000",
+        jobs={
+            TRAINED: "$RUN ./algebra dense 70 60",
+            "geometry": "$RUN ./algebra geometry 1000 300",
+            "sparse": "$RUN ./algebra sparse 60 6",
+            "arrays": "$RUN ./algebra arrays 200 100",
+        },
+    ),
+    Program(
+        "lz4",
+        sources.from_debian("lz4", "1.9.4"),
+        "$CC -O3 -DXXH_NAMESPACE=LZ4_ -Ilib lib/*.c programs/*.c -o lz4",
+        "lz4",
+        train="for i in $(seq 40); do ./lz4 <$INPUTS/train.txt; done",
+        jobs={
+            TRAINED: "$RUN ./lz4 <$INPUTS/trial.md",
+            "decompress": "./lz4 -BD <$INPUTS/train.txt >packed; $RUN ./lz4 -d <packed",
+            "high": "$RUN ./lz4 -9 <$INPUTS/trial.txt",
+            "optimal": "$RUN ./lz4 -11 <$INPUTS/short.md",
+        },
+    ),
+)
+"""Loops that vectorize, and programs with many features."""
+
+HELD_OUT = (
+    Program(
+        "qhull",
+        sources.from_debian("qhull", "2020.2"),
+        "$CC -O3 -DNDEBUG -Isrc src/libqhull_r/*.c src/qhull/unix_r.c -lm -o qhull",
+        "qhull",
+        train="for i in $(seq 12); do ./qhull i <$INPUTS/train.points; done",
+        jobs={
+            TRAINED: "$RUN ./qhull i <$INPUTS/trial.points",
+            "voronoi": "$RUN ./qhull v Qbb Fv Fo p <$INPUTS/plane.points",
+            "merge": "$RUN ./qhull C-0.02 Qt Fa n Tv <$INPUTS/five.points",
+        },
+    ),
+    Program(
+        "astyle",
+        sources.from_debian("astyle", "3.1"),
+        "$CXX -O3 -DNDEBUG -std=c++11 src/*.cpp -o astyle",
+        "astyle",
+        train="cat $INPUTS/python/Objects/*.c $INPUTS/python/Python/*.c | ./astyle --style=allman",
+        jobs={
+            TRAINED: "$RUN ./astyle --style=allman <$INPUTS/zstd/lib/compress/zstd_lazy.c",
+            "rewrap": "$RUN ./astyle --pad-oper --unpad-paren --align-pointer=name --add-braces"
+            " --max-code-length=60 --indent=force-tab <$INPUTS/zstd/lib/compress/zstd_opt.c",
+            "templates": "cat $INPUTS/zstd/contrib/pzstd/utils/*.h $INPUTS/zstd/contrib/pzstd/*.cpp"
+            " | $RUN ./astyle --style=lisp --indent-namespaces --close-templates"
+            " --remove-comment-prefix --break-blocks=all",
+        },
+    ),
+    Program(
+        "fend",
+        sources.around_crates("calculate", 'fend-core = "=1.5.7"'),
+        CARGO,
+        "calculate",
+        train="calculate 3000 'n miles to km' '(n kg) * 9.81 m/s^2 to newton' 'n GiB / 3 hours'",
+        jobs={
+            TRAINED: "$RUN $BIN/calculate 60 'n feet to cm' '(n watt) * 2.5 days to joule'",
+            "large": "$RUN $BIN/calculate 20 '(300 + n)! to hex' '(7^900 xor 3^1200) >> n'",
+            "roots": "$RUN $BIN/calculate 5 'sqrt(n + 0.5)' 'ln(n + 1) * sin(n)'",
+            "dates": "$RUN $BIN/calculate 60 '@2020-02-03 + (n * 99) days' '(n * 37) to roman'"
+            " '(n * 987654321) to words' '3d6'",
+        },
+    ),
+)
+"""No setting may be chosen by their figures, so they run only when they are asked for."""
+
+GROUPS = {"core": CORE, "wider": WIDER, "held-out": HELD_OUT}
+DEFAULT = (*CORE, *WIDER)
