@@ -3,6 +3,10 @@
 #include "Builder.h"
 #include "Shim.h"
 
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+
 using namespace llvm;
 
 namespace sprof {
@@ -42,6 +46,21 @@ void LLVMSprofRunAfterProbes(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
       [Hook](ModulePassManager &MPM, auto...) {
         if (auto Prober = PassList::find(MPM, "SampleProfileProbePass"))
           PassList::insert(MPM, *Prober + 1, sprof::AfterProbesPass{{}, Hook});
+      });
+}
+
+/// In a pipeline that inserts probes, the passes that come between them and the
+/// loader run again after the loader.
+void LLVMSprofRepeatEarlyCleanup(PassBuilder *PB) {
+  PB->registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &MPM, auto...) {
+        if (!PassList::find(MPM, "SampleProfileProbePass"))
+          return;
+        FunctionPassManager Cleanup;
+        Cleanup.addPass(SimplifyCFGPass());
+        Cleanup.addPass(SROAPass(SROAOptions::ModifyCFG));
+        Cleanup.addPass(EarlyCSEPass());
+        MPM.addPass(createModuleToFunctionPassAdaptor(std::move(Cleanup)));
       });
 }
 

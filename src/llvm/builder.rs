@@ -42,6 +42,12 @@ impl PassBuilder {
         unsafe { ffi::LLVMSprofRunAfterProbes(self.0, hook) };
     }
 
+    /// The passes that come between the probes and the loader run again after the loader.
+    pub fn repeat_early_cleanup(self) {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofRepeatEarlyCleanup(self.0) };
+    }
+
     /// Has loops unrolled before a ThinLTO link, as they are without a sample profile.
     pub fn unroll_before_link(self) {
         if self.uses_sample_profile() {

@@ -324,6 +324,7 @@ unsafe extern "C" {
         builder: *mut PassBuilder,
         hook: unsafe extern "C" fn(LLVMModuleRef),
     );
+    pub fn LLVMSprofRepeatEarlyCleanup(builder: *mut PassBuilder);
     pub fn LLVMSprofUnrollBeforeLink(builder: *mut PassBuilder);
 
     // Advisor.cpp

@@ -11,6 +11,8 @@ pub struct Pipeline {
     pub insert_probes: bool,
     /// The probes will reach the object, whose tables cannot describe rustc's own inlining.
     pub detach_probes: bool,
+    /// The probes kept the first passes from merging blocks, and the next ones count on that.
+    pub repeat_early_cleanup: bool,
     /// LLVM holds this back only so that the profile fits again in the link.
     pub unroll_before_link: bool,
     pub advise_inliner: bool,
@@ -26,6 +28,7 @@ impl Pipeline {
         Self {
             insert_probes: inserts_probes(),
             detach_probes: inserts_probes() && !improvements[Setting::OmitProbeSections],
+            repeat_early_cleanup: improvements[Setting::OmitProbeSections],
             unroll_before_link: improvements[Setting::AnnotateOnce],
             advise_inliner: inline_twice
                 || (improvements[Setting::BoundStackGrowth] && !has_other_advisor()),
