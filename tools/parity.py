@@ -74,7 +74,7 @@ def compare(test: Path, plugin: Path, tidy: Iterable[Path] = ()) -> str | None:
                 copy.write_bytes(MISSING_SPACE.sub(rb"\g<0> ", profile.read_bytes()))
                 tidied_line = tidied_line.replace(str(profile), str(copy))
             built_in = execute(tidied_line, left, [])
-            ours = execute(line, right, [f"-load-pass-plugin={plugin}"])
+            ours = execute(line, right, [f"-load-pass-plugin={plugin}", toolchain.EXACT])
             if found := difference(built_in, ours):
                 return f"$ {line}\n{found}"
     return None

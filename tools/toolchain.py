@@ -16,6 +16,9 @@ TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 SKIPPED = 77
 """The exit status that `scripts/steps.bash` takes for a skipped check."""
 
+EXACT = "-sprof-mode=exact"
+"""Every comparison with LLVM's own pass asks for this."""
+
 Command = Sequence[str | Path]
 
 

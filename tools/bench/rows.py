@@ -12,7 +12,7 @@ from tools.bench.measure import Cost, Series, alternate, instructions
 from tools.bench.shapes import GROWTH_LIMIT, Goal
 from tools.bench.workloads import Shape, Workload, real_workload
 from tools.real.programs import Subject
-from tools.toolchain import ToolError, llvm, quoted, run
+from tools.toolchain import EXACT, ToolError, clang_plugin_flags, llvm, quoted, run
 
 NO_OUTPUT = ("-disable-output", "-disable-verify")
 SHORT_RUN_REPEATS = 5
@@ -59,7 +59,7 @@ class Bench:
         shape = goal.shape.scaled(self.scale)
         workload = shape.workload()
         *others, _ = self._pass_commands(workload)
-        improved = [*workload.with_pass(self.plugin), "-sprof-mode=improved"]
+        improved = workload.with_pass(self.plugin, "-sprof-mode=improved")
         done = run([*improved, "-S"], env=takeover.LOGGING)
         if not takeover.loader_runs(done.stderr):
             raise ToolError(f"the plugin's loader did not run in {quoted(improved)}")
@@ -142,7 +142,7 @@ class Bench:
     def _compile_commands(self, source: Path, profile: Path) -> list[list[str]]:
         clang = [llvm("clang"), "-O2", "-gline-tables-only", "-c", str(source)]
         clang.append(f"-fprofile-sample-use={profile}")
-        return [clang, [*clang, f"-fpass-plugin={self.plugin}"]]
+        return [clang, [*clang, *clang_plugin_flags(self.plugin), "-mllvm", EXACT]]
 
     def _pass_commands(self, workload: Workload) -> list[list[str]]:
         passes = [workload.with_pass(plugin) for plugin in (None, self.plugin)]

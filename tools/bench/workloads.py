@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tools.real.build import Build
 from tools.real.programs import Subject
-from tools.toolchain import ROOT, TARGET, llvm, run
+from tools.toolchain import EXACT, ROOT, TARGET, llvm, run
 
 CACHE = TARGET / "bench"
 
@@ -33,8 +33,8 @@ class Workload:
     def without_pass(self) -> list[str]:
         return self._opt("no-op-module")
 
-    def with_pass(self, plugin: Path | None) -> list[str]:
-        load = [f"-load-pass-plugin={plugin}"] if plugin else []
+    def with_pass(self, plugin: Path | None, mode: str = EXACT) -> list[str]:
+        load = [f"-load-pass-plugin={plugin}", mode] if plugin else []
         profile = f"-sample-profile-file={self.profile}"
         return [*self._opt("sample-profile"), *load, profile, *self.flags]
 

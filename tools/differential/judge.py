@@ -14,7 +14,7 @@ from pathlib import Path
 from tools import takeover
 from tools.differential import case, coverage
 from tools.outcome import Outcome, difference
-from tools.toolchain import Skipped, ToolError, llvm, quoted
+from tools.toolchain import EXACT, Skipped, ToolError, llvm, quoted
 
 TIMED_OUT = -1000
 """A status that, like a signal's, is negative."""
@@ -80,7 +80,7 @@ class Judge:
             except ToolError as error:
                 raise ToolError(f"cannot generate case {seed}: {error}") from None
             plugin_command = [*built_in_command, f"-load-pass-plugin={self.plugin}"]
-            plugin_command += ["-sprof-mode=improved"] if self.improved else []
+            plugin_command += ["-sprof-mode=improved" if self.improved else EXACT]
             built_in = _execute(built_in_command, folder)
             plugin = _execute(plugin_command, folder)
             if _broken_by_another_pass(built_in, plugin_command, folder):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tools import takeover
 from tools.real.programs import Subject
-from tools.toolchain import Command, ToolError, clang_plugin_flags, llvm, quoted, run
+from tools.toolchain import EXACT, Command, ToolError, clang_plugin_flags, llvm, quoted, run
 
 LTO_FLAGS = {"none": (), "thin": ("-flto=thin",), "full": ("-flto=full",)}
 
@@ -29,9 +29,8 @@ class Build:
         return self.output / Path(source).with_suffix(".o").name
 
     def compile_command(self, source: str) -> list[str]:
-        plugin = [f"-fpass-plugin={self.plugin}"] if self.plugin else []
-        if self.plugin and self.reports:
-            plugin = [*clang_plugin_flags(self.plugin), "-mllvm", f"-sprof-report={self.reports}"]
+        plugin = clang_plugin_flags(self.plugin) if self.plugin else []
+        plugin += [word for option in self._plugin_options() for word in ("-mllvm", option)]
         return [*self._clang(), *self.subject.flags, *plugin, "-c", source]
 
     def compile(self, sources: list[str], pool: Executor) -> list[Path]:
@@ -52,12 +51,15 @@ class Build:
         command.append(f"-Wl,--thinlto-jobs={threads}")
         if self.plugin:
             command += ["-Xlinker", f"--load-pass-plugin={self.plugin}"]
-        if self.reports:
             # lld parses LLVM's options before it loads a pass plugin.
-            for option in (f"-load={self.plugin}", f"-sprof-report={self.reports}"):
+            for option in (f"-load={self.plugin}", *self._plugin_options()):
                 command += ["-Xlinker", f"-mllvm={option}"]
         self._run(command)
         return binary
+
+    def _plugin_options(self) -> list[str]:
+        report = [f"-sprof-report={self.reports}"] if self.reports else []
+        return [EXACT, *report] if self.plugin else []
 
     def report(self, *options: str | Path) -> str:
         """Return the output of `sprofile report`, from the command beside the plugin."""

@@ -60,7 +60,8 @@ def main() -> bool:
         use_profile = "-Zprofile-sample-use=collatz.prof"
         plain, _ = compile_object(folder, [])
         built_in, _ = compile_object(folder, [use_profile])
-        ours, log = compile_object(folder, [use_profile, f"-Zllvm-plugins={plugin}"])
+        exact = "-Cllvm-args=-sample-profile-file=sprof:mode=exact"
+        ours, log = compile_object(folder, [use_profile, f"-Zllvm-plugins={plugin}", exact])
     if built_in == plain:
         raise toolchain.ToolError("the profile has no effect, so the comparison shows nothing")
     if not takeover.loader_runs(log):
