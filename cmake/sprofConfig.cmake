@@ -3,9 +3,11 @@
 #   sprof_profiling(<target> [KIND line|probe])
 #     Builds the target so that a profile can be recorded from it.
 #
-#   sprof_optimize(<target> PROFILE <file> [KIND line|probe] [MODE exact|improved] [REPORT <dir>])
-#     Optimizes the target with a profile. KIND defaults to the profile's own. <file> is relative
-#     to the current source folder, and <dir> to the current build folder.
+#   sprof_optimize(<target> PROFILE <file> [KIND line|probe] [MODE exact|safe|improved]
+#                  [IMPROVEMENTS [no-]<name>...] [REPORT <dir>])
+#     Optimizes the target with a profile. KIND defaults to the profile's own, and MODE to
+#     improved. <file> is relative to the current source folder, and <dir> to the current build
+#     folder.
 #
 #   SPROF_SOURCE_ROOT
 #     Source paths count from this folder (default: CMAKE_SOURCE_DIR), so that a profile fits
@@ -66,7 +68,7 @@ function(sprof_profiling target)
 endfunction()
 
 function(sprof_optimize target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PROFILE;KIND;MODE;REPORT" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PROFILE;KIND;MODE;REPORT" IMPROVEMENTS)
   _sprof_check_call(sprof_optimize "${target}")
   if(NOT DEFINED arg_PROFILE)
     message(FATAL_ERROR "sprof_optimize: name the profile, as in PROFILE app.prof")
@@ -84,6 +86,10 @@ function(sprof_optimize target)
   endif()
   if(DEFINED arg_MODE)
     list(APPEND request "--mode=${arg_MODE}")
+  endif()
+  if(DEFINED arg_IMPROVEMENTS)
+    list(JOIN arg_IMPROVEMENTS "," improvements)
+    list(APPEND request "--improvements=${improvements}")
   endif()
   if(DEFINED arg_REPORT)
     cmake_path(ABSOLUTE_PATH arg_REPORT BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -18,6 +18,11 @@ NATIVE_LIBRARY = """fn main() {
 }"""
 
 
+def longer_in(build):
+    """Return a workload that has many times more to do in one of the builds."""
+    return f"case $(command -v app) in */sprof/{build}/*) app 100000;; *) app 10;; esac"
+
+
 class CargoSprof(UserTest):
     def setUp(self):
         super().setUp()
@@ -46,7 +51,7 @@ class CargoSprof(UserTest):
         self.sh("cargo build --release")
         listing = "find target/release -type f -printf '%p %T@\\n' | sort"
         before = self.sh(listing)
-        program = self.optimize(f"--measure 'app 10' -- {WORK}")
+        program = self.optimize(f"--measure '{longer_in('plain')}' -- {WORK}")
         self.assertEqual(self.sh(listing), before)
         self.assertNotRegex(self.sh(f"llvm-readelf -S {program}"), "debug_info|pseudo_probe")
         self.assertIn("probe-based", self.sh("cargo sprof report"))
@@ -58,6 +63,15 @@ class CargoSprof(UserTest):
         self.enter("elsewhere", template="workspace")
         self.sh("cargo sprof build --profile ../default.prof")
         self.assertEqual(self.read(program), optimized)
+
+    def test_a_slower_build_fails_and_keeps_the_old_profile(self):
+        self.write("default.prof", "old")
+        command = f"cargo sprof optimize --side-by-side --measure '{longer_in('optimized')}'"
+        output = self.sh(f"{command} -- {WORK}", status=1)
+        self.assertIn("sprof: annotating collatz", self.log.read_text())
+        self.assertRegex(output, "(?s)% more time.*side by side.*the refused one is")
+        self.assertNotRegex(output, "(?m)^Optimized")
+        self.assertEqual(self.read("default.prof"), b"old")
 
     def test_a_profile_keeps_the_mangling_that_it_was_recorded_with(self):
         self.env["RUSTFLAGS"] = "--cfg users_flag -Csymbol-mangling-version=v0"

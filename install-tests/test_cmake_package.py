@@ -88,19 +88,19 @@ class CMakePackage(UserTest):
 
     def test_mode_and_report_reach_compiler_and_linker(self):
         self.build(
-            APP + 'sprof_optimize(app PROFILE app.prof MODE improved REPORT "my, reports")',
+            APP + 'sprof_optimize(app PROFILE app.prof MODE safe REPORT "my, reports")',
             "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON",
         )
         files = (self.folder / "build/my, reports").glob("*.json")
         reports = [json.loads(file.read_text()) for file in files]
         self.assertEqual(
             {(report["phase"], report["mode"]) for report in reports},
-            {("thinlto-pre-link", "improved"), ("thinlto-post-link", "improved")},
+            {("thinlto-pre-link", "safe"), ("thinlto-post-link", "safe")},
         )
 
-    def test_mode_and_report_with_saved_temporaries(self):
+    def test_default_mode_and_report_with_saved_temporaries(self):
         self.build(
-            APP + "sprof_optimize(app PROFILE app.prof MODE improved REPORT reports)",
+            APP + "sprof_optimize(app PROFILE app.prof REPORT reports)",
             "-DCMAKE_C_FLAGS=-save-temps",
         )
         self.assertIn('"mode": "improved"', self.sh("sprofile report build/reports --json"))
@@ -148,7 +148,7 @@ class CMakePackage(UserTest):
         for generator in "Unix Makefiles", "Ninja":
             self.sh("rm -rf build")
             self.build(
-                APP + f'sprof_optimize(app PROFILE "{name}.prof" REPORT "{name}")',
+                APP + f'sprof_optimize(app PROFILE "{name}.prof" MODE safe REPORT "{name}")',
                 f"-G '{generator}' -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON",
             )
             self.assert_ran(ThinPreLink=2, ThinPostLink=2)
@@ -166,7 +166,8 @@ class CMakePackage(UserTest):
             "app PROFILE missing.prof": "missing.prof: No such file",
             "app PROFILE main.c": "sample profile",
             "app PROFILE app.prof KIND probe": "of the kind 'line'",
-            "app PROFILE app.prof MODE fast": "exact, improved",
+            "app PROFILE app.prof MODE fast": "exact, safe, improved",
+            "app PROFILE app.prof IMPROVEMENTS quick-layout no-such": "has 'no-such'",
             **{f"app PROFILE [=[a{c}b]=]": f"contains '{c}'" for c in ';[]\\$"'},
         }.items():
             with self.subTest(arguments):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 from harness import UserTest
 
@@ -69,6 +70,7 @@ class Flags(UserTest):
             r"--profile $'\xff'": "not UTF-8",
             "--profile probe.prof --kind line": "of the kind 'probe'",
             "--report reports": "--profile",
+            "--profile app.prof --improvements no-such": "has 'no-such', but knows only",
             "--source-root a=b": "contains '='",
             "--source-root absent": "cannot use",
             "--for rustc --profile app.prof --plugin 'a b/libsprof.so'": "would split",
@@ -103,6 +105,17 @@ class Flags(UserTest):
                 flags = self.sh(f"sprofile flags --profile {arguments}")
                 self.assertEqual([word for word in telltales if word in flags], expected)
 
+    def test_flags_ask_for_what_the_commands_that_build_ask_for(self):
+        option = re.compile(r"-sprof-((?:mode|improvements)=\S+)")
+        for choice, mode in ("", "improved"), ("--mode safe", "safe"), ("--mode exact", "exact"):
+            with self.subTest(mode):
+                options = f"--profile app.prof {choice}"
+                built = self.sh(f"sprofile build {options} -- clang-22 -v -O2 -c steps.c")
+                self.assert_ran(Plain=1)
+                asked = option.findall(self.sh(f"sprofile flags {options}"))
+                self.assertEqual(asked[0], f"mode={mode}")
+                self.assertEqual(asked, option.findall(built))
+
     def test_a_profile_with_plain_names_reaches_static_functions(self):
         self.write("plain.prof", "step:9000:1000\n 1: 1000\n 2: 500\n")
         self.sh("clang-22 -O2 $(sprofile flags --profile plain.prof --report r) -c steps.c")
@@ -119,7 +132,7 @@ class Flags(UserTest):
         self.sh(f"flags=$(sprofile flags --for rustc)\n{rustc}")
         steps = self.sh("llvm-nm --format=just-symbols lib.o | grep steps").strip()
         self.write("app.prof", f"{steps}:9000:1000\n 4: 9000\n")
-        options = "--profile app.prof --mode improved --report r"
+        options = "--profile app.prof --report r"
         self.sh(f"flags=$(sprofile flags --for rustc {options})\n{rustc}")
         report = json.loads(self.sh("sprofile report r --json"))
         self.assertEqual((report["mode"], report["applied_percent"]), ("improved", 100))
@@ -127,7 +140,7 @@ class Flags(UserTest):
     def test_options_suit_assembly_and_a_strict_link(self):
         self.sh(
             "echo nop > extra.S\n"
-            "flags=$(sprofile flags --profile app.prof --mode improved --report reports)\n"
+            "flags=$(sprofile flags --profile app.prof --report reports)\n"
             "clang-22 -O2 -Werror $flags -c main.c steps.c extra.S\n"
             "clang-22 -O2 -Werror $flags main.o steps.o -o app"
         )

@@ -87,16 +87,6 @@ class Optimize(UserTest):
         self.assertFalse(self.is_hot("cold.o"))
         self.assertNotIn(b".__uniq.", self.read("app"))
 
-    def test_measuring_alternates_the_builds_and_leaves_the_optimized_one(self):
-        build = "make && cp app copy"
-        output = self.sh(f"{MAKE.replace('make', repr(build))} --measure 'cksum < copy >> runs'")
-        self.assertRegex(output, "Run time .* the plain build\n.* 10 alternating rounds")
-        optimized, plain = self.sh("cksum < app; make -sB CC=clang-22; cksum < app").splitlines()
-        self.assertNotEqual(optimized, plain)
-        expected = [plain] + [plain, optimized, optimized, plain] * 5
-        self.assertEqual(self.read("runs").decode().splitlines(), expected)
-        self.assertEqual(self.sh("cksum < copy").strip(), optimized)
-
     def test_a_failed_step_is_named_and_keeps_the_old_profile(self):
         self.write("default.prof", "old")
         for options, status, complaint in (

@@ -7,15 +7,23 @@ from harness import AWKWARD, UserTest, free_port, recipe
 THIN = {"ThinPreLink": 2, "ThinPostLink": 2}
 
 
+def in_exact_mode(script, keep="."):
+    """Have the script's flags ask for exact mode, and keep only those that match a pattern."""
+    mode = "$([[ $* != *--profile* ]] || echo --mode=exact)"
+    flags = f"command sprofile \"$@\" {mode} --format lines | grep -P '{keep}'"
+    return f"sprofile() {{ {flags}; }}\n{script.replace(' --mode safe', '')}"
+
+
 def without_plugin(script):
-    """Drop the flags that name the plugin, which leaves LLVM's own pass to do the work."""
-    sprofile = 'sprofile() { command sprofile "$@" --format lines | grep -v libsprof; }\n'
-    return sprofile + script
+    """Drop the plugin and its options, which leaves LLVM's own pass to do the work."""
+    return in_exact_mode(script, keep="^(?!.*(libsprof|-sprof-mode|-Xclang=-mllvm))")
 
 
 class Recipes(UserTest):
     def assert_same_as_llvm(self, heading):
         self.assert_works("app")
+        self.sh(in_exact_mode(recipe(heading)["sh"]))
+        self.assertIn("sprof: annotating", self.log.read_text())
         ours = self.read("app")
         self.sh(without_plugin(recipe(heading)["sh"]))
         self.assert_ran()

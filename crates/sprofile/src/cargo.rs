@@ -84,7 +84,7 @@ enum Command {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.command {
         Command::Optimize { steps, training } => {
-            steps.measure.iter().flatten().try_for_each(|it| training::check_script(it))?;
+            steps.measure.scripts().flatten().try_for_each(training::check_script)?;
             steps::optimize(&mut Trainee::new(&training)?, &steps)
         }
         Command::Build { goal, kind, selection } => build(goal, kind, &selection),

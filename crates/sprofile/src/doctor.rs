@@ -11,7 +11,8 @@ use sprof_hosts::Llvm;
 use tempfile::TempDir;
 
 use crate::flags::fit::Fit;
-use crate::flags::request::{Mode, Optimization, Request};
+use crate::flags::request::{Optimization, Request};
+use crate::flags::tuning::Tuning;
 use crate::plugin;
 use crate::terminal::{BAD, GOOD, Text, inert};
 use crate::toolchain::{self, Clang, RustcOptions, RustcVersion};
@@ -132,9 +133,9 @@ impl Trial {
     }
 
     fn request(&self, plugin: &Path) -> anyhow::Result<Request> {
-        // With an option, the trial also shows that the host lets the plugin have any.
-        let optimization = Optimization::new(&self.file("trial.prof"), plugin)?;
-        Ok(Request::new(Fit::default(), Some(optimization.with_options(Some(Mode::Exact), None)?)))
+        // The options of the mode also show that the host lets the plugin have any.
+        let optimization = Optimization::new(&self.file("trial.prof"), plugin, Tuning::default())?;
+        Ok(Request::new(Fit::default(), Some(optimization)))
     }
 
     fn compile_c(&self, plugin: &Path) -> anyhow::Result<Request> {

@@ -3,6 +3,7 @@
 pub mod fit;
 pub mod goal;
 pub mod request;
+pub mod tuning;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use sprof_hosts::Llvm;
 use crate::toolchain::{self, RustcOptions, RustcVersion};
 use crate::{child, plugin, terminal};
 use fit::{Fit, Kind, Names};
-use request::{Mode, Optimization, Request};
+use request::{Optimization, Request};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -40,9 +41,8 @@ pub struct Args {
     #[arg(long)]
     names: Option<Names>,
 
-    /// Whether to keep to LLVM's results [default: exact]
-    #[arg(long, requires = "profile")]
-    mode: Option<Mode>,
+    #[command(flatten)]
+    tuning: tuning::Options,
 
     /// Have the build write reports into this folder, for `sprofile report`
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, requires = "profile")]
@@ -119,7 +119,8 @@ impl Args {
     }
 
     fn optimization(&self, profile: &Path) -> anyhow::Result<Optimization> {
-        Optimization::new(profile, &self.plugin()?)?.with_options(self.mode, self.report.as_deref())
+        let tuning = self.tuning.tuning()?;
+        Optimization::new(profile, &self.plugin()?, tuning)?.with_report(self.report.as_deref())
     }
 
     fn plugin(&self) -> anyhow::Result<PathBuf> {

@@ -4,6 +4,7 @@
 //! place of each compiler. The wrapper reads the session's [`plan`], works out what the
 //! [`invocation`] does, notes that in the [`journal`], and runs the compiler with more flags.
 
+mod folding;
 pub mod invocation;
 pub mod journal;
 mod plan;

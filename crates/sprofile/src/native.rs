@@ -8,3 +8,4 @@ mod ledger;
 mod objects;
 pub mod project;
 pub mod snapshot;
+pub mod view;

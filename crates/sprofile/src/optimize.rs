@@ -6,11 +6,13 @@ use std::process::{Command, ExitCode};
 use anyhow::Context;
 use clap::ValueHint;
 use sprof_hosts::Llvm;
+use sprof_measure::{Schedule, Side, Trial};
 
 use crate::flags::request::Request;
 use crate::native::project::{self, Build, Project, Reuse};
 use crate::native::snapshot::Snapshot;
-use crate::pipeline::steps::{self, Side, Subject};
+use crate::native::view::View;
+use crate::pipeline::steps::{self, Subject};
 use crate::{child, terminal, toolchain};
 
 #[derive(clap::Args)]
@@ -51,12 +53,15 @@ struct Native<'a> {
 }
 
 impl Native<'_> {
-    fn put_in_place(&self, side: Side) -> anyhow::Result<()> {
-        match (side, &self.plain, &self.optimized) {
-            (Side::Plain, Some(plain), Some(optimized)) => plain.restore_over(optimized),
-            (Side::Optimized, Some(plain), Some(optimized)) => optimized.restore_over(plain),
-            _ => Ok(()),
-        }
+    /// The snapshot of one side, and that of the other.
+    fn snapshots(&self, side: Side) -> Option<(&Snapshot, &Snapshot)> {
+        let (plain, optimized) = (self.plain.as_ref()?, self.optimized.as_ref()?);
+        Some(if side == Side::Baseline { (plain, optimized) } else { (optimized, plain) })
+    }
+
+    /// Returns the programs that it has put in place.
+    fn put_in_place(&self, side: Side) -> anyhow::Result<Vec<PathBuf>> {
+        self.snapshots(side).map_or(Ok(Vec::new()), |(own, other)| own.restore_over(other))
     }
 }
 
@@ -90,17 +95,40 @@ impl Subject for Native<'_> {
         self.project.take_note(build).and(trained)
     }
 
-    fn trial(&mut self, side: Side, script: Option<&str>) -> anyhow::Result<Command> {
-        self.put_in_place(side)?;
-        Ok(child::shell(script.unwrap_or(&self.args.train)))
+    fn check_side_by_side(&self) -> anyhow::Result<()> {
+        View::check_support()
+    }
+
+    fn trial(&self, side: Side, script: Option<&str>, schedule: Schedule) -> anyhow::Result<Trial> {
+        let mut command = child::shell(script.unwrap_or(&self.args.train));
+        if schedule == Schedule::InTurn {
+            return Ok(Trial { command, programs: self.put_in_place(side)? });
+        }
+        let (own, other) = self.snapshots(side).context("nothing is built")?;
+        View::new(own.shared_with(other))?.apply_to(&mut command);
+        let programs = own.shared_with(other).map(|(_, copy)| copy.to_owned()).collect();
+        Ok(Trial { command, programs })
     }
 
     fn conclude(&mut self, succeeded: bool) -> anyhow::Result<()> {
-        let restored = self.put_in_place(Side::Optimized);
-        if !succeeded {
-            self.project.withdraw();
+        if succeeded {
+            return self.put_in_place(Side::Candidate).map(drop);
         }
-        restored
+        // Programs that failed the measurement, or never finished it, must not be shipped.
+        let restored = self.put_in_place(Side::Baseline);
+        let noted = restored.and_then(|programs| self.project.take_note_of_plain(programs));
+        self.project.withdraw();
+        noted
+    }
+
+    fn left_after_refusal(&self) -> String {
+        let left = if self.plain.is_some() {
+            "the plain build's are in place; any that the build installed\n\
+             outside this folder are still the refused ones"
+        } else {
+            "the refused ones are in place"
+        };
+        format!("{left}\nThe next build compiles everything anew.")
     }
 
     fn programs(&self) -> Vec<PathBuf> {

@@ -76,8 +76,8 @@ pub fn write(
         .with_context(|| format!("cannot write {path:?}"))?;
     if draft.excess() > 1 {
         warn(
-            "the largest counts pass the 32 bits at which LLVM's pass cuts weights off; build with \
-             `--mode improved`, or scale the profile down with `sprofile merge --fit`",
+            "the largest counts pass the 32 bits at which LLVM's pass and sprof's exact mode cut \
+             weights off; for those, scale the profile down with `sprofile merge --fit`",
         );
     }
     Ok(())

@@ -7,13 +7,14 @@ use std::process::Command;
 use anyhow::{Context, bail, ensure};
 use clap::ValueHint;
 use sprof_hosts::Llvm;
+use sprof_measure::{Schedule, Side, Trial};
 
 use super::place::{Place, Products, Program};
 use super::selection::Selection;
 use super::workspace::Workspace;
 use crate::child::{self, command_line};
 use crate::flags::request::Request;
-use crate::pipeline::steps::{Side, Subject};
+use crate::pipeline::steps::Subject;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -47,10 +48,13 @@ struct Build {
 }
 
 impl Build {
+    fn program_folders(&self) -> BTreeSet<&Path> {
+        self.programs.iter().filter_map(|it| it.executable.parent()).collect()
+    }
+
     /// Lets `command` find the programs, by their names or through Cargo, and their libraries.
     fn admit(&self, command: &mut Command) -> anyhow::Result<()> {
-        let programs = self.programs.iter().filter_map(|it| it.executable.parent());
-        child::search_first(command, "PATH", BTreeSet::from_iter(programs))?;
+        child::search_first(command, "PATH", self.program_folders())?;
         child::search_first(command, "LD_LIBRARY_PATH", &self.library_folders)?;
         self.place.admit(command);
         Ok(())
@@ -164,20 +168,33 @@ impl Subject for Trainee<'_> {
         child::run(recorder.args(["sh", "-c", &self.script(build)?]))
     }
 
-    fn trial(&mut self, side: Side, script: Option<&str>) -> anyhow::Result<Command> {
+    /// Each build has a folder of its own.
+    fn check_side_by_side(&self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    fn trial(&self, side: Side, script: Option<&str>, _: Schedule) -> anyhow::Result<Trial> {
         let build = match side {
-            Side::Plain => &self.plain,
-            Side::Optimized => &self.optimized,
+            Side::Baseline => &self.plain,
+            Side::Candidate => &self.optimized,
         };
         let build = build.as_ref().context("nothing is built")?;
         let mut command =
             child::shell(script.map_or_else(|| self.script(build), |it| Ok(it.into()))?);
         build.admit(&mut command)?;
-        Ok(command)
+        // The folders also hold what a `cargo bench` in the script builds for itself.
+        let folders = build.program_folders().into_iter().map(Path::to_owned);
+        let own = build.library_folders.iter().filter(|it| it.starts_with(&build.place.folder));
+        Ok(Trial { command, programs: folders.chain(own.cloned()).collect() })
     }
 
     fn conclude(&mut self, _succeeded: bool) -> anyhow::Result<()> {
         Ok(())
+    }
+
+    fn left_after_refusal(&self) -> String {
+        let refused = self.shipped.iter().map(|it| format!("\n{}", it.display()));
+        format!("your own builds are untouched; the refused one is{}", String::from_iter(refused))
     }
 
     fn programs(&self) -> Vec<PathBuf> {

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use sprof_hosts::Llvm;
+use sprof_settings::Setting;
 
 use super::fit::{Fit, Kind, Names};
-use super::request::{Mode, Optimization, Request};
+use super::request::{Optimization, Request};
+use super::tuning::{self, Tuning};
 use crate::plugin;
 
 /// The kind of profile that gives the fastest programs.
@@ -19,13 +21,8 @@ pub struct Goal {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub profile: Option<PathBuf>,
 
-    /// Whether to keep to LLVM's results
-    #[arg(long, requires = "profile", default_value = "improved")]
-    mode: Mode,
-
-    /// Turn single settings of improved mode on or off
-    #[arg(long, value_name = "[no-]NAME,...", requires = "profile")]
-    improvements: Option<String>,
+    #[command(flatten)]
+    tuning: tuning::Options,
 
     /// Write reports into this folder, for `sprofile report`
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, requires = "profile")]
@@ -40,8 +37,8 @@ impl Goal {
         let Some(profile) = &self.profile else {
             return Ok(profiling(kind.unwrap_or(FASTEST_KIND)));
         };
-        let (plugin, improvements) = (self.plugin.find(llvm)?, self.improvements.as_deref());
-        optimizing(profile, kind, &plugin, (self.mode, improvements), self.report.as_deref())
+        let (tuning, plugin) = (self.tuning.tuning()?, self.plugin.find(llvm)?);
+        optimizing(profile, kind, &plugin, tuning, self.report.as_deref())
     }
 }
 
@@ -63,16 +60,16 @@ pub fn optimizing(
     profile: &Path,
     kind: Option<Kind>,
     plugin: &Path,
-    (mode, improvements): (Mode, Option<&str>),
+    tuning: Tuning,
     report: Option<&Path>,
 ) -> anyhow::Result<Request> {
-    // The user's own build would have neither.
-    let implied = (mode == Mode::Improved).then_some("omit-probe-sections,omit-line-tracking");
-    let optimization = Optimization::new(profile, plugin)?
-        .with_options(Some(mode), report)?
-        .with_improvements(implied.into_iter().chain(improvements));
+    let optimization = Optimization::new(profile, plugin, tuning)?.with_report(report)?;
     let request = Request::new(Fit::of_profile(profile, kind)?, Some(optimization));
-    // Improved mode finds the samples of unique names by itself. The program then keeps its own
-    // symbols, which do not depend on the folder that it is built in.
-    Ok(if mode == Mode::Improved { request.with_names(Names::Plain) } else { request })
+    // With this setting, the plugin finds the samples of unique names by itself. The program then
+    // keeps its own symbols, which do not depend on the folder that it is built in.
+    Ok(if tuning.has(Setting::MatchSourcePaths) {
+        request.with_names(Names::Plain)
+    } else {
+        request
+    })
 }

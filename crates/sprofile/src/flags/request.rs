@@ -5,29 +5,24 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fmt, io};
 
 use anyhow::{Context, bail, ensure};
-use clap::ValueEnum;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use sprof_hosts::Llvm;
+use sprof_settings::Setting;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::fit::{Discriminators, Fit, Kind, Names};
+use super::tuning::Tuning;
 use crate::plugin;
 use crate::toolchain::RustcOptions;
 
 pub const LINE_TABLES: &str = "-gline-tables-only";
 pub const USE_LLD: &str = "-fuse-ld=lld";
+/// Probes can keep LLVM from vectorizing a loop whose pragma demands it, and clang then warns.
+pub const ALLOW_SCALAR_LOOPS: &str = "-Wno-pass-failed";
 
 /// What is escaped in the options that rustc forwards to the plugin.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-
-#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
-pub enum Mode {
-    /// The same bytes as LLVM's own pass
-    Exact,
-    /// Differ from LLVM where that is better
-    Improved,
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Optimization {
@@ -36,14 +31,12 @@ pub struct Optimization {
     /// A hash of both files. ccache overlooks a changed plugin, sccache a changed profile, and
     /// cargo both. All of them notice a changed flag.
     fingerprint: u64,
-    mode: Option<Mode>,
-    /// As `-sprof-improvements` takes them.
-    improvements: Option<String>,
+    tuning: Tuning,
     report: Option<String>,
 }
 
 impl Optimization {
-    pub fn new(profile: &Path, plugin: &Path) -> anyhow::Result<Self> {
+    pub fn new(profile: &Path, plugin: &Path, tuning: Tuning) -> anyhow::Result<Self> {
         let mut hasher = Xxh3::new();
         for path in [profile, plugin] {
             hash(path, &mut hasher).with_context(|| format!("cannot read {}", path.display()))?;
@@ -52,35 +45,22 @@ impl Optimization {
             profile: spell(profile)?,
             plugin: spell(plugin)?,
             fingerprint: hasher.digest(),
-            mode: None,
-            improvements: None,
+            tuning,
             report: None,
         })
     }
 
-    pub fn with_options(self, mode: Option<Mode>, report: Option<&Path>) -> anyhow::Result<Self> {
-        Ok(Self { mode, report: report.map(spell).transpose()?, ..self })
-    }
-
-    pub fn with_improvements<'a>(self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        let list = Vec::from_iter(names).join(",");
-        Self { improvements: (!list.is_empty()).then_some(list), ..self }
+    pub fn with_report(self, folder: Option<&Path>) -> anyhow::Result<Self> {
+        Ok(Self { report: folder.map(spell).transpose()?, ..self })
     }
 
     /// The name, after `-sprof-`, and the value of each option for the plugin.
-    fn plugin_options(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let mode = self.mode.map(|mode| match mode {
-            Mode::Exact => ("mode", "exact"),
-            Mode::Improved => ("mode", "improved"),
-        });
-        let improvements = self.improvements.as_deref().map(|list| ("improvements", list));
-        let report = self.report.as_deref().map(|folder| ("report", folder));
-        [mode, improvements, report].into_iter().flatten()
+    fn plugin_options(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.tuning.plugin_options().chain(self.report.clone().map(|folder| ("report", folder)))
     }
 
     /// The flag that has an older clang load the plugin in time for its options.
     fn early_loading(&self) -> Option<String> {
-        self.plugin_options().next()?;
         let llvm = plugin::version_of(Path::new(&self.plugin))?;
         llvm.clang_loads_pass_plugins_late().then(|| format!("-fplugin={}", self.plugin))
     }
@@ -129,9 +109,7 @@ impl Stamp {
             (
                 fit,
                 source_root,
-                optimization
-                    .as_ref()
-                    .map(|it| (it.fingerprint, it.mode, &it.improvements, &it.report)),
+                optimization.as_ref().map(|it| (it.fingerprint, it.tuning, &it.report)),
             )
         });
         Self(xxh3_64(&serde_json::to_vec(&essence).expect("it is plain data")))
@@ -168,8 +146,8 @@ impl Request {
 
     /// Has the plugin leave source locations to the passes after it.
     pub fn keep_locations(&mut self) {
-        if let Some(list) = self.optimization.as_mut().and_then(|it| it.improvements.as_mut()) {
-            list.push_str(",no-omit-line-tracking");
+        if let Some(optimization) = &mut self.optimization {
+            optimization.tuning = optimization.tuning.without(Setting::OmitLineTracking);
         }
     }
 
@@ -190,7 +168,7 @@ impl Request {
         self,
         plugin: impl FnOnce() -> anyhow::Result<PathBuf>,
     ) -> anyhow::Result<Self> {
-        let is_needed = self.fit.kind == Kind::Probe && !self.optimizes();
+        let is_needed = self.profiles_with_probes();
         Ok(Self { prober: is_needed.then(|| spell(&plugin()?)).transpose()?, ..self })
     }
 
@@ -226,6 +204,10 @@ impl Request {
 
     pub fn optimizes(&self) -> bool {
         self.optimization.is_some()
+    }
+
+    pub fn profiles_with_probes(&self) -> bool {
+        self.fit.kind == Kind::Probe && !self.optimizes()
     }
 
     pub fn kind(&self) -> Kind {
@@ -276,14 +258,16 @@ impl Request {
         if self.fit.names == Names::Unique {
             flags.push("-funique-internal-linkage-names");
         }
-        flags.extend(match self.fit.kind {
-            Kind::Line => ["-fdebug-info-for-profiling"].as_slice(),
-            // Without function sections, LLVM writes `.pseudo_probe` differently on every run.
-            Kind::Probe => &["-fpseudo-probe-for-profiling", "-ffunction-sections"],
+        // -ffunction-sections would make LLVM's order of the probes repeatable, but it would also
+        // let a linker's --icf=all fold functions that the plain build keeps apart.
+        flags.push(match self.fit.kind {
+            Kind::Line => "-fdebug-info-for-profiling",
+            Kind::Probe => "-fpseudo-probe-for-profiling",
         });
-        if self.fit.kind == Kind::Probe && self.optimization.is_none() {
+        if self.profiles_with_probes() {
             // Calling contexts come from walking the stack.
             flags.extend(["-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer"]);
+            flags.push(ALLOW_SCALAR_LOOPS);
         }
         let mut flags: Vec<_> = flags.into_iter().map(String::from).collect();
         // The unique names of static functions hash the source path, after this mapping.
@@ -348,9 +332,10 @@ impl Request {
 
     /// rustc refuses the options of a plugin, which therefore finds them inside one of LLVM's.
     fn forwarded_options(&self) -> Option<String> {
-        let probes = (self.fit.kind == Kind::Probe).then_some(("insert-probes", "true"));
+        let probes = (self.fit.kind == Kind::Probe).then_some(("insert-probes", "true".into()));
         let options = self.optimization.iter().flat_map(Optimization::plugin_options).chain(probes);
-        let escape = |(name, value)| format!("{name}={}", utf8_percent_encode(value, ESCAPED));
+        let escape =
+            |(name, value): (_, String)| format!("{name}={}", utf8_percent_encode(&value, ESCAPED));
         let list: Vec<_> = options.map(escape).collect();
         (!list.is_empty()).then(|| format!("-sample-profile-file=sprof:{}", list.join(",")))
     }

@@ -51,6 +51,11 @@ pub struct Invocation {
     /// As named by `-fuse-ld` or `--ld-path`.
     pub linker: Option<String>,
     pub lto: bool,
+    pub function_sections: bool,
+    /// The last word to the linker on identical code is `--icf=all`.
+    pub folds_all: bool,
+    /// The word before was the linker's `--icf`, without its value.
+    awaits_icf: bool,
     pub optimizes: bool,
     /// The last word on debug information is that there be no line tables.
     pub refuses_line_tables: bool,
@@ -87,8 +92,17 @@ impl Invocation {
             "-x" => self.language = (value != "none").then(text),
             "-l" => self.libraries.push(text()),
             "-L" => self.library_folders.push(value.into()),
+            "-Xlinker" => self.take_linker_word(&text()),
             _ => {}
         }
+    }
+
+    fn take_linker_word(&mut self, word: &str) {
+        let option = word.strip_prefix("--").or(word.strip_prefix('-')).unwrap_or_default();
+        if let Some(level) = option.strip_prefix("icf=").or(self.awaits_icf.then_some(word)) {
+            self.folds_all = level == "all";
+        }
+        self.awaits_icf = option == "icf";
     }
 
     fn take_flag(&mut self, flag: &str) {
@@ -101,6 +115,9 @@ impl Invocation {
             ("-flto", _) => self.lto = true,
             ("-fstack-usage" | "-fmemory-profile-use", _) => self.reads_locations = true,
             ("-fno-lto", _) => self.lto = false,
+            ("-ffunction-sections", _) => self.function_sections = true,
+            ("-fno-function-sections", _) => self.function_sections = false,
+            ("--for-linker", word) => self.take_linker_word(word),
             ("-fuse-ld" | "--ld-path", linker) => self.linker = Some(linker.to_owned()),
             ("-g0" | "-ggdb0" | "-gline-directives-only", _) => self.refuses_line_tables = true,
             ("-g" | "-g1" | "-g2" | "-g3" | "-ggdb" | "-ggdb1" | "-ggdb2" | "-ggdb3", _) => {
@@ -110,6 +127,7 @@ impl Invocation {
             _ if flag.starts_with("-Wl,") => {
                 let files = flag.split(',').filter(|it| it.ends_with(".a") || it.ends_with(".o"));
                 self.objects.extend(files.map(PathBuf::from));
+                flag.split(',').skip(1).for_each(|word| self.take_linker_word(word));
             }
             _ => {}
         }
@@ -256,6 +274,14 @@ mod tests {
         let compile = parse("-O2 -g0 -flto=thin -O0 -g -fno-lto a.c");
         assert!(!compile.optimizes && !compile.refuses_line_tables && !compile.lto);
         assert!(parse("-g -g0 a.c").refuses_line_tables);
+    }
+
+    #[test]
+    fn folding_is_found_in_every_spelling() {
+        for line in ["-Wl,-O1,--icf=all", "-Xlinker --icf -Xlinker all", "--for-linker=-icf=all"] {
+            assert!(parse(line).folds_all, "{line}");
+            assert!(!parse(&format!("{line} -Wl,--icf,none,all")).folds_all, "{line}");
+        }
     }
 
     #[test]

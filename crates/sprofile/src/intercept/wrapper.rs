@@ -12,11 +12,12 @@ use anyhow::{Context, bail};
 use memchr::memmem;
 use sprof_hosts::Llvm;
 
+use super::folding::{self, FOLD_SAFELY};
 use super::invocation::{self, Invocation, Product};
 use super::journal::{self, Job, Output};
 use super::plan::{JOURNAL_FILE, LAUNCHERS, PLAN_FILE, Plan, WRAPPER_VARIABLE, name_of};
 use crate::flags::fit::{Kind, Names};
-use crate::flags::request::{LINE_TABLES, Request, USE_LLD};
+use crate::flags::request::{ALLOW_SCALAR_LOOPS, LINE_TABLES, Request, USE_LLD};
 use crate::{child, toolchain};
 
 pub use super::plan::WRAPPER as NAME;
@@ -184,11 +185,7 @@ fn compile(
         let mut command = call.command();
         // Ours come first, so that the build's own flags win.
         command.args(leading).args(flags(request, invocation)).args(options);
-        if invocation.refuses_line_tables && !invocation.sources.is_empty() && !request.optimizes()
-        {
-            command.arg(LINE_TABLES);
-        }
-        command.args(files);
+        command.args(overruling_flags(request, invocation)).args(files);
         command
     };
 
@@ -224,15 +221,35 @@ fn flags(request: &Request, invocation: &Invocation) -> Vec<String> {
             flags.push("-fno-unique-internal-linkage-names".into());
         }
     }
-    if invocation.product == Product::Linked && may_use_lld(invocation) {
-        let is_bitcode = |file: &PathBuf| starts_with(file, b"BC\xc0\xde");
-        if invocation.linker.is_some() {
-            flags.extend(request.lld_flags());
-        } else if invocation.lto || invocation.link_inputs().iter().any(is_bitcode) {
-            flags.extend(iter::once(USE_LLD.into()).chain(request.lld_flags()));
-        }
+    if links_with_lld(invocation) {
+        flags.extend(invocation.linker.is_none().then(|| USE_LLD.into()));
+        flags.extend(request.lld_flags());
     }
     flags
+}
+
+/// What is needed even if the build's own flags say otherwise.
+fn overruling_flags(request: &Request, invocation: &Invocation) -> Vec<&'static str> {
+    let (compiles, has_probes) = (!invocation.sources.is_empty(), request.profiles_with_probes());
+    let links = invocation.product == Product::Linked;
+    let needs = [
+        (links && request.optimizes() && folding::may_fold_pieces(invocation), FOLD_SAFELY),
+        (compiles && invocation.refuses_line_tables && !request.optimizes(), LINE_TABLES),
+        (compiles && has_probes, ALLOW_SCALAR_LOOPS),
+        // With LTO it is lld that warns of such loops, and it cannot drop a single warning. The
+        // optimized build still shows the others.
+        (has_probes && links_with_lld(invocation), "--for-linker=--no-warnings"),
+    ];
+    needs.into_iter().filter_map(|(is_needed, flag)| is_needed.then_some(flag)).collect()
+}
+
+/// Whether the build names lld, or names no linker for a link with LTO.
+fn links_with_lld(invocation: &Invocation) -> bool {
+    let is_bitcode = |file: &PathBuf| starts_with(file, b"BC\xc0\xde");
+    let has_lto = || invocation.lto || invocation.link_inputs().iter().any(is_bitcode);
+    invocation.product == Product::Linked
+        && may_use_lld(invocation)
+        && (invocation.linker.is_some() || has_lto())
 }
 
 fn may_use_lld(invocation: &Invocation) -> bool {

@@ -101,6 +101,11 @@ impl Project {
         Ok(jobs)
     }
 
+    /// Enters programs of the plain build that were put back in place.
+    pub fn take_note_of_plain(&mut self, programs: Vec<PathBuf>) -> anyhow::Result<()> {
+        self.ledger.enter(&BTreeSet::from_iter(programs), Stamp::of(None))
+    }
+
     /// Makes the next build, with sprof or without, replace all that sprof has compiled.
     pub fn withdraw(&self) {
         self.ledger.withdraw_all_but(None);

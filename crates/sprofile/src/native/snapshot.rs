@@ -52,14 +52,20 @@ impl Snapshot {
         Ok(Self { copies, _folder: folder })
     }
 
-    /// Puts back those programs that `other` has too, and can therefore put back in its turn.
-    pub fn restore_over(&self, other: &Self) -> anyhow::Result<()> {
+    /// The programs that `other` has too, each with its copy in this snapshot.
+    pub fn shared_with(&self, other: &Self) -> impl Iterator<Item = (&Path, &Path)> {
         let shared = self.copies.iter().filter(|(program, _)| other.copies.contains_key(*program));
-        for (program, copy) in shared {
+        shared.map(|(program, copy)| (program.as_path(), copy.as_path()))
+    }
+
+    /// Puts back, and returns, those programs that `other` can put back in its turn.
+    pub fn restore_over(&self, other: &Self) -> anyhow::Result<Vec<PathBuf>> {
+        let restore = |(program, copy): (&Path, &Path)| {
             replace(program, copy)
                 .with_context(|| format!("cannot replace {}", program.display()))?;
-        }
-        Ok(())
+            Ok(program.to_owned())
+        };
+        self.shared_with(other).map(restore).collect()
     }
 }
 

@@ -1,108 +1,130 @@
-//! Times two builds against each other, and says no more than the timings support.
+//! `--measure`: times workloads on the plain and the optimized build, and tells what came of it.
 
-use std::fmt;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use anyhow::anyhow;
+use clap::ValueHint;
+use sprof_measure::{
+    Clock, Comparison, Input, MissingInput, SamePrograms, Schedule, Side, Trial, Verdict,
+};
 
-use crate::{child, terminal};
+use super::summary;
+use crate::child;
+use crate::terminal::{self, Text};
 
-const ROUNDS: usize = 10;
-/// Student's t for a two-sided 99% interval, with `ROUNDS - 1` degrees of freedom.
-const T_99: f64 = 3.25;
-/// A smaller change can come from where the files happen to lie in memory.
-const SMALLEST_CHANGE: f64 = 0.01;
+/// Stands for a `--measure` without a command. No argument can hold this character.
+const TRAINING: &str = "\0";
+/// With a larger error, a slowdown that matters could go unnoticed.
+const NOTABLE_ERROR: f64 = 0.03;
 
-#[derive(Clone, Copy)]
-pub enum Side {
-    Plain,
-    Optimized,
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// Also make a plain build, and time this shell command on both [default: the training]. If it
+    /// got slower, exit with status 1 and keep the old profile. May be given several times
+    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script, num_args = 0..=1, default_missing_value = TRAINING)]
+    measure: Vec<String>,
+
+    /// Time both builds at once on one processor, which is far more precise on a busy machine.
+    /// Not for a command that writes a file or listens on a port
+    #[arg(long, requires = "measure")]
+    pub side_by_side: bool,
 }
 
-/// The seconds of the plain build and of the optimized one, in each round.
-pub struct Comparison([[f64; 2]; ROUNDS]);
+impl Options {
+    pub fn is_wanted(&self) -> bool {
+        !self.measure.is_empty()
+    }
 
-/// `prepare` gives the command that runs one of the builds.
-pub fn compare(
-    mut prepare: impl FnMut(Side) -> anyhow::Result<Command>,
-) -> anyhow::Result<Comparison> {
-    let progress = terminal::progress("Measuring", 2 * ROUNDS + 1);
-    let mut time = |side| {
-        let mut command = prepare(side)?;
-        let started = Instant::now();
-        child::run(command.stdin(Stdio::null()).stdout(Stdio::null()))?;
-        progress.inc(1);
-        anyhow::Ok(started.elapsed().as_secs_f64())
-    };
-    // The first run fills the caches.
-    time(Side::Plain)?;
-    let mut rounds = [[0.0; 2]; ROUNDS];
-    for (number, round) in rounds.iter_mut().enumerate() {
-        let mut order = [Side::Plain, Side::Optimized];
-        order.rotate_left(number % 2);
-        for side in order {
-            round[side as usize] = time(side)?;
+    /// The shell commands to time. `None` is the training.
+    pub fn scripts(&self) -> impl Iterator<Item = Option<&str>> {
+        self.measure.iter().map(|script| Some(script.as_str()).filter(|&it| it != TRAINING))
+    }
+}
+
+pub struct Finding {
+    workload: String,
+    comparison: Comparison,
+}
+
+impl Finding {
+    /// The baseline of `prepare` is the plain build, and its candidate the optimized one.
+    pub fn measure(
+        script: Option<&str>,
+        prepare: impl Fn(Side) -> anyhow::Result<Trial> + Sync,
+        input: &Input,
+        schedule: Schedule,
+    ) -> anyhow::Result<Self> {
+        let workload = script.map_or("the training".into(), |script| format!("`{script}`"));
+        let _spinner = terminal::spinner(&format!("Timing {workload}"));
+        let prepare = |side| {
+            child::check_for_interrupt()?;
+            prepare(side)
+        };
+        let comparison = sprof_measure::compare(prepare, input, schedule)
+            .map_err(|error| anyhow!("no verdict on {workload}: {error:#}{}", advice(&error)))?;
+        Ok(Self { workload, comparison })
+    }
+
+    /// Says why the optimized build is refused, if it is.
+    pub fn objection(&self) -> Option<String> {
+        let is_slower = self.comparison.ratio.verdict() == Verdict::Slower;
+        is_slower.then(|| format!("{} got slower", self.workload))
+    }
+
+    pub fn write(&self, text: &mut Text) {
+        let lines = [self.verdict(), self.evidence()].into_iter().chain(self.caveat());
+        summary::row(text, "Workload", &self.workload);
+        summary::row(text, "Run time", &Vec::from_iter(lines).join("\n"));
+    }
+
+    fn verdict(&self) -> String {
+        let ratio = self.comparison.ratio;
+        let change = percent_change(ratio.likeliest).abs();
+        match ratio.verdict() {
+            Verdict::Faster => format!("{change:.1}% less time than the plain build"),
+            Verdict::Slower => format!("{change:.1}% more time than the plain build"),
+            Verdict::WithinError => "no measurable difference from the plain build".into(),
         }
     }
-    Ok(Comparison(rounds))
-}
 
-impl Comparison {
-    /// The relative change in time: the least, the likeliest and the most that the rounds allow.
-    fn change(&self) -> [f64; 3] {
-        let logarithms = self.0.map(|[plain, optimized]| (optimized / plain).ln());
-        let count = ROUNDS as f64;
-        let mean = logarithms.iter().sum::<f64>() / count;
-        let variance = logarithms.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / (count - 1.0);
-        let margin = T_99 * (variance / count).sqrt();
-        [mean - margin, mean, mean + margin].map(f64::exp_m1)
-    }
-
-    /// The geometric mean, so that the two of them give the change.
-    fn seconds(&self, side: Side) -> f64 {
-        (self.0.iter().map(|round| round[side as usize].ln()).sum::<f64>() / ROUNDS as f64).exp()
-    }
-}
-
-impl fmt::Display for Comparison {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [least, change, most] = self.change();
-        if (least <= 0.0 && 0.0 <= most) || change.abs() < SMALLEST_CHANGE {
-            f.write_str("no measurable difference from")?;
-        } else {
-            let direction = if change < 0.0 { "less" } else { "more" };
-            write!(f, "{:.1}% {direction} time than", 100.0 * change.abs())?;
-        }
-        write!(
-            f,
-            " the plain build\n{:.3} s against {:.3} s in {ROUNDS} alternating rounds; \
-             99% interval {:+.1}% to {:+.1}%",
-            self.seconds(Side::Optimized),
-            self.seconds(Side::Plain),
-            100.0 * least,
-            100.0 * most
+    fn evidence(&self) -> String {
+        let Comparison { ratio, seconds: [plain, optimized], rounds, clock, schedule } =
+            self.comparison;
+        let clock = match clock {
+            Clock::Cpu => "CPU time",
+            Clock::Elapsed => "elapsed time",
+        };
+        let schedule = match schedule {
+            Schedule::InTurn => "in turn",
+            Schedule::SideBySide => "side by side",
+        };
+        let [least, most] = [ratio.least, ratio.most].map(percent_change);
+        format!(
+            "{optimized:.3} s against {plain:.3} s of {clock}, in {rounds} rounds {schedule}\n\
+             99% interval {least:+.1}% to {most:+.1}%"
         )
     }
+
+    fn caveat(&self) -> Option<String> {
+        let Comparison { ratio, clock, schedule, .. } = self.comparison;
+        let is_vague = ratio.verdict() == Verdict::WithinError && ratio.error() > NOTABLE_ERROR;
+        (is_vague && (clock, schedule) == (Clock::Cpu, Schedule::InTurn))
+            .then(|| "If it can run twice at once, --side-by-side narrows the interval.".into())
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn percent_change(ratio: f64) -> f64 {
+    100.0 * (ratio - 1.0)
+}
 
-    /// The optimized build takes `factor` times as long, give or take `noise`.
-    fn verdict(factor: f64, noise: f64) -> String {
-        let round = |number: usize| {
-            let plain = 1.0 + number as f64;
-            [plain, plain * factor * [1.0 + noise, 1.0 / (1.0 + noise)][number % 2]]
-        };
-        Comparison(std::array::from_fn(round)).to_string().lines().next().unwrap().to_owned()
-    }
-
-    #[test]
-    fn a_change_counts_only_if_it_stands_out_from_the_noise() {
-        assert_eq!(verdict(0.9, 0.02), "10.0% less time than the plain build");
-        assert_eq!(verdict(1.1, 0.02), "10.0% more time than the plain build");
-        for (factor, noise) in [(0.9, 0.2), (1.0, 0.0), (0.995, 0.0)] {
-            assert_eq!(verdict(factor, noise), "no measurable difference from the plain build");
+fn advice(error: &anyhow::Error) -> &'static str {
+    match error.downcast_ref() {
+        Some(SamePrograms::NoneUsed) => {
+            "\nHave it run the programs where the build leaves them, not a copy installed elsewhere."
         }
+        Some(SamePrograms::Identical) => "\nHave it run a program that the profile changes.",
+        None if error.is::<MissingInput>() => {
+            "\nPut `< FILE` into the command, or `< /dev/null` if it needs no input."
+        }
+        None => "",
     }
 }

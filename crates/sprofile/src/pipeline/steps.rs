@@ -8,21 +8,21 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, ensure};
 use clap::ValueHint;
 use sprof_hosts::Llvm;
+use sprof_measure::{Input, Schedule, Side, Trial};
 
-use super::measure::{self, Comparison};
+use super::measure::{self, Finding};
 use super::summary::{self, Outcome};
 use crate::flags::fit::Kind;
 use crate::flags::goal;
-use crate::flags::request::{Mode, Request};
-use crate::terminal::{self, BAD, BOLD, Text};
+use crate::flags::request::Request;
+use crate::flags::tuning::Tuning;
+use crate::terminal::{self, BAD, BOLD, DOUBTFUL, Text};
 use crate::{child, output, plugin, toolchain};
-
-pub use super::measure::Side;
 
 const DEFAULT_PROFILE: &str = "default.prof";
 
 /// A project, as the steps see it.
-pub trait Subject {
+pub trait Subject: Sync {
     /// The version of its compiler, as far as that is known before a build.
     fn llvm(&self) -> Option<Llvm>;
     /// A folder for sprof's own files.
@@ -31,10 +31,15 @@ pub trait Subject {
     fn build(&mut self, request: Option<&Request>) -> anyhow::Result<()>;
     /// Has `recorder`, which awaits a program and its arguments, run the training.
     fn train(&mut self, recorder: &mut Command) -> anyhow::Result<()>;
+    /// Fails if the plain and the optimized build cannot run at the same time.
+    fn check_side_by_side(&self) -> anyhow::Result<()>;
     /// Gives the command that runs `script`, or else the training, on one of the finished builds.
-    fn trial(&mut self, side: Side, script: Option<&str>) -> anyhow::Result<Command>;
+    /// The baseline is the plain one.
+    fn trial(&self, side: Side, script: Option<&str>, schedule: Schedule) -> anyhow::Result<Trial>;
     /// Called last, whatever happened.
     fn conclude(&mut self, succeeded: bool) -> anyhow::Result<()>;
+    /// Tells the user which programs a refusal of the optimized build leaves, and where.
+    fn left_after_refusal(&self) -> String;
     /// The optimized programs, unless they are where the project's own build puts them.
     fn programs(&self) -> Vec<PathBuf>;
     fn command_for_later_builds(&self, profile: &Path) -> String;
@@ -68,9 +73,8 @@ pub struct Options {
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     report: Option<PathBuf>,
 
-    /// Also make a plain build, and time this shell command on both [default: the training]
-    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script)]
-    pub measure: Option<Option<String>>,
+    #[command(flatten)]
+    pub measure: measure::Options,
 
     /// Exit with status 1, and keep the old profile, if a smaller share of the samples was applied
     #[arg(long, value_name = "PERCENT", value_parser = terminal::parse_percent)]
@@ -175,16 +179,18 @@ impl Options {
         let reports = self.report.clone().unwrap_or_else(|| subject.folder().join("reports"));
         check_folder(&reports)
             .with_context(|| format!("cannot write reports to {}", reports.display()))?;
-        let mut steps = Steps { started: 0, all: if self.measure.is_some() { 5 } else { 3 } };
+        // The training will use up standard input, so its start is noted now.
+        let (input, schedule) = (Input::inherited(), self.schedule(subject));
+        let mut steps = Steps { started: 0, all: if self.measure.is_wanted() { 5 } else { 3 } };
         let draft = self.recording.take(subject, &mut steps)?;
-        if self.measure.is_some() {
+        if self.measure.is_wanted() {
             steps.take("the plain build", || subject.build(None))?;
         }
         let page = reports.join("report.html");
         let outcome = steps.take("the optimized build", || {
             remove_reports(&reports)?;
             let request =
-                goal::optimizing(&draft, None, plugin, (Mode::Improved, None), Some(&reports))?;
+                goal::optimizing(&draft, None, plugin, Tuning::default(), Some(&reports))?;
             subject.build(Some(&request))?;
             let outcome = Outcome::of_reports(&reports, &page)?;
             ensure!(
@@ -194,13 +200,34 @@ impl Options {
             );
             Ok(outcome)
         })?;
-        let mut compare = |script: &Option<String>| {
-            steps.take("the measurement", || {
-                measure::compare(|side| subject.trial(side, script.as_deref()))
-            })
+        let measure = |script| {
+            Finding::measure(script, |side| subject.trial(side, script, schedule), &input, schedule)
         };
-        let comparison = self.measure.as_ref().map(&mut compare).transpose()?;
-        self.finish(subject, &draft, &page, &outcome, comparison)
+        let mut findings = Vec::new();
+        if self.measure.is_wanted() {
+            findings =
+                steps.take("the measurement", || self.measure.scripts().map(measure).collect())?;
+        }
+        self.finish(subject, &draft, &page, &outcome, &findings)
+    }
+
+    fn schedule(&self, subject: &impl Subject) -> Schedule {
+        match self.measure.side_by_side.then(|| subject.check_side_by_side()) {
+            Some(Ok(())) => Schedule::SideBySide,
+            Some(Err(error)) => {
+                let message = format!("the builds will be timed in turn: {error:#}");
+                terminal::remark(DOUBTFUL, "warning", &message);
+                Schedule::InTurn
+            }
+            None => Schedule::InTurn,
+        }
+    }
+
+    /// The reasons to refuse the optimized build.
+    fn objections(&self, outcome: &Outcome, findings: &[Finding]) -> Vec<String> {
+        let missed = self.fail_under.filter(|&least| outcome.applied_percent < least);
+        let missed = missed.map(|least| format!("under {least}% was applied"));
+        missed.into_iter().chain(findings.iter().filter_map(Finding::objection)).collect()
     }
 
     fn finish(
@@ -209,23 +236,23 @@ impl Options {
         draft: &Path,
         page: &Path,
         outcome: &Outcome,
-        comparison: Option<Comparison>,
+        findings: &[Finding],
     ) -> anyhow::Result<ExitCode> {
         let mut text = Text::default();
         outcome.write(&mut text);
-        if let Some(comparison) = comparison {
-            summary::row(&mut text, "Run time", &comparison.to_string());
-        }
-        let programs: Vec<_> =
-            subject.programs().iter().map(|it| it.display().to_string()).collect();
-        summary::row(&mut text, "Optimized", &programs.join("\n"));
+        findings.iter().for_each(|finding| finding.write(&mut text));
         summary::row(&mut text, "Report page", &page.to_string_lossy());
-        if let Some(least) = self.fail_under.filter(|&least| outcome.applied_percent < least) {
+        let objections = self.objections(outcome, findings);
+        if !objections.is_empty() {
+            summary::row(&mut text, "Programs", &subject.left_after_refusal());
+            summary::row(&mut text, "New profile", &draft.to_string_lossy());
             text.print()?;
-            let message = format!("under {least}% was applied, so the profile is not kept");
-            terminal::remark(BAD, "failed", &message);
+            let (reasons, output) = (objections.join(" and "), self.recording.output.display());
+            terminal::remark(BAD, "failed", &format!("{reasons}, so {output} is left as it was"));
             return Ok(ExitCode::FAILURE);
         }
+        let programs = Vec::from_iter(subject.programs().iter().map(|it| it.display().to_string()));
+        summary::row(&mut text, "Optimized", &programs.join("\n"));
         self.recording.publish(draft)?;
         self.recording.write_next_steps(subject, &mut text);
         text.print().map(|()| ExitCode::SUCCESS)

@@ -49,6 +49,14 @@ fn version_2_opens_with_its_causes() {
 }
 
 #[test]
+fn version_3_opens_with_its_mode() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-3");
+    let json = Scratch::new().json(&["report", folder]);
+    assert_eq!((&json["mode"], &json["warnings"]), (&json!("safe"), &json!([])));
+    assert_eq!(pairs(&json["functions"], "name", "applied"), json!([["steps", 51_000]]));
+}
+
+#[test]
 fn each_record_counts_once_with_its_least_fate_in_any_order() {
     let one = [(1, Applied), (10, Lost(Renamed)), (100, Lost(OtherModule))];
     let other = [(1, Lost(Renamed)), (10, Recovered(Renamed)), (100, Lost(NoInstruction))];

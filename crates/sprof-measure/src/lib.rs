@@ -1,0 +1,18 @@
+//! Times two commands against each other, and says no more than the timings support.
+//!
+//! A rehearsal runs each command once, which fills the caches and shows which programs it uses and
+//! which [`Clock`] suits it. Rounds of timed runs follow, by a [`Schedule`], and give a [`Ratio`].
+
+mod activity;
+mod comparison;
+mod input;
+mod programs;
+mod ratio;
+mod rounds;
+mod run;
+
+pub use comparison::{Comparison, SamePrograms, compare};
+pub use input::{Input, MissingInput};
+pub use ratio::{Ratio, Verdict};
+pub use rounds::Schedule;
+pub use run::{Clock, Side, Trial};
