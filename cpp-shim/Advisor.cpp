@@ -9,6 +9,7 @@
 #include "llvm/Analysis/InlineAdvisor.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/PostDominators.h"
+#include "llvm/Analysis/ProfileSummaryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/ProfDataUtils.h"
@@ -19,6 +20,11 @@
 #endif
 
 using namespace llvm;
+
+// A host binds variables as it loads the plugin. One of another version, which
+// lacks these, must get far enough to be told that it is the wrong one.
+asm(".weak _ZN4llvm23EphemeralValuesAnalysis3KeyE");
+asm(".weak _ZN4llvm27PluginInlineAdvisorAnalysis17HasBeenRegisteredE");
 
 class SprofPlainCosts;
 
@@ -106,8 +112,9 @@ private:
 /// The costs that LLVM's inliner would find in a build without a profile.
 class SprofPlainCosts {
 public:
-  SprofPlainCosts(FunctionAnalysisManager &FAM, InlineParams Params)
-      : FAM(FAM), Params(Params) {}
+  SprofPlainCosts(LLVMContext &Context, FunctionAnalysisManager &FAM,
+                  InlineParams Params)
+      : FAM(FAM), Params(Params), Empty("", Context), NoSummary(Empty) {}
 
   InlineCost of(CallBase &Call) {
     BlockFrequencyInfo *Frequencies = nullptr;
@@ -118,7 +125,7 @@ public:
     return getInlineCost(
         Call, Params, get<TargetIRAnalysis>()(*Call.getCalledFunction()),
         get<AssumptionAnalysis>(), get<TargetLibraryAnalysis>(), GetFrequencies,
-        /*PSI=*/nullptr, /*ORE=*/nullptr
+        &NoSummary, /*ORE=*/nullptr
 #if SPROF_LLVM_AT_LEAST(21)
         ,
         get<EphemeralValuesAnalysis>()
@@ -154,6 +161,9 @@ private:
 
   FunctionAnalysisManager &FAM;
   InlineParams Params;
+  Module Empty;
+  /// Even without a summary, this tells which functions are declared cold.
+  ProfileSummaryInfo NoSummary;
   std::optional<StaticEstimate> Estimate;
 };
 
@@ -170,7 +180,7 @@ public:
   Advisor(Module &M, FunctionAnalysisManager &FAM, InlineParams Params,
           InlineContext Context)
       : InlineAdvisor(M, FAM, Context), WithProfile(M, FAM, Params, Context),
-        WithoutProfile(FAM, Params), Hooks(*AdvisorHooks),
+        WithoutProfile(M.getContext(), FAM, Params), Hooks(*AdvisorHooks),
         State(Hooks.Create(wrap(&M), Context.Pass == SecondRound),
               Hooks.Destroy) {}
 
