@@ -1,128 +1,112 @@
-"""Build one generated program with and without its profile, and compare what the two print."""
+"""Build one generated program with and without profiles, and compare what the builds print."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tools import takeover
 from tools.answers import profiles, programs
+from tools.answers.build import Build
 from tools.differential.dice import Dice
-from tools.toolchain import Command, ToolError, clang_plugin_flags, llvm, quoted, run
+from tools.toolchain import Command, ToolError, llvm
 
-_PROFILE = "misleading.prof"
-_DEBUG_FLAGS = ("-gline-tables-only", "-fdebug-info-for-profiling")
-# Without these, clang lets any inlining fuse arithmetic and bypass an interposed function.
-STRICT_FLAGS = ("-ffp-contract=off", "-fsemantic-interposition")
+# The first two forbid what clang's defaults allow any inlining, and the third lets lld fold twins.
+_STRICT_FLAGS = ("-ffp-contract=off", "-fsemantic-interposition", "-ffunction-sections")
 _LOADER_OPTIONS = (
     "-sample-profile-prioritized-inline",
     "-sample-profile-inline-size",
     "-sample-profile-use-profi",
     "-profile-sample-accurate",
 )
-_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Guide:
+    """One way to build with a profile."""
+
+    kind: str
+    mode: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}-{self.mode}"
+
+
+_SHIPPED = Guide("probe", "improved")
+_OTHERS = (Guide("line", "safe"), Guide("line", "improved"), Guide("probe", "safe"))
 
 
 @dataclass(frozen=True)
 class Result:
-    faults: list[str]
-    events: Counter[str]
-    """How often the profile made the compiler do what could change an answer."""
+    faults: list[str] = field(default_factory=list)
+    events: dict[Guide, Counter[str]] = field(default_factory=dict)
+    """How often a profile made the compiler do what could change an answer."""
 
 
 @dataclass(frozen=True)
-class _Build:
-    folder: Path
-    compiler: list[str]
-    sources: list[str]
+class _Project:
+    """Any eight seeds in a row give every combination."""
 
-    def commands(
-        self, name: str, compiling: Sequence[str], linking: Sequence[str]
-    ) -> list[Command]:
-        """The shared library comes last among the sources."""
-        *own, library = (f"{Path(source).stem}.o" for source in self.sources)
-        link = [*self.compiler, "-fuse-ld=lld", "-Wl,--icf=safe,--threads=1", *linking]
-        return [
-            [*self.compiler, *compiling, "-fPIE", "-c", *self.sources[:-1]],
-            [*self.compiler, *compiling, "-fPIC", "-c", self.sources[-1]],
-            [*link, "-shared", library, "-o", f"{name}.so"],
-            [*link, *own, f"./{name}.so", "-lm", "-o", name],
-        ]
+    is_cxx: bool
+    has_lto: bool
+    is_strict: bool
+    """Otherwise it has clang's defaults, and no option that a user would not give."""
 
-    def make(self, name: str, compiling: Sequence[str] = (), linking: Sequence[str] = ()) -> str:
-        """Return the log, and leave a script that builds the same again."""
-        commands = self.commands(name, compiling, linking)
-        (self.folder / f"{name}.sh").write_text("".join(f"{quoted(it)}\n" for it in commands))
-        return "".join(run(it, self.folder, takeover.LOGGING, _SECONDS).stderr for it in commands)
+    def write(self, program: programs.Program, folder: Path) -> Build:
+        sources = {f"{it}.{'cpp' if self.is_cxx else 'c'}": it for it in program.files}
+        for source, name in sources.items():
+            (folder / source).write_text(program.files[name])
+        compiler = [llvm("clang++"), "-std=c++20"] if self.is_cxx else [llvm("clang")]
+        compiler += ["-O2", "-w", "-fverify-intermediate-code"]
+        compiler += ["-flto=thin"] if self.has_lto else []
+        compiler += _STRICT_FLAGS if self.is_strict else []
+        link_flags = ["-fuse-ld=lld", "-Wl,--threads=1"] if self.has_lto or self.is_strict else []
+        link_flags += ["-Wl,--icf=safe"] if self.is_strict else []
+        return Build(folder, compiler, link_flags, list(sources))
 
-    def answers(self, name: str) -> dict[str, str]:
-        """Return what each scene printed, unless it crashed."""
-        words = run([f"./{name}"], self.folder, timeout=_SECONDS).stdout.split()
-        return dict(zip(words[::2], words[1::2], strict=True))
-
-    def outlines(self) -> dict[str, profiles.Outline]:
-        front_end = [*self.compiler, *_DEBUG_FLAGS, "-Xclang=-disable-llvm-passes", "-emit-llvm"]
-        run([*front_end, "-fno-lto", "-c", *self.sources], self.folder)
-        functions: dict[str, profiles.Outline] = {}
-        for source in self.sources:
-            opt = [llvm("opt"), "-passes=add-discriminators", "-S", f"{Path(source).stem}.bc"]
-            functions |= profiles.outlines(run(opt, self.folder).stdout)
-        return functions
+    def loader_flags(self, dice: Dice) -> list[str]:
+        options = [it for it in _LOADER_OPTIONS if self.is_strict and dice.chance(0.3)]
+        return [word for it in options for word in ("-mllvm", it, f"-Wl,-mllvm={it}")]
 
 
-def _write(dice: Dice, program: programs.Program, flags: Sequence[str], folder: Path) -> _Build:
-    sources = {
-        f"{name}.{'cpp' if program.is_cxx else 'c'}": it for name, it in program.files.items()
-    }
-    for source, text in sources.items():
-        (folder / source).write_text(text)
-    compiler = [llvm("clang++"), "-std=c++20"] if program.is_cxx else [llvm("clang")]
-    compiler += ["-O2", "-w", "-ffunction-sections", "-fverify-intermediate-code", *flags]
-    build = _Build(folder, compiler, list(sources))
-    liar = profiles.Liar(dice, build.outlines(), [scene.prefix for scene in program.scenes])
-    (folder / _PROFILE).write_text(liar.profile())
-    return build
+def _sprofile(plugin: Path, guide: Guide) -> Command:
+    command = [plugin.with_name("sprofile"), "build", f"--plugin={plugin}"]
+    mode = [] if guide.mode == _SHIPPED.mode else [f"--mode={guide.mode}"]
+    return [*map(str, command), f"--profile={guide}.prof", *mode, "--"]
 
 
-def _make_guided(dice: Dice, build: _Build, plugin: Path) -> str:
-    options = ["-sprof-mode=improved", *(it for it in _LOADER_OPTIONS if dice.chance(0.3))]
-    shared = [*_DEBUG_FLAGS, f"-fprofile-sample-use={_PROFILE}", "-Rpass=sample-profile-inline|pgo"]
-    compiling = [*shared, *clang_plugin_flags(plugin)]
-    compiling += [f"-Xclang={word}" for option in options for word in ("-mllvm", option)]
-    linking = [*shared, f"-Wl,--load-pass-plugin={plugin}"]
-    # lld reads -mllvm before it loads a plugin, unless the plugin is given as an option too.
-    linking += [f"-Wl,-mllvm={option}" for option in (f"-load={plugin}", *options)]
-    return build.make("guided", compiling, linking)
+def _faults(scenes: list[programs.Scene], build: Build, guide: Guide) -> Iterator[str]:
+    expected, seen = build.answers("plain"), build.answers(str(guide))
+    for scene in scenes:
+        if scene.name not in expected:
+            raise ToolError(f"{scene.name} crashes without a profile, in {build.folder}")
+        answer, right = seen.get(scene.name), expected[scene.name]
+        may_differ = scene.needed_flag and scene.needed_flag not in build.compiler
+        if answer is None or (answer != right and not may_differ):
+            yield f"{guide}: {scene.name}: {answer or 'a crash'}, but {right} with plain -O2"
 
 
-def _faults(scenes: list[programs.Scene], build: _Build) -> list[str]:
-    expected, seen = build.answers("plain"), build.answers("guided")
-    if crashed := [scene.name for scene in scenes if scene.name not in expected]:
-        raise ToolError(f"{crashed[0]} crashes without a profile, in {build.folder}")
-    return [
-        f"{name}: {seen.get(name, 'a crash')}, but {answer} with plain -O2"
-        for name, answer in expected.items()
-        if seen.get(name) != answer
-    ]
-
-
-def check(
-    seed: int, scenes: Sequence[programs.Scene], flags: Sequence[str], plugin: Path, folder: Path
-) -> Result:
-    """Any four seeds in a row cover both languages, with and without ThinLTO."""
-    dice = Dice(seed)
+def check(seed: int, scenes: Sequence[programs.Scene], plugin: Path, folder: Path) -> Result:
+    """Every case has the build that `optimize` ships, and one of the others in turn."""
+    dice, result = Dice(seed), Result()
     is_cxx = seed % 2 == 0 or all(scene.needs_cxx for scene in scenes)
-    has_lto = seed % 4 >= 2
+    project = _Project(is_cxx, has_lto=seed % 4 >= 2, is_strict=seed % 8 < 4)
     program = programs.generate(dice, scenes, is_cxx=is_cxx)
-    build = _write(dice, program, [*flags, "-flto=thin"] if has_lto else flags, folder)
+    build = project.write(program, folder)
     build.make("plain")
-    try:
-        log = _make_guided(dice, build, plugin)
-    except ToolError as error:
-        return Result([f"build: {error}"], Counter())
-    if takeover.loader_runs(log) != len(build.sources) * (2 if has_lto else 1):
-        raise ToolError(f"the plugin's loader did not run on each module in {folder}")
-    events = Counter(
-        inlined=log.count("to match profiling"), promoted=log.count("Promote indirect")
-    )
-    return Result(_faults(program.scenes, build), events)
+    for guide in (_SHIPPED, _OTHERS[seed % len(_OTHERS)]):
+        liar = profiles.Liar(dice, build.outlines(guide.kind), [it.prefix for it in program.scenes])
+        (folder / f"{guide}.prof").write_text(liar.profile())
+        flags = ["-Rpass=sample-profile-inline|pgo", *project.loader_flags(dice)]
+        try:
+            log = build.make(str(guide), _sprofile(plugin, guide), flags)
+        except ToolError as error:
+            result.faults.append(f"{guide}: build: {error}")
+            continue
+        if takeover.loader_runs(log) != len(build.sources) * (2 if project.has_lto else 1):
+            raise ToolError(f"the plugin's loader did not run on each module in {folder}")
+        result.events[guide] = Counter(
+            inlined=log.count("to match profiling"), promoted=log.count("Promote indirect")
+        )
+        result.faults.extend(_faults(program.scenes, build, guide))
+    return result

@@ -1,7 +1,8 @@
 """Generate a program without undefined behaviour, from the scenes in `scenes/`.
 
-A scene starts with `=== name: description` and defines `unsigned @run(int x)`. Its parts start
-with `--- role`, and the role decides the file:
+A scene starts with `=== name: description` and defines `unsigned @run(int x)`. With
+`=== name, with FLAG: description`, clang's defaults let any inlining change its answer, and only
+that flag forbids it. Its parts start with `--- role`, and the role decides the file:
 
 | Role | Goes to |
 |---|---|
@@ -49,6 +50,8 @@ int main(void) {{
 class Scene:
     name: str
     needs_cxx: bool
+    needed_flag: str
+    """What a build must have for the answer to be fixed, if anything."""
     parts: dict[str, str]
 
     @property
@@ -63,7 +66,8 @@ def _read_scenes(file: str, *, needs_cxx: bool) -> list[Scene]:
     for scene in re.split(r"(?m)^=== ", text)[1:]:
         heading, *pieces = re.split(r"(?m)^--- (\w+)\n", scene)
         parts = dict(zip(pieces[::2], pieces[1::2], strict=True))
-        scenes.append(Scene(heading.partition(":")[0], needs_cxx, parts))
+        name, _, flag = heading.partition(":")[0].partition(", with ")
+        scenes.append(Scene(name, needs_cxx, flag, parts))
     return scenes
 
 
