@@ -40,6 +40,7 @@ def fill(inputs: Path) -> None:
         "train": (RGB, PAETH, _picture(RGB, 480, seed=1)),
         "trial": (RGB, PAETH, _picture(RGB, 400, seed=2)),
         "small": (RGB, PAETH, _picture(RGB, 128, seed=3)),
+        "tiny": (RGB, PAETH, _picture(RGB, 14, seed=7)),
         "up": (RGB, UP, _picture(RGB, 400, seed=4)),
         "grey-16": (GREY_16, SUB, _picture(GREY_16, 400, seed=5)),
         "few-colours": (RGBA, UP, _picture(RGBA, 400, seed=6, step=64)),

@@ -262,7 +262,7 @@ WIDER = (
             "interlace": f"$RUN $BIN/{_OXIPNG} -o0 --force --interlace on $INPUTS/trial.png",
             "palette": f"$RUN $BIN/{_OXIPNG} --zc 1 $INPUTS/few-colours.png",
             "grey-16": f"$RUN $BIN/{_OXIPNG} --zc 1 --scale16 --filters 0-8 $INPUTS/grey-16.png",
-            "zopfli": f"$RUN $BIN/{_OXIPNG} -o0 --zopfli --zi 2 $INPUTS/small.png",
+            "zopfli": f"$RUN $BIN/{_OXIPNG} -o0 --zopfli --zi 1 $INPUTS/tiny.png",
         },
     ),
     Program(

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Usage: query.sh JOB. Runs the jq of this folder with several filters.
+# shellcheck disable=SC2016 # The variables in single quotes are those of jq.
 set -eu
 input=$(dirname "$0")/$1.json
 query() { ${RUN-} ./jq "$@" "$input"; }
