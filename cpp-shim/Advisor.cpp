@@ -152,7 +152,8 @@ private:
 
   /// The inliner takes new calls last, so one estimate serves many calls.
   BlockFrequencyInfo &frequenciesAt(CallBase &Call) {
-    if (BlockFrequencyInfo *Known = Estimate ? Estimate->takeFor(Call) : nullptr)
+    if (BlockFrequencyInfo *Known =
+            Estimate ? Estimate->takeFor(Call) : nullptr)
       return *Known;
     Function &Caller = *Call.getCaller();
     Estimate.emplace(Caller, get<TargetLibraryAnalysis>()(Caller));

@@ -20,6 +20,21 @@ struct AfterProbesPass : PassInfoMixin<AfterProbesPass> {
   }
 };
 
+/// Relabels the entry counts of one kind as the other. Passes take a function
+/// with a synthetic count for one that has no profile.
+template <Function::ProfileCountType Kind>
+struct RelabelEntryCountPass : PassInfoMixin<RelabelEntryCountPass<Kind>> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
+    if (auto Count = F.getEntryCount(/*AllowSynthetic=*/true)) {
+      F.setMetadata(LLVMContext::MD_prof, nullptr);
+      F.setEntryCount(Count->getCount(), Kind);
+    }
+    return PreservedAnalyses::all();
+  }
+
+  static bool isRequired() { return true; }
+};
+
 } // namespace sprof
 
 extern "C" {
@@ -75,6 +90,24 @@ void LLVMSprofUnrollBeforeLink(PassBuilder *PB) {
   };
   PB->registerLateLoopOptimizationsEPCallback(SetAction(PGOOptions::NoAction));
   PB->registerLoopOptimizerEndEPCallback(SetAction(PGOOptions::SampleUse));
+}
+
+/// From the vectorizer on, the passes on IR see branch weights but no entry
+/// counts. The call graph's profile and the code generator see them again.
+void LLVMSprofHideCountsFromLoopPasses(PassBuilder *PB) {
+  using sprof::RelabelEntryCountPass;
+  PB->registerVectorizerStartEPCallback(
+      [](FunctionPassManager &FPM, OptimizationLevel) {
+        FPM.addPass(RelabelEntryCountPass<Function::PCT_Synthetic>());
+      });
+  auto Restore = [](ModulePassManager &MPM, auto...) {
+    size_t End = PassList::of(MPM).size();
+    PassList::insert(MPM, PassList::find(MPM, "CGProfilePass").value_or(End),
+                     createModuleToFunctionPassAdaptor(
+                         RelabelEntryCountPass<Function::PCT_Real>()));
+  };
+  PB->registerOptimizerLastEPCallback(Restore);
+  PB->registerFullLinkTimeOptimizationLastEPCallback(Restore);
 }
 
 } // extern "C"

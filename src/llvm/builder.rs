@@ -56,6 +56,12 @@ impl PassBuilder {
         }
     }
 
+    /// The vectorizer and the loop passes after it take each function for one without a profile.
+    pub fn hide_counts_from_loop_passes(self) {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofHideCountsFromLoopPasses(self.0) };
+    }
+
     /// Has LLVM's inliner ask the hooks how to judge each call.
     pub fn install_advisor(self, hooks: &'static ffi::AdvisorHooks) {
         // SAFETY: the builder is live.
