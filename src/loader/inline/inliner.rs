@@ -235,7 +235,7 @@ impl<'s, 'a> Inliner<'s, 'a> {
             self.outcome.imports.extend(name.map(|name| (name.guid(), name)));
         }
         for &instance in &instances {
-            self.leave(id, Some(instance), "left to the ThinLTO back end");
+            self.leave(id, Some(instance), "left to the ThinLTO link");
         }
         let rules = ImportRules {
             hot_threshold: if is_replayed { 0 } else { self.advisor.hotness.thresholds.hot },
