@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::flatten::Decoded;
 use crate::name_table::NameSet;
 use crate::read::FileInfo;
-use crate::read::extensible::index::SectionIndex;
+use crate::read::extensible::index::{Discriminators, SectionIndex};
 use crate::read::open::{self, Contents};
 use crate::table::Table;
 use crate::{Equivalence, Error, Format, Guid, Name, Profile, ReadOptions, Summary, Traits};
@@ -41,6 +41,11 @@ impl ProfileFile {
 
     pub fn summary(&self) -> &Summary {
         &self.info.summary
+    }
+
+    /// Whether the file has counts of vtables, which are checked and then left out.
+    pub fn has_vtables(&self) -> bool {
+        self.info.has_vtables
     }
 
     /// Whether the file lists the symbols of the profiled binary.
@@ -122,7 +127,17 @@ impl ProfileFile {
 
     /// A view of every profile.
     pub fn load_all(&self) -> Result<Profile<'_>, Error> {
-        self.view(|index, warnings| index.load_all(&self.info.names, warnings))
+        self.view(|index, warnings| {
+            index.load_all(&self.info.names, Discriminators::OfTheIr, warnings)
+        })
+    }
+
+    /// Like [`load_all`](Self::load_all), but for a profile that is to be written again. An
+    /// extensible binary file keeps all the bits of its flow-sensitive discriminators.
+    pub fn load_whole(&self) -> Result<Profile<'_>, Error> {
+        self.view(|index, warnings| {
+            index.load_all(&self.info.names, Discriminators::Whole, warnings)
+        })
     }
 
     fn view(

@@ -10,11 +10,9 @@ pub mod open;
 mod raw;
 mod text;
 
+use crate::format::MAX_OFFSET;
 use crate::name_table::NameTable;
 use crate::{Error, Location, Summary, Traits, limits};
-
-/// The largest line offset, where a format checks it.
-const MAX_OFFSET: u32 = 0xffff;
 
 /// Says whether a name in the profile is equivalent to a wanted one under a remapping file.
 pub type Equivalence<'a> = &'a dyn Fn(&[u8]) -> bool;
@@ -48,6 +46,7 @@ pub(crate) struct FileInfo {
     pub traits: Traits,
     pub summary: Summary,
     pub names: NameTable,
+    pub has_vtables: bool,
     pub warnings: Vec<String>,
 }
 

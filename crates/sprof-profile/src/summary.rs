@@ -36,6 +36,18 @@ pub struct SummaryEntry {
 }
 
 impl Summary {
+    /// Summarizes a profile that has functions with these head counts, and these counts at all
+    /// its locations.
+    pub fn of_counts(
+        heads: impl IntoIterator<Item = u64>,
+        counts: impl IntoIterator<Item = u64>,
+    ) -> Self {
+        let mut builder = SummaryBuilder::default();
+        heads.into_iter().for_each(|head| builder.add_function(head));
+        counts.into_iter().for_each(|count| builder.add_count(count));
+        builder.finish(Overflow::Widen)
+    }
+
     /// Summarizes the profiles as they stand.
     pub(crate) fn of(table: &Table, overflow: Overflow) -> Self {
         let mut builder = SummaryBuilder::new(table);
@@ -104,6 +116,7 @@ fn is_counted(instance: Attributes) -> bool {
     !instance.contains(Attributes::DUPLICATED_INTO_BASE)
 }
 
+#[derive(Default)]
 struct SummaryBuilder {
     summary: Summary,
     /// How often each count occurs. Most are small, and index a list directly.
@@ -123,11 +136,14 @@ impl SummaryBuilder {
     }
 
     fn add_records(&mut self, records: impl Iterator<Item = Record>) {
-        for Record { count, .. } in records {
-            match usize::try_from(count).ok().and_then(|count| self.small.get_mut(count)) {
-                Some(frequency) => *frequency += 1,
-                None => *self.large.entry(count).or_default() += 1,
-            }
+        records.for_each(|record| self.add_count(record.count));
+    }
+
+    #[inline]
+    fn add_count(&mut self, count: u64) {
+        match usize::try_from(count).ok().and_then(|count| self.small.get_mut(count)) {
+            Some(frequency) => *frequency += 1,
+            None => *self.large.entry(count).or_default() += 1,
         }
     }
 

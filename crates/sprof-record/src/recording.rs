@@ -76,7 +76,13 @@ impl Recording {
         Profile {
             kind: symbolized.kind,
             draft: symbolized.draft,
-            note: Note { samples, sampling_error, unit: 1, builds: symbolized.builds },
+            note: Note {
+                samples,
+                sampling_error,
+                unit: 1,
+                builds: symbolized.builds,
+                coverage: Default::default(),
+            },
             left_out,
             obstacle,
             warnings: symbolized.warnings,

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sprof_profile::Location;
+use memchr::memmem;
+use sprof_profile::{Guid, Location};
 
 use crate::samples::{Name, Samples};
 
@@ -20,14 +21,26 @@ impl From<Name> for Context {
     }
 }
 
+/// How a profile gives the names of its functions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Spelling {
+    #[default]
+    Symbols,
+    /// Each name is the decimal number of an MD5 hash, which hides whether any symbol had the
+    /// suffix `.__uniq.`.
+    Hashes { keeps_uniq_suffix: bool },
+}
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Draft {
     pub functions: BTreeMap<Context, Samples>,
     pub context_sensitive: bool,
-    /// Only the binary format can say so.
+    /// Only the binary format can say so, or hold any of the following.
     pub flow_sensitive: bool,
-    /// Functions of the profiled binaries. LLVM optimizes those without samples for size. Only the
-    /// binary format has this list.
+    /// Whether the profile covers only a part of the program.
+    pub partial: bool,
+    pub spelling: Spelling,
+    /// Functions of the profiled binaries. LLVM optimizes those without samples for size.
     pub symbols: BTreeSet<Name>,
 }
 
@@ -38,7 +51,15 @@ impl Draft {
     }
 
     /// Adds a profile of the same kind, and returns the functions whose checksums differ.
-    pub fn merge(&mut self, other: Self) -> Vec<Name> {
+    /// If either has hashes for names, so has the sum.
+    pub fn merge(&mut self, mut other: Self) -> Vec<Name> {
+        if self.spelling != other.spelling {
+            let keeps_uniq_suffix = self.keeps_uniq_suffix() || other.keeps_uniq_suffix();
+            self.hash_names();
+            other.hash_names();
+            self.spelling = Spelling::Hashes { keeps_uniq_suffix };
+        }
+        self.partial |= other.partial;
         self.context_sensitive |= other.context_sensitive;
         self.flow_sensitive |= other.flow_sensitive;
         self.symbols.extend(other.symbols);
@@ -47,6 +68,46 @@ impl Draft {
             (!self.add(context, samples)).then_some(name)
         };
         other.functions.into_iter().filter_map(mismatch).collect()
+    }
+
+    fn hash_names(&mut self) {
+        if self.spelling != Spelling::Symbols {
+            return;
+        }
+        let hashed = |name: &Name| name_of_hash(Guid::of(name));
+        for (Context { callers, function }, samples) in std::mem::take(&mut self.functions) {
+            let callers = callers.iter().map(|(name, call)| (hashed(name), *call)).collect();
+            self.add(Context { callers, function: hashed(&function) }, samples.renamed(&hashed));
+        }
+    }
+
+    /// Whether the names keep the suffix that tells static functions of different files apart.
+    pub(crate) fn keeps_uniq_suffix(&self) -> bool {
+        const SUFFIX: &[u8] = b".__uniq.";
+        match self.spelling {
+            Spelling::Symbols => {
+                self.names().iter().any(|name| memmem::find(name, SUFFIX).is_some())
+            }
+            Spelling::Hashes { keeps_uniq_suffix } => keeps_uniq_suffix,
+        }
+    }
+
+    /// The names of all functions, callers, inlined callees and call targets.
+    pub(crate) fn names(&self) -> BTreeSet<&Name> {
+        let mut names = BTreeSet::new();
+        for Context { callers, function } in self.functions.keys() {
+            names.extend(callers.iter().map(|(name, _)| name).chain([function]));
+        }
+        for samples in self.all_samples() {
+            names.extend(samples.records.values().flat_map(|record| record.targets.keys()));
+            names.extend(samples.inlinees.keys().map(|(_, name)| name));
+        }
+        names
+    }
+
+    /// The samples of each function and of each inlined callee.
+    pub(crate) fn all_samples(&self) -> impl Iterator<Item = &Samples> {
+        self.functions.values().flat_map(|samples| samples.tree(|_| true))
     }
 
     pub fn scale(&mut self, factor: f64) {
@@ -79,6 +140,16 @@ impl Draft {
         let largest = largest.into_values().max().unwrap_or(0);
         largest.div_ceil(u32::MAX.into()).next_power_of_two()
     }
+}
+
+pub(crate) fn name_of_hash(hash: Guid) -> Name {
+    hash.0.to_string().as_bytes().into()
+}
+
+/// The inverse of `name_of_hash`.
+pub(crate) fn hash_in_name(name: &Name) -> Guid {
+    let number = str::from_utf8(name).ok().and_then(|text| text.parse().ok());
+    number.map_or_else(|| Guid::of(name), Guid)
 }
 
 #[cfg(test)]

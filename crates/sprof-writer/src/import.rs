@@ -1,57 +1,44 @@
 //! Copies a profile that was read into a draft.
 
-use sprof_profile::{ProfileFile, SamplesId, Store};
+use sprof_profile::{Error, ProfileFile, SamplesId, Store};
 
-use crate::draft::{Context, Draft};
+use crate::draft::{Context, Draft, Spelling, name_of_hash};
 use crate::samples::{Name, Samples};
 
-/// Far above what compilers inline, and well within the stack.
-const MAX_DEPTH: usize = 1000;
-
-#[derive(Debug, thiserror::Error)]
-pub enum ImportError {
-    #[error(transparent)]
-    Unreadable(#[from] sprof_profile::Error),
-
-    #[error("it has MD5 hashes in place of names; use `llvm-profdata merge --sample --use-md5`")]
-    HashedNames,
-
-    #[error("it has flow-sensitive discriminators; use `llvm-profdata merge --sample`")]
-    FlowSensitive,
-
-    #[error("it has calls that are inlined more than {MAX_DEPTH} deep")]
-    TooDeep,
-}
-
 impl Draft {
+    /// Drafts are walked by recursion. This much stack is enough for the deepest inlining that the
+    /// readers accept, and only what is used of it takes memory.
+    pub const STACK_SIZE: usize = 1 << 30;
+
     /// Leaves out the file's counts of vtables.
-    pub fn import(file: &ProfileFile) -> Result<Self, ImportError> {
+    pub fn import(file: &ProfileFile) -> Result<Self, Error> {
         let traits = file.traits();
-        // The reader drops the bits that only the code generator uses.
-        if traits.flow_sensitive {
-            return Err(ImportError::FlowSensitive);
-        }
-        let mut draft = Self { context_sensitive: traits.context_sensitive, ..Self::default() };
-        draft.symbols.extend(file.listed_symbols().map(Name::from));
-        let mut profile = file.load_all()?;
+        let mut draft = Self {
+            functions: Default::default(),
+            context_sensitive: traits.context_sensitive,
+            flow_sensitive: traits.flow_sensitive,
+            partial: file.summary().partial,
+            spelling: match traits.md5 {
+                true => Spelling::Hashes { keeps_uniq_suffix: traits.keeps_uniq_suffix },
+                false => Spelling::Symbols,
+            },
+            symbols: file.listed_symbols().map(Name::from).collect(),
+        };
+        let mut profile = file.load_whole()?;
         for context in profile.contexts() {
-            let callers = context.callers.iter().map(|it| Ok((name(it.name)?, it.location)));
-            let callers = callers.collect::<Result<_, ImportError>>()?;
-            let function = name(profile.store[context.samples].name)?;
-            draft.add(Context { callers, function }, copy(&profile.store, context.samples, 0)?);
+            let callers = context.callers.iter().map(|it| (name(it.name), it.location)).collect();
+            let function = name(profile.store[context.samples].name);
+            draft.add(Context { callers, function }, copy(&profile.store, context.samples));
         }
         Ok(draft)
     }
 }
 
-fn name(name: sprof_profile::Name) -> Result<Name, ImportError> {
-    name.text().map(Name::from).ok_or(ImportError::HashedNames)
+fn name(name: sprof_profile::Name) -> Name {
+    name.text().map_or_else(|| name_of_hash(name.guid()), Name::from)
 }
 
-fn copy(store: &Store, id: SamplesId, depth: usize) -> Result<Samples, ImportError> {
-    if depth > MAX_DEPTH {
-        return Err(ImportError::TooDeep);
-    }
+fn copy(store: &Store, id: SamplesId) -> Samples {
     let source = &store[id];
     let mut samples = Samples {
         total: source.total,
@@ -64,11 +51,10 @@ fn copy(store: &Store, id: SamplesId, depth: usize) -> Result<Samples, ImportErr
         samples.record(record.location).count = record.count;
     }
     for target in source.targets() {
-        samples.record(target.location).add_target(name(target.name)?, target.count);
+        samples.record(target.location).add_target(name(target.name), target.count);
     }
     for instance in source.instances() {
-        *samples.inlinee(instance.location, &name(instance.name)?) =
-            copy(store, instance.samples, depth + 1)?;
+        *samples.inlinee(instance.location, &name(instance.name)) = copy(store, instance.samples);
     }
-    Ok(samples)
+    samples
 }

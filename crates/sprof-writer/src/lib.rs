@@ -1,8 +1,10 @@
 //! Builds, adds up and writes LLVM sample profiles.
 //!
-//! A [`Draft`] is a profile that can be edited. It is written as text, which `llvm-profdata`
-//! converts to the binary format. A [`Note`] at the end of the file tells how it was recorded.
+//! A [`Draft`] is a profile that can be edited. [`encode`] writes it as text or in the extensible
+//! binary format, with a [`Note`] that tells how it was recorded.
 
+mod binary;
+mod coverage;
 mod draft;
 mod import;
 mod note;
@@ -10,32 +12,37 @@ mod samples;
 mod text;
 mod tool;
 
-pub use draft::{Context, Draft};
-pub use import::ImportError;
+pub use coverage::{Coverage, Part, Status};
+pub use draft::{Context, Draft, Spelling};
 pub use note::{Build, Note};
 pub use samples::{Name, Record, Samples};
 pub use tool::{Tool, ToolError};
 
-/// Turns a draft into the contents of a file.
-pub enum Encoder {
+use sprof_profile::format::MAX_OFFSET;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
     Text,
-    /// With the `llvm-profdata` that converts the text.
-    ExtensibleBinary(Tool),
+    ExtensibleBinary,
 }
 
-impl Encoder {
-    pub fn encode(&self, draft: &Draft, note: Option<&Note>) -> Result<Vec<u8>, ToolError> {
-        let mut contents = draft.to_text();
-        if let Self::ExtensibleBinary(profdata) = self {
-            let mut options = vec!["merge".into(), "--sample".into(), "--extbinary".into()];
-            options.extend(draft.flow_sensitive.then(|| "--profile-isfs".into()));
-            let list =
-                (!draft.symbols.is_empty()).then(|| tool::list_file(&draft.symbols)).transpose()?;
-            options.extend(list.iter().map(|it| Tool::option("--prof-sym-list=", it.path())));
-            contents = profdata.convert(&contents, "", &options)?.profile;
-            contents.push(b'\n');
-        }
-        contents.extend(note.map(|note| format!("{note}\n")).unwrap_or_default().bytes());
-        Ok(contents)
+/// Why a profile cannot be written in a format.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EncodeError {
+    #[error("text cannot hold MD5 hashes in place of names; use `--format extbinary`")]
+    HashedNames,
+
+    #[error("the binary format cannot hold a line offset above {MAX_OFFSET}; use `--format text`")]
+    LargeOffset,
+}
+
+/// The contents of a profile's file.
+pub fn encode(draft: &Draft, note: Option<&Note>, format: Format) -> Result<Vec<u8>, EncodeError> {
+    let note = note.map(|note| format!("{note}\n")).unwrap_or_default().into_bytes();
+    match format {
+        Format::Text if draft.spelling != Spelling::Symbols => Err(EncodeError::HashedNames),
+        Format::Text => Ok([draft.to_text(), note].concat()),
+        Format::ExtensibleBinary if !binary::can_hold(draft) => Err(EncodeError::LargeOffset),
+        Format::ExtensibleBinary => Ok(binary::encode(draft, note)),
     }
 }

@@ -1,16 +1,18 @@
-//! The last line of a recorded profile, which tells how it was recorded.
+//! How a profile was recorded.
 //!
-//! To LLVM it is a comment in a text profile, and lies outside the sections of a binary one.
+//! A note is a few lines, each of which names its kind and version. They are comments at the end
+//! of a text profile, and the contents of sprof's own section in a binary one. LLVM skips both. A
+//! reader skips the lines that it does not know, so new kinds of data can join them.
 
 use std::collections::BTreeSet;
-use std::fmt;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::{fmt, fs};
 
-const START: &str = "# sprof.recording.v1 ";
-/// How far from the end of a file its note may start.
-const MAX_LENGTH: u64 = 1 << 20;
+use crate::coverage::Coverage;
+
+const RECORDING: &str = "# sprof.recording.v1 ";
+/// Each such line has one part of the coverage, as JSON.
+const COVERAGE: &str = "# sprof.coverage.v1 ";
 
 /// A binary that a profile has samples of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +30,8 @@ pub struct Note {
     /// How many executions a count of 1 stands for.
     pub unit: u64,
     pub builds: BTreeSet<Build>,
+    /// It is empty if the profile does not tell.
+    pub coverage: Coverage,
 }
 
 impl Build {
@@ -45,15 +49,22 @@ impl Note {
     /// Returns nothing for a profile from another tool.
     pub fn read(path: &Path) -> Option<Self> {
         // Opening a pipe a second time could wait for ever.
-        let length = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
-        let mut tail = vec![0; length.min(MAX_LENGTH) as usize];
-        File::open(path).ok()?.read_exact_at(&mut tail, length.saturating_sub(MAX_LENGTH)).ok()?;
-        let line = tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').next()?;
-        Self::parse(str::from_utf8(line).ok()?)
+        Self::of_file(&path.is_file().then(|| fs::read(path).ok())??)
     }
 
-    fn parse(line: &str) -> Option<Self> {
-        let fields = line.strip_prefix(START)?.split(' ').filter_map(|field| field.split_once('='));
+    /// Takes the contents of a profile. A binary one may also have its note after the sections.
+    pub fn of_file(contents: &[u8]) -> Option<Self> {
+        let lines = sprof_profile::own_section(contents).unwrap_or(contents).trim_ascii_end();
+        let comments = lines.rsplit(|&byte| byte == b'\n').map_while(|line| {
+            str::from_utf8(line.trim_ascii()).ok().filter(|it| it.is_empty() || it.starts_with('#'))
+        });
+        let of_kind = |start| comments.clone().filter_map(move |line| line.strip_prefix(start));
+        let parts = of_kind(COVERAGE).filter_map(|json| serde_json::from_str(json).ok());
+        Some(Self { coverage: Coverage::new(parts), ..Self::parse(of_kind(RECORDING).next()?)? })
+    }
+
+    fn parse(fields: &str) -> Option<Self> {
+        let fields = fields.split(' ').filter_map(|field| field.split_once('='));
         let all = |key| fields.clone().filter(move |field| field.0 == key).map(|field| field.1);
         let build = |value: &str| {
             let (name, digest) = value.split_once('/')?;
@@ -68,6 +79,7 @@ impl Note {
                 .filter(|it| (0.0..=1.0).contains(it))?,
             unit: all("unit").next()?.parse().ok().filter(|&unit| unit > 0)?,
             builds: all("build").map(build).collect::<Option<_>>()?,
+            coverage: Coverage::default(),
         })
     }
 
@@ -81,6 +93,7 @@ impl Note {
             sampling_error: errors.fold(0.0, f64::hypot) / total.max(1.0),
             unit: 1,
             builds: parts.iter().flat_map(|(note, _)| note.builds.clone()).collect(),
+            coverage: Coverage::of_sum(parts.iter().map(|(note, _)| &note.coverage)),
         }
     }
 
@@ -110,8 +123,11 @@ impl Note {
 
 impl fmt::Display for Note {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { samples, sampling_error, unit, builds } = self;
-        write!(out, "{START}samples={samples} error={sampling_error:.4} unit={unit}")?;
+        let Self { samples, sampling_error, unit, builds, coverage } = self;
+        for part in coverage.parts() {
+            writeln!(out, "{COVERAGE}{}", serde_json::to_string(part).map_err(|_| fmt::Error)?)?;
+        }
+        write!(out, "{RECORDING}samples={samples} error={sampling_error:.4} unit={unit}")?;
         builds.iter().try_for_each(|it| write!(out, " build={}/{:08x}", it.file_name, it.digest))
     }
 }
@@ -123,18 +139,23 @@ mod tests {
     const VERSION_1: &str =
         "# sprof.recording.v1 samples=900 error=0.0800 unit=1 build=my_app/00c0ffee";
 
+    fn read(text: &str) -> Option<Note> {
+        Note::of_file(text.as_bytes())
+    }
+
     #[test]
     fn version_1_reads_as_it_is_written() {
         let builds = [Build::new("bin/my app".as_ref(), 0xc0ffee)].into();
-        let note = Note { samples: 900, sampling_error: 0.08, unit: 1, builds };
+        let coverage = Coverage::default();
+        let note = Note { samples: 900, sampling_error: 0.08, unit: 1, builds, coverage };
         assert_eq!(note.to_string(), VERSION_1);
-        assert_eq!(Note::parse(VERSION_1), Some(note));
-        assert_eq!(Note::parse(&VERSION_1.replace("0.0800", "NaN")), None);
+        assert_eq!(read(VERSION_1), Some(note));
+        assert_eq!(read(&VERSION_1.replace("0.0800", "NaN")), None);
     }
 
     #[test]
     fn four_times_the_samples_halve_the_error() {
-        let note = Note::parse(VERSION_1).unwrap();
+        let note = read(VERSION_1).unwrap();
         let sum = Note::of_sum(&[(&note, 1e6); 4]);
         assert_eq!(sum.samples, 3600);
         assert!((sum.sampling_error - 0.04).abs() < 1e-9);

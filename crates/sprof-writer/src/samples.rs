@@ -79,6 +79,26 @@ impl Samples {
         self.inlinees.values_mut().for_each(|inlinee| inlinee.scale(factor));
     }
 
+    /// These samples, and those of the inlined callees at any depth that `is_entered` accepts.
+    pub(crate) fn tree(&self, is_entered: fn(&Self) -> bool) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let samples = pending.pop()?;
+            pending.extend(samples.inlinees.values().filter(|inlinee| is_entered(inlinee)));
+            Some(samples)
+        })
+    }
+
+    pub(crate) fn renamed(mut self, rename: &impl Fn(&Name) -> Name) -> Self {
+        for Record { targets, .. } in self.records.values_mut() {
+            *targets = targets.iter().map(|(name, &count)| (rename(name), count)).collect();
+        }
+        let inlinees = std::mem::take(&mut self.inlinees).into_iter();
+        let renamed =
+            inlinees.map(|((call, name), it)| ((call, rename(&name)), it.renamed(rename)));
+        Self { inlinees: renamed.collect(), ..self }
+    }
+
     pub fn largest_count(&self) -> u64 {
         let own = self.records.values().map(|record| record.count);
         own.chain(self.inlinees.values().map(Self::largest_count)).fold(self.head, u64::max)

@@ -1,15 +1,12 @@
 //! Runs one of LLVM's tools on a profile.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fs, io};
 
 use sprof_hosts::Llvm;
-use tempfile::{NamedTempFile, TempDir};
-
-use crate::samples::Name;
+use tempfile::TempDir;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolError {
@@ -38,9 +35,9 @@ pub struct Converted {
 }
 
 impl Tool {
-    /// Looks in `folder`, then in the LLVM of `LLVM_CONFIG`, and then on the `PATH`.
-    pub fn find(name: &str, folder: Option<&Path>) -> Result<Self, ToolError> {
-        let folders = folder.map(Path::to_owned).into_iter().chain(configured_folder());
+    /// Looks in the LLVM of `LLVM_CONFIG`, and then on the `PATH`.
+    pub fn find(name: &str) -> Result<Self, ToolError> {
+        let folders = configured_folder().into_iter();
         let versioned = Llvm::preferred().map(|llvm| format!("{name}-{llvm}").into());
         let on_path = versioned.chain([name.into()]);
         let mut candidates = folders.map(|folder| folder.join(name)).chain(on_path);
@@ -90,14 +87,6 @@ impl Tool {
     pub fn option(name: &str, path: &Path) -> OsString {
         [name.as_ref(), path.as_os_str()].into_iter().collect()
     }
-}
-
-/// A scratch file with a name on each line.
-pub fn list_file(names: &BTreeSet<Name>) -> Result<NamedTempFile, ToolError> {
-    let lines = Vec::from_iter(names.iter().map(|name| &**name)).join(&b'\n');
-    let file = NamedTempFile::new().map_err(scratch_error)?;
-    fs::write(&file, lines).map_err(scratch_error)?;
-    Ok(file)
 }
 
 fn configured_folder() -> Option<PathBuf> {

@@ -5,13 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::{panic, thread};
 
 use anyhow::{Context, bail};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use sprof_profile::Traits;
-use sprof_writer::{Draft, Encoder, Name, Note};
+use sprof_writer::{Draft, Format, Name, Note};
 
-use crate::output::{self, Output, warn};
+use crate::output::{Output, warn};
 use crate::terminal::{self, GOOD, counted};
 use crate::{names, profiles};
 
@@ -50,7 +51,13 @@ struct Part {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let encoder = args.output.prepare(None)?;
+    let worker = thread::Builder::new().stack_size(Draft::STACK_SIZE).spawn(|| merge(args));
+    let worker = worker.context("cannot reserve a stack for deeply inlined calls")?;
+    worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+fn merge(args: Args) -> anyhow::Result<ExitCode> {
+    args.output.check()?;
     let (mut sum, mut parts) = (Draft::default(), Vec::<Part>::new());
     for (weight, path) in args.inputs.into_iter().map(|path| (1.0, path)).chain(args.weighted_input)
     {
@@ -69,14 +76,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         parts.push(part);
     }
 
-    if matches!(encoder, Encoder::Text) && !sum.symbols.is_empty() {
-        warn("the list of functions that never ran is dropped; `--format extbinary` keeps it");
+    if args.output.format(&sum) == Format::Text {
+        warn_of_what_text_lacks(&sum);
     }
     let unit = if args.fit { sum.excess() } else { 1 };
     sum.scale(1.0 / unit as f64);
     let notes = parts.iter().map(|part| Some((part.note.as_ref()?, part.total as f64)));
     let note = notes.collect::<Option<Vec<_>>>().map(|notes| Note { unit, ..Note::of_sum(&notes) });
-    output::write(&args.output.path, &encoder, &sum, note.as_ref())?;
+    args.output.write(&args.output.path, &sum, note.as_ref())?;
 
     let (path, inputs) = (args.output.path.display(), counted(parts.len() as u64, "profile"));
     let scaled = if unit > 1 { format!(", divided by {unit}") } else { String::new() };
@@ -84,11 +91,29 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn warn_of_what_text_lacks(sum: &Draft) {
+    let losses = [
+        (!sum.symbols.is_empty(), "the list of functions that never ran"),
+        (sum.flow_sensitive, "the mark that the discriminators are flow-sensitive"),
+        (sum.partial, "the mark that the profile is partial"),
+    ];
+    for (_, what) in losses.iter().filter(|(is_lost, _)| *is_lost) {
+        warn(&format!("{what} is dropped; `--format extbinary` keeps it"));
+    }
+}
+
 fn read(path: PathBuf, weight: f64) -> anyhow::Result<(Part, Draft)> {
     let file = profiles::open(&path)?;
     let mut draft = Draft::import(&file).with_context(|| format!("cannot merge {path:?}"))?;
+    if file.has_vtables() {
+        warn(&format!(
+            "the counts of vtables in {path:?} are dropped, as neither sprof nor LLVM's pass \
+             uses them; `llvm-profdata merge --sample` keeps them"
+        ));
+    }
     let note = Note::read(&path);
     draft.scale(weight * note.as_ref().map_or(1, |note| note.unit) as f64);
+    let note = note.map(|note| Note { coverage: note.coverage.scaled(weight), ..note });
     Ok((Part { path, kind: kind(file.traits()), note, total: draft.total() }, draft))
 }
 

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use clap::ValueEnum;
-use sprof_writer::{Draft, Encoder, Note, Tool};
+use sprof_writer::{Draft, Format, Note, Spelling};
 
 use crate::terminal::{self, DOUBTFUL};
-use crate::toolchain;
 
 #[derive(clap::Args)]
 pub struct Output {
@@ -17,21 +16,21 @@ pub struct Output {
     #[arg(short = 'o', long = "output", id = "output", value_name = "FILE")]
     pub path: PathBuf,
 
-    /// The profile's format
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// The profile's format [default: text, unless the profile has MD5 hashes for names]
+    #[arg(long, value_enum)]
+    format: Option<FormatArg>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum FormatArg {
     Text,
-    /// Smaller, and quicker for the compiler to load; needs llvm-profdata
+    /// Smaller, and quicker for the compiler to load
     Extbinary,
 }
 
 impl Output {
-    /// Finds a bad path or a missing tool before a long recording does.
-    pub fn prepare(&self, tool_folder: Option<&Path>) -> anyhow::Result<Encoder> {
+    /// Finds a bad path before a long recording does.
+    pub fn check(&self) -> anyhow::Result<()> {
         let path = &self.path;
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("{path:?} is a folder; give the name of the profile's file");
@@ -43,13 +42,30 @@ impl Output {
             tempfile::tempfile_in(target.parent().unwrap_or(&target))
                 .with_context(|| format!("cannot write {path:?}"))?;
         }
-        Ok(match self.format {
-            Format::Text => Encoder::Text,
-            Format::Extbinary => {
-                let folder = tool_folder.map(Path::to_owned).or_else(toolchain::tool_folder);
-                Encoder::ExtensibleBinary(Tool::find("llvm-profdata", folder.as_deref())?)
-            }
-        })
+        Ok(())
+    }
+
+    /// Writes to `path`, which may differ from the one that the user gave.
+    pub fn write(&self, path: &Path, draft: &Draft, note: Option<&Note>) -> anyhow::Result<()> {
+        let contents = sprof_writer::encode(draft, note, self.format(draft))?;
+        sprof_files::write_atomically(path, |out| out.write_all(&contents))
+            .with_context(|| format!("cannot write {path:?}"))?;
+        if draft.excess() > 1 {
+            warn(
+                "the largest counts pass the 32 bits at which LLVM's pass and sprof's exact mode \
+                 cut weights off; for those, scale the profile down with `sprofile merge --fit`",
+            );
+        }
+        Ok(())
+    }
+
+    pub fn format(&self, draft: &Draft) -> Format {
+        match self.format {
+            Some(FormatArg::Text) => Format::Text,
+            Some(FormatArg::Extbinary) => Format::ExtensibleBinary,
+            None if draft.spelling == Spelling::Symbols => Format::Text,
+            None => Format::ExtensibleBinary,
+        }
     }
 }
 
@@ -61,24 +77,6 @@ pub fn check_is_no_program(path: &Path) -> anyhow::Result<()> {
         && start == object::elf::ELFMAG
     {
         bail!("{path:?} is a program or an object; give the profile another name");
-    }
-    Ok(())
-}
-
-pub fn write(
-    path: &Path,
-    encoder: &Encoder,
-    draft: &Draft,
-    note: Option<&Note>,
-) -> anyhow::Result<()> {
-    let contents = encoder.encode(draft, note)?;
-    sprof_files::write_atomically(path, |out| out.write_all(&contents))
-        .with_context(|| format!("cannot write {path:?}"))?;
-    if draft.excess() > 1 {
-        warn(
-            "the largest counts pass the 32 bits at which LLVM's pass and sprof's exact mode cut \
-             weights off; for those, scale the profile down with `sprofile merge --fit`",
-        );
     }
     Ok(())
 }

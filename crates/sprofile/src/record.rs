@@ -11,16 +11,15 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use sprof_record::{Profile, Progress, Recorder, Recording};
-use sprof_writer::Encoder;
 
-use crate::output::{self, warn};
+use crate::output::warn;
 use crate::terminal::{self, DIM};
 pub use args::Args;
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let recorder = Recorder::new(args.options())?;
     check_not_among(&args.output.path, args.binary.iter().chain([&recorder.executable]))?;
-    let encoder = args.output.prepare(args.profgen.as_deref().and_then(Path::parent))?;
+    args.output.check()?;
     if let Some(folder) = &args.unsymbolized {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
     }
@@ -29,7 +28,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let recording = recorder.record(|progress| show(progress, &bar))?;
     drop(bar);
 
-    save(&args, &encoder, &recording)?;
+    save(&args, &recording)?;
     if recording.ending.runs_on() {
         terminal::remark(DIM, "note", "the recording is over, and the program runs on");
     }
@@ -72,7 +71,7 @@ fn check_not_among<'a>(
     Ok(())
 }
 
-fn save(args: &Args, encoder: &Encoder, recording: &Recording) -> anyhow::Result<()> {
+fn save(args: &Args, recording: &Recording) -> anyhow::Result<()> {
     let spinner = terminal::spinner("Symbolizing");
     let profile = recording.symbolize();
     drop(spinner);
@@ -84,7 +83,7 @@ fn save(args: &Args, encoder: &Encoder, recording: &Recording) -> anyhow::Result
         warn(&format!("the program failed ({status}), so {path:?} is left as it was"));
         path.as_mut_os_string().push(".failed");
     }
-    output::write(&path, encoder, &profile.draft, Some(&profile.note))?;
+    args.output.write(&path, &profile.draft, Some(&profile.note))?;
     summary::announce(&path, recording, &profile);
     summary::list_left_out(&profile);
     profile.warnings.iter().for_each(|warning| warn(&warning.to_string()));

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -25,13 +25,6 @@ pub fn llvm_of_cc() -> Option<Llvm> {
     let mut compiler = Command::new(&words[0]);
     compiler.args(&words[1..]);
     llvm_in_name(Path::new(&words[0])).or_else(|| Some(Clang::identify(compiler).ok()?.llvm))
-}
-
-/// Where the tools of that clang's LLVM are, or of the default one's, unless `LLVM_CONFIG` names others.
-pub fn tool_folder() -> Option<PathBuf> {
-    let clang = command_in("CC").map_or_else(default_clang, |mut words| words.swap_remove(0));
-    let clang = which::CanonicalPath::new(clang).ok()?;
-    clang.parent().filter(|_| env::var_os("LLVM_CONFIG").is_none()).map(Path::to_owned)
 }
 
 /// The C++ compiler that belongs to a clang.

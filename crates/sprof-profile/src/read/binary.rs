@@ -5,13 +5,14 @@ use rustc_hash::FxHashSet;
 use super::cursor::Cursor;
 use super::{MAX_OFFSET, base_location};
 use crate::error::{Error, Reason};
+use crate::format::VERSION;
 use crate::name_table::{NameId, NameTable};
 use crate::table::builder::Builder;
 use crate::table::{CallTarget, ContextFrame, RootIndex};
 use crate::{Attributes, Location, Name, Summary, SummaryEntry};
 
 /// LLVM 23 can write version 104, which is encoded as 103 is.
-const VERSIONS: [u64; 2] = [103, 104];
+const VERSIONS: [u64; 2] = [VERSION, 104];
 
 pub(super) const CONVERT: &str =
     "convert the profile with `llvm-profdata merge --sample --text` of the LLVM that wrote it";

@@ -1,10 +1,15 @@
 //! Tells what a file is from its first bytes.
 
-use crate::error::{Error, Reason};
+use std::io::Read;
 
-/// `0x5350524F463432FF` and `0x5350524F46343204`, as ULEB128.
+use flate2::read::GzDecoder;
+use memchr::memmem;
+
+use crate::error::{Error, Reason};
+use crate::format::MAGIC as EXTENSIBLE_MAGIC;
+
+/// `0x5350524F463432FF`, as ULEB128.
 const RAW_MAGIC: &[u8] = b"\xff\xe5\xd0\xb1\xf4\xc9\x94\xa8\x53";
-const EXTENSIBLE_MAGIC: &[u8] = b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53";
 const GCC_MAGIC: &[u8] = b"adcg*704\0";
 
 const ACCEPTED: &str = "a sample profile is UTF-8 text, LLVM's extensible or raw binary format, \
@@ -46,6 +51,11 @@ fn mistaken_file(head: &[u8]) -> Option<String> {
     let starts = |signatures: &[&[u8]]| signatures.iter().any(|it| head.starts_with(it));
     let explanation = match head {
         [] => "the file is empty; check the step that generates or copies it",
+        _ if is_pprof(head) || starts(&[b"GO PREPROFILE"]) => {
+            "this is a pprof profile, such as Go's default.pgo, which only `go build -pgo` uses; \
+             it does not convert, so record the C, C++ or Rust code with `sprofile record`, \
+             under another file name"
+        }
         [0x1f, 0x8b, ..] => return Some(compressed("gzip", "gunzip")),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => return Some(compressed("zstd", "unzstd")),
         [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => return Some(compressed("bzip2", "bunzip2")),
@@ -83,7 +93,37 @@ fn mistaken_file(head: &[u8]) -> Option<String> {
         _ if [RAW_MAGIC, EXTENSIBLE_MAGIC].iter().any(|magic| magic.starts_with(head)) => {
             "this is a binary profile truncated within its signature; copy or generate it again"
         }
+        _ if is_perf_script(head) => {
+            "this is the output of `perf script`; convert it with \
+             `llvm-profgen --binary=PROGRAM --perfscript=FILE --output=PROFILE`"
+        }
         _ => return None,
     };
     Some(explanation.to_owned())
+}
+
+/// A pprof profile is a protocol buffer, usually compressed with gzip. It has no signature, but
+/// near its start it has a sample type: field 1, which holds two small numbers.
+fn is_pprof(head: &[u8]) -> bool {
+    const SEARCHED: usize = 64;
+    let mut inflated = [0; SEARCHED];
+    let length = GzDecoder::new(head).read(&mut inflated).unwrap_or(0);
+    let start = if length > 0 { &inflated[..length] } else { &head[..head.len().min(SEARCHED)] };
+    start.windows(6).any(|bytes| matches!(bytes, [0x0a, 4, 0x08, _, 0x10, _]))
+}
+
+/// The fields of `perf script` vary, so this looks for any of its header, a record of a mapping,
+/// a branch such as `0x4006ac/0x40068b/P`, and a time such as `5081.274893:`.
+fn is_perf_script(head: &[u8]) -> bool {
+    let marks = ["# captured on", "PERF_RECORD_", "/0x"];
+    let is_time = |word: &str| {
+        let parts = word.strip_suffix(':').and_then(|time| time.split_once('.'));
+        parts.is_some_and(|(seconds, fraction)| {
+            fraction.len() >= 6 && [seconds, fraction].iter().all(|it| it.parse::<u64>().is_ok())
+        })
+    };
+    let text = String::from_utf8_lossy(head);
+    let first_line = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    marks.iter().any(|mark| memmem::find(head, mark.as_bytes()).is_some())
+        || first_line.split_whitespace().skip(1).any(is_time)
 }

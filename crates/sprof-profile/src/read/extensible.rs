@@ -16,11 +16,13 @@ use bytes::Bytes;
 use self::index::{OffsetTable, ProfileSection, SectionIndex};
 use self::keys::KeyTables;
 use self::metadata::Metadata;
-use self::sections::{Kind, Section, flag};
+pub use self::sections::own_section;
+use self::sections::{Kind, Section};
 use super::cursor::Cursor;
 use super::mapping::Mapping;
 use super::{FileInfo, binary};
 use crate::error::{Error, Reason};
+use crate::format::flag;
 use crate::name_table::NameTable;
 use crate::{Guid, Name, ReadOptions, Summary, Traits};
 
@@ -128,6 +130,7 @@ impl Reader {
         if index.profiles.is_empty() && offsets.is_some_and(|table| !table.entries.is_empty()) {
             return Err(missing("section for the profiles that its offset table lists"));
         }
-        Ok((FileInfo { traits: index.traits, summary, names, warnings: Vec::new() }, index))
+        let (traits, has_vtables) = (index.traits, index.has_vtables);
+        Ok((FileInfo { traits, summary, names, has_vtables, warnings: Vec::new() }, index))
     }
 }

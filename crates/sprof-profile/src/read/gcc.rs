@@ -34,7 +34,16 @@ pub(super) fn read(file: &Bytes) -> Result<(FileInfo, Table), Error> {
     }
     let (table, _) = reader.builder.finish();
     let summary = Summary::of(&table, Overflow::Wrap);
-    Ok((FileInfo { traits: Traits::default(), summary, names, warnings: Vec::new() }, table))
+    Ok((
+        FileInfo {
+            traits: Traits::default(),
+            summary,
+            names,
+            has_vtables: false,
+            warnings: Vec::new(),
+        },
+        table,
+    ))
 }
 
 struct Reader<'a> {

@@ -16,7 +16,7 @@ use crate::table::Table;
 use crate::{Error, limits};
 
 /// Enough to tell the formats apart, and to recognize files given by mistake.
-const HEAD_SIZE: u64 = 64;
+const HEAD_SIZE: u64 = 4096;
 
 pub(crate) enum Contents {
     /// Every profile was decoded when the file was opened.

@@ -253,6 +253,7 @@ impl Reader {
 
         let Self { builder, names, traits, mut flat, vtables, .. } = self;
         let (mut table, duplicates) = builder.finish();
+        let has_vtables = !vtables.is_empty();
         let vtables = vtables.into_iter().map(|(node, item)| (duplicates.merged_into(node), item));
         if let Some(node) = duplicates.saturated.or_else(|| saturated_vtable(vtables)) {
             return Err(overflow_error(names.get(table[node].name)));
@@ -264,7 +265,7 @@ impl Reader {
         }
         let summary = summarize(&table, &names, traits, options);
         let warnings = Vec::from_iter(looks_cut.then(|| truncation::WARNING.to_owned()));
-        Ok((FileInfo { traits, summary, names, warnings }, table))
+        Ok((FileInfo { traits, summary, names, has_vtables, warnings }, table))
     }
 }
 

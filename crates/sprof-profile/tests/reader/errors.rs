@@ -86,12 +86,24 @@ fn sums_must_not_overflow() {
 
 #[test]
 fn other_files_are_named_for_what_they_are() {
-    let cases: [(&[u8], &str); 15] = [
+    let cases: [(&[u8], &str); 20] = [
         (b"", "empty"),
         (b"# nothing\n\n", "only blank lines and comments"),
         (b"\x1f\x8b\x08\0", "gunzip"),
         (b"\x28\xb5\x2f\xfd", "unzstd"),
         (b"PERFILE2h\0\0\0", "llvm-profgen"),
+        (
+            b"app  4242  5081.274893:     250000 cpu-clock:u:  401136 main+0x16 (/app)\n",
+            "--perfscript",
+        ),
+        (b"\t4006ac\n 0x4006ac/0x40068b/P/-/-/0  0x40069b/0x40069d/M/-/-/0\n", "--perfscript"),
+        (b"PERF_RECORD_MMAP2 7/7: [0x400000(0x1000) @ 0 00:1d 5 1]: r-xp /app\n", "--perfscript"),
+        (b"\x48\x01\x0a\x04\x08\x01\x10\x02", "default.pgo"),
+        // The same, in a stored block of a gzip stream.
+        (
+            b"\x1f\x8b\x08\0\0\0\0\0\x04\xff\0\x08\0\xf7\xff\x48\x01\x0a\x04\x08\x01\x10\x02",
+            "default.pgo",
+        ),
         (b"\xfflprofi\x81\x0c\0", "-fprofile-use"),
         (b"\x81rforpl\xff\x0a\0", "llvm-profdata merge"),
         (b"\xff\xfef\0:\0", "UTF-16"),

@@ -19,7 +19,7 @@ pub struct Preinliner {
 
 impl Preinliner {
     pub fn find(given: Option<&Path>) -> Result<Self, Error> {
-        let tool = given.map_or_else(|| Tool::find("llvm-profgen", None), Tool::at)?;
+        let tool = given.map_or_else(|| Tool::find("llvm-profgen"), Tool::at)?;
         match tool.version() {
             // It may be unable to decode the probes.
             Some(found) if !found.is_supported() => Err(Error::ProfgenVersion { found }),
@@ -38,7 +38,7 @@ impl Preinliner {
         let converted = tool.convert(&contexts.to_text(), "--llvm-sample-profile=", &options);
         let converted = converted.map_err(|error: ToolError| error.to_string())?;
         let file = ProfileFile::from_bytes(converted.profile, &ReadOptions::default());
-        let draft = file.map_err(Into::into).and_then(|file| Draft::import(&file));
+        let draft = file.and_then(|file| Draft::import(&file));
         let draft = draft.map_err(|error| format!("llvm-profgen made a bad profile: {error}"))?;
         Ok((Draft { flow_sensitive: contexts.flow_sensitive, ..draft }, converted.messages))
     }

@@ -95,3 +95,21 @@ fn a_difference_within_the_sampling_error_is_no_drift() {
         assert!(text.replace('\n', " ").contains(verdict), "{text}");
     }
 }
+
+#[test]
+fn hashed_names_and_the_deepest_inlining_are_merged_without_llvm() {
+    let levels = (1..3000).map(|depth| format!("{:depth$}1: g:1\n", ""));
+    let studio = with_files(&[
+        ("a", "f:5:1\n 1: 5\n"),
+        ("deep", &format!("f:1:1\n{}", String::from_iter(levels))),
+    ]);
+    studio.run_llvm(
+        "llvm-profdata",
+        &["merge", "--sample", "--extbinary", "--use-md5", "a", "-o", "hashed"],
+    );
+    let mut merger = studio.command(SPROFILE);
+    Run::of(merger.env_clear().args(["merge", "-o", PROFILE, "a", "hashed"])).succeeded();
+    assert!(studio.as_llvm_reads_it().ends_with(":10:2\n 1: 10\n"));
+    merge(&studio, &["--format", "text", "hashed"]).exited(2).said(&["MD5", "--format extbinary"]);
+    merge(&studio, &["--format", "extbinary", "deep", "hashed"]).succeeded();
+}

@@ -68,15 +68,11 @@ fn unfit_outputs_and_options() {
 fn a_missing_tool_or_scratch_folder_is_found_before_the_run() {
     let studio = with_older_profile();
     studio.build("conduct", PROBES);
-    for (options, tool) in
-        [(["--kind", "preinlined"], "llvm-profgen"), (["--format", "extbinary"], "llvm-profdata")]
-    {
-        let recorder = || studio.recorder(&[options, PROGRAM].concat());
-        let run = Run::of(recorder().env_clear().env("PATH", studio.path("")));
-        assert_refused(&studio, run, &[tool, "was not found"]);
-        let run = Run::of(recorder().env("TMPDIR", studio.path("absent")));
-        assert_refused(&studio, run, &["set TMPDIR"]);
-    }
+    let recorder = || studio.recorder(&[["--kind", "preinlined"], PROGRAM].concat());
+    let run = Run::of(recorder().env_clear().env("PATH", studio.path("")));
+    assert_refused(&studio, run, &["llvm-profgen", "was not found"]);
+    let run = Run::of(recorder().env("TMPDIR", studio.path("absent")));
+    assert_refused(&studio, run, &["set TMPDIR"]);
 }
 
 #[test]

@@ -30,6 +30,15 @@ pub(crate) struct SectionIndex {
     pub(super) last_offsets_are_empty: bool,
 }
 
+/// Which bits of flow-sensitive discriminators are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Discriminators {
+    /// Those that exist when the IR is annotated.
+    OfTheIr,
+    /// Also those that the code generator's passes add.
+    Whole,
+}
+
 /// A section of profiles, with the latest tables that came before it in the file.
 pub(super) struct ProfileSection {
     pub(super) section: Section,
@@ -84,8 +93,14 @@ impl SectionIndex {
         Ok((loader.builder.finish().0, loader.roots))
     }
 
-    pub fn load_all(&self, names: &NameTable, warnings: &mut Vec<String>) -> Result<Table, Error> {
+    pub fn load_all(
+        &self,
+        names: &NameTable,
+        discriminators: Discriminators,
+        warnings: &mut Vec<String>,
+    ) -> Result<Table, Error> {
         let mut loader = Loader::new(self, names, Table::default(), warnings);
+        loader.drops_pass_bits &= discriminators == Discriminators::OfTheIr;
         for profiles in &self.profiles {
             let cursor = &mut profiles.section.cursor();
             while !cursor.is_at_end() {
@@ -106,6 +121,7 @@ struct Loader<'a> {
     roots: Vec<RootIndex>,
     leaves: NameSet,
     context: Vec<ContextFrame>,
+    drops_pass_bits: bool,
 }
 
 impl<'a> Loader<'a> {
@@ -116,7 +132,9 @@ impl<'a> Loader<'a> {
         warnings: &'a mut Vec<String>,
     ) -> Self {
         let (builder, leaves) = (Builder::extending(table), NameSet::new(names));
-        Self { index, names, warnings, builder, roots: Vec::new(), leaves, context: Vec::new() }
+        let (roots, context) = Default::default();
+        let drops_pass_bits = index.traits.flow_sensitive;
+        Self { index, names, warnings, builder, roots, leaves, context, drops_pass_bits }
     }
 
     fn selected(
@@ -186,7 +204,7 @@ impl<'a> Loader<'a> {
         let mut reader = BodyReader {
             names: self.names,
             ids: &profiles.keys.names,
-            flow_sensitive: self.index.traits.flow_sensitive,
+            flow_sensitive: self.drops_pass_bits,
             has_vtables: self.index.has_vtables,
             warnings: self.warnings,
         };

@@ -1,7 +1,8 @@
 //! The section that holds checksums and attributes.
 
 use super::keys::{Key, KeyTables};
-use super::sections::{Section, flag};
+use super::sections::Section;
+use crate::format::flag;
 use crate::name_table::{NameId, NameSet};
 use crate::read::binary;
 use crate::read::cursor::Cursor;

@@ -6,31 +6,11 @@ use bytes::Bytes;
 use flate2::{Decompress, FlushDecompress, Status};
 
 use crate::error::{Error, Reason};
+use crate::format::{MAGIC, flag, section};
 use crate::limits;
 use crate::read::binary;
 use crate::read::cursor::{Cursor, Region};
 use crate::read::mapping::Mapping;
-
-pub(super) mod flag {
-    // Of any section.
-    pub const COMPRESSED: u64 = 1 << 0;
-    pub const FLAT: u64 = 1 << 1;
-    // Of the summary.
-    pub const PARTIAL: u64 = 1 << 32;
-    pub const CONTEXT_SENSITIVE: u64 = 1 << 33;
-    pub const FLOW_SENSITIVE: u64 = 1 << 34;
-    pub const PRE_INLINED: u64 = 1 << 36;
-    pub const VTABLES: u64 = 1 << 37;
-    // Of a name table.
-    pub const MD5: u64 = 1 << 32;
-    pub const FIXED_LENGTH_MD5: u64 = 1 << 33;
-    pub const UNIQ_SUFFIX: u64 = 1 << 34;
-    // Of an offset table.
-    pub const ORDERED: u64 = 1 << 32;
-    // Of function metadata.
-    pub const PROBE_BASED: u64 = 1 << 32;
-    pub const HAS_ATTRIBUTES: u64 = 1 << 33;
-}
 
 /// Deflate cannot expand its input by more than this factor.
 const MAX_EXPANSION: u64 = 1032;
@@ -49,13 +29,13 @@ pub(super) enum Kind {
 impl Kind {
     fn from_code(code: u64) -> Option<Self> {
         Some(match code {
-            1 => Self::Summary,
-            2 => Self::Names,
-            3 => Self::Symbols,
-            4 => Self::Offsets,
-            5 => Self::Metadata,
-            6 => Self::Contexts,
-            32 => Self::Profiles,
+            section::SUMMARY => Self::Summary,
+            section::NAMES => Self::Names,
+            section::SYMBOLS => Self::Symbols,
+            section::OFFSETS => Self::Offsets,
+            section::METADATA => Self::Metadata,
+            section::CONTEXTS => Self::Contexts,
+            section::PROFILES => Self::Profiles,
             _ => return None,
         })
     }
@@ -174,6 +154,13 @@ pub(super) fn read(
         sections.push(section);
     }
     Ok(sections)
+}
+
+/// The bytes of sprof's own section, if `file` is an extensible binary profile that has one.
+pub fn own_section(file: &[u8]) -> Option<&[u8]> {
+    let entries = file.starts_with(MAGIC).then(|| table(file).ok())??;
+    let [_, _, offset, size] = entries.into_iter().find(|entry| entry[0] == section::SPROF)?;
+    file.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)
 }
 
 /// The type, flags, offset and size of each section.
