@@ -3,7 +3,10 @@
 #include "Builder.h"
 #include "Shim.h"
 
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/LoopUnrollPass.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 
@@ -20,19 +23,38 @@ struct AfterProbesPass : PassInfoMixin<AfterProbesPass> {
   }
 };
 
-/// Relabels the entry counts of one kind as the other. Passes take a function
-/// with a synthetic count for one that has no profile.
-template <Function::ProfileCountType Kind>
-struct RelabelEntryCountPass : PassInfoMixin<RelabelEntryCountPass<Kind>> {
-  PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
-    if (auto Count = F.getEntryCount(/*AllowSynthetic=*/true)) {
-      F.setMetadata(LLVMContext::MD_prof, nullptr);
-      F.setEntryCount(Count->getCount(), Kind);
-    }
-    return PreservedAnalyses::all();
+/// LLVM peels a loop that took few turns in the training, and forbids unrolling
+/// what is left of it. This offers that rest to the unroller after all.
+class UnrollPeeledLoopsPass : public PassInfoMixin<UnrollPeeledLoopsPass> {
+public:
+  explicit UnrollPeeledLoopsPass(OptimizationLevel Level) {
+    Unroller.addPass(LoopUnrollPass(
+        LoopUnrollOptions(Level.getSpeedupLevel()).setPeeling(false)));
+    Unroller.addPass(InstCombinePass());
+    Unroller.addPass(SimplifyCFGPass());
   }
 
-  static bool isRequired() { return true; }
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &FAM) {
+    if (!F.hasProfileData())
+      return PreservedAnalyses::all();
+    bool HasPeeledLoop = false;
+    for (Loop *L : FAM.getResult<LoopAnalysis>(F).getLoopsInPreorder())
+      HasPeeledLoop |= allowUnrollingIfPeeled(*L);
+    return HasPeeledLoop ? Unroller.run(F, FAM) : PreservedAnalyses::all();
+  }
+
+private:
+  static bool allowUnrollingIfPeeled(Loop &L) {
+    constexpr StringLiteral Ban = "llvm.loop.unroll.disable";
+    if (!findOptionMDForLoop(&L, "llvm.loop.peeled.count") ||
+        !findOptionMDForLoop(&L, Ban))
+      return false;
+    L.setLoopID(makePostTransformationMetadata(L.getHeader()->getContext(),
+                                               L.getLoopID(), {Ban}, {}));
+    return true;
+  }
+
+  FunctionPassManager Unroller;
 };
 
 } // namespace sprof
@@ -92,22 +114,13 @@ void LLVMSprofUnrollBeforeLink(PassBuilder *PB) {
   PB->registerLoopOptimizerEndEPCallback(SetAction(PGOOptions::SampleUse));
 }
 
-/// From the vectorizer on, the passes on IR see branch weights but no entry
-/// counts. The call graph's profile and the code generator see them again.
-void LLVMSprofHideCountsFromLoopPasses(PassBuilder *PB) {
-  using sprof::RelabelEntryCountPass;
-  PB->registerVectorizerStartEPCallback(
-      [](FunctionPassManager &FPM, OptimizationLevel) {
-        FPM.addPass(RelabelEntryCountPass<Function::PCT_Synthetic>());
-      });
-  auto Restore = [](ModulePassManager &MPM, auto...) {
-    size_t End = PassList::of(MPM).size();
-    PassList::insert(MPM, PassList::find(MPM, "CGProfilePass").value_or(End),
-                     createModuleToFunctionPassAdaptor(
-                         RelabelEntryCountPass<Function::PCT_Real>()));
+void LLVMSprofUnrollPeeledLoops(PassBuilder *PB) {
+  auto Add = [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+    MPM.addPass(
+        createModuleToFunctionPassAdaptor(sprof::UnrollPeeledLoopsPass(Level)));
   };
-  PB->registerOptimizerLastEPCallback(Restore);
-  PB->registerFullLinkTimeOptimizationLastEPCallback(Restore);
+  PB->registerOptimizerLastEPCallback(Add);
+  PB->registerFullLinkTimeOptimizationLastEPCallback(Add);
 }
 
 } // extern "C"

@@ -116,8 +116,8 @@ fn adjust(builder: PassBuilder, pipeline: Pipeline) {
     if pipeline.unroll_before_link {
         builder.unroll_before_link();
     }
-    if pipeline.hide_counts_from_loop_passes {
-        builder.hide_counts_from_loop_passes();
+    if pipeline.unroll_peeled_loops {
+        builder.unroll_peeled_loops();
     }
     if pipeline.advise_inliner {
         builder.install_advisor(&ADVISOR);

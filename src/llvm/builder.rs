@@ -56,10 +56,10 @@ impl PassBuilder {
         }
     }
 
-    /// The vectorizer and the loop passes after it take each function for one without a profile.
-    pub fn hide_counts_from_loop_passes(self) {
+    /// Runs the unroller once more, on the loops that it has peeled instead.
+    pub fn unroll_peeled_loops(self) {
         // SAFETY: the builder is live.
-        unsafe { ffi::LLVMSprofHideCountsFromLoopPasses(self.0) };
+        unsafe { ffi::LLVMSprofUnrollPeeledLoops(self.0) };
     }
 
     /// Has LLVM's inliner ask the hooks how to judge each call.

@@ -325,7 +325,7 @@ unsafe extern "C" {
         hook: unsafe extern "C" fn(LLVMModuleRef),
     );
     pub fn LLVMSprofRepeatEarlyCleanup(builder: *mut PassBuilder);
-    pub fn LLVMSprofHideCountsFromLoopPasses(builder: *mut PassBuilder);
+    pub fn LLVMSprofUnrollPeeledLoops(builder: *mut PassBuilder);
     pub fn LLVMSprofUnrollBeforeLink(builder: *mut PassBuilder);
 
     // Advisor.cpp

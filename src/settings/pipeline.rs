@@ -15,8 +15,8 @@ pub struct Pipeline {
     pub repeat_early_cleanup: bool,
     /// LLVM holds this back only so that the profile fits again in the link.
     pub unroll_before_link: bool,
-    /// They would peel a loop that took few turns in the training, and never unroll it.
-    pub hide_counts_from_loop_passes: bool,
+    /// A loop that took few turns in the training may take many on other data.
+    pub unroll_peeled_loops: bool,
     pub advise_inliner: bool,
     pub inline_twice: bool,
 }
@@ -32,7 +32,7 @@ impl Pipeline {
             detach_probes: inserts_probes() && !improvements[Setting::OmitProbeSections],
             repeat_early_cleanup: improvements[Setting::OmitProbeSections],
             unroll_before_link: improvements[Setting::AnnotateOnce],
-            hide_counts_from_loop_passes: improvements[Setting::WarmUnsampledLoops],
+            unroll_peeled_loops: improvements[Setting::WarmUnsampledLoops],
             advise_inliner: inline_twice
                 || (improvements[Setting::BoundStackGrowth] && !has_other_advisor()),
             inline_twice,

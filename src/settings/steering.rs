@@ -36,6 +36,7 @@ fn optimize_everything_for_speed() {
     flag("pgso").set_default(false);
     // A loop that took few turns in the training may take many on other data.
     flag("loop-vectorize-with-block-frequency").set_default(false);
+    flag("flat-loop-tripcount-threshold").set_default(0u32);
     // A profile with many hot counts would turn off loop peeling and the short form of a division.
     flag("profile-summary-huge-working-set-size-threshold").set_default(u32::MAX);
 }
