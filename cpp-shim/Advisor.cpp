@@ -258,7 +258,7 @@ void LLVMSprofInstallAdvisor(PassBuilder *PB, const SprofAdvisorHooks *Hooks) {
 void LLVMSprofAddInliningRound(PassBuilder *PB) {
   PB->registerOptimizerEarlyEPCallback(
       [PB](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
-        if (auto Next = PassList::find(MPM, "EliminateAvailableExternallyPass"))
+        if (auto Next = PassList::find(MPM, FirstPassAfterInlining))
           PassList::insert(MPM, *Next, buildSecondRound(*PB, Level));
       });
   PB->registerFullLinkTimeOptimizationLastEPCallback(

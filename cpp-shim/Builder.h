@@ -19,6 +19,10 @@ template <auto Member> struct ExposePGOOptions {
 };
 template struct ExposePGOOptions<&llvm::PassBuilder::PGOOpt>;
 
+/// Only a pipeline that goes on to generate code has this pass.
+constexpr llvm::StringLiteral FirstPassAfterInlining =
+    "EliminateAvailableExternallyPass";
+
 /// Reaches the protected pass list of a pass manager.
 struct PassList : llvm::ModulePassManager {
   static auto &of(llvm::ModulePassManager &MPM) {

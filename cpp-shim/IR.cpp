@@ -136,12 +136,15 @@ bool LLVMSprofHasWeights(LLVMValueRef I) {
   return unwrap<Instruction>(I)->extractProfTotalWeight(Total);
 }
 
-/// Gives nothing unless the weights stem from a hint in the source.
-void LLVMSprofGetHintedWeights(LLVMValueRef I, SprofSink<uint32_t> Out) {
-  const Instruction &Branch = *unwrap<Instruction>(I);
+void LLVMSprofGetBranchWeights(LLVMValueRef I, SprofSink<uint32_t> Out) {
   SmallVector<uint32_t> Weights;
-  if (hasBranchWeightOrigin(Branch) && extractBranchWeights(Branch, Weights))
+  if (extractBranchWeights(getBranchWeightMDNode(*unwrap<Instruction>(I)),
+                           Weights))
     append<uint32_t>(Out, Weights);
+}
+
+bool LLVMSprofIsHinted(LLVMValueRef I) {
+  return hasBranchWeightOrigin(*unwrap<Instruction>(I));
 }
 
 void LLVMSprofSetBranchWeights(LLVMValueRef I, const uint32_t *Weights,

@@ -14,7 +14,7 @@ using namespace llvm;
 
 namespace sprof {
 
-struct AfterProbesPass : PassInfoMixin<AfterProbesPass> {
+struct HookPass : PassInfoMixin<HookPass> {
   void (*Hook)(LLVMModuleRef);
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
@@ -59,6 +59,21 @@ private:
 
 } // namespace sprof
 
+/// Appends a pass to the optimizing pipelines that no link will continue.
+template <typename FactoryT>
+static void addBeforeCodeGeneration(PassBuilder &PB, FactoryT Create) {
+  PB.registerOptimizerLastEPCallback(
+      [Create](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+        if (PassList::find(MPM, FirstPassAfterInlining))
+          MPM.addPass(Create(Level));
+      });
+  PB.registerFullLinkTimeOptimizationLastEPCallback(
+      [Create](ModulePassManager &MPM, OptimizationLevel Level) {
+        if (Level != OptimizationLevel::O0)
+          MPM.addPass(Create(Level));
+      });
+}
+
 extern "C" {
 
 bool LLVMSprofUsesSampleProfile(PassBuilder *PB) {
@@ -82,7 +97,7 @@ void LLVMSprofRunAfterProbes(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
   PB->registerPipelineEarlySimplificationEPCallback(
       [Hook](ModulePassManager &MPM, auto...) {
         if (auto Prober = PassList::find(MPM, "SampleProfileProbePass"))
-          PassList::insert(MPM, *Prober + 1, sprof::AfterProbesPass{{}, Hook});
+          PassList::insert(MPM, *Prober + 1, sprof::HookPass{{}, Hook});
       });
 }
 
@@ -115,12 +130,15 @@ void LLVMSprofUnrollBeforeLink(PassBuilder *PB) {
 }
 
 void LLVMSprofUnrollPeeledLoops(PassBuilder *PB) {
-  auto Add = [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
-    MPM.addPass(
-        createModuleToFunctionPassAdaptor(sprof::UnrollPeeledLoopsPass(Level)));
-  };
-  PB->registerOptimizerLastEPCallback(Add);
-  PB->registerFullLinkTimeOptimizationLastEPCallback(Add);
+  addBeforeCodeGeneration(*PB, [](OptimizationLevel Level) {
+    return createModuleToFunctionPassAdaptor(
+        sprof::UnrollPeeledLoopsPass(Level));
+  });
+}
+
+void LLVMSprofRunLast(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
+  addBeforeCodeGeneration(
+      *PB, [Hook](OptimizationLevel) { return sprof::HookPass{{}, Hook}; });
 }
 
 } // extern "C"

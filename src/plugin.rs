@@ -20,7 +20,7 @@ use crate::llvm::{
 };
 use crate::probes::{self, Verifier};
 use crate::settings::Pipeline;
-use crate::{loader, logging, settings};
+use crate::{hedge, loader, logging, settings};
 
 const API_VERSION: u32 = if BUILT_FOR.0 >= 22 { 2 } else { 1 };
 
@@ -119,6 +119,9 @@ fn adjust(builder: PassBuilder, pipeline: Pipeline) {
     if pipeline.unroll_peeled_loops {
         builder.unroll_peeled_loops();
     }
+    if pipeline.hedge_weights {
+        builder.run_last(hedge_weights);
+    }
     if pipeline.advise_inliner {
         builder.install_advisor(&ADVISOR);
     }
@@ -131,6 +134,12 @@ unsafe extern "C" fn after_probes(module: LLVMModuleRef) {
     // SAFETY: the shim lends the module for the length of this call.
     let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
     contain_panic(module, || probes::detach_from_inlined_frames(module, &bodies));
+}
+
+unsafe extern "C" fn hedge_weights(module: LLVMModuleRef) {
+    // SAFETY: the shim lends the module for the length of this call.
+    let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
+    contain_panic(module, || hedge::run(module, &bodies));
 }
 
 /// # Safety

@@ -62,6 +62,12 @@ impl PassBuilder {
         unsafe { ffi::LLVMSprofUnrollPeeledLoops(self.0) };
     }
 
+    /// Runs the hook on optimized IR that is about to become machine code.
+    pub fn run_last(self, hook: unsafe extern "C" fn(LLVMModuleRef)) {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofRunLast(self.0, hook) };
+    }
+
     /// Has LLVM's inliner ask the hooks how to judge each call.
     pub fn install_advisor(self, hooks: &'static ffi::AdvisorHooks) {
         // SAFETY: the builder is live.

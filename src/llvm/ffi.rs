@@ -205,6 +205,15 @@ pub struct BlockFrequency {
     pub heads_irreducible_loop: bool,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Loop {
+    /// A position in the list of loops, or -1.
+    pub parent: i32,
+    pub entries: f64,
+    pub turns: f64,
+}
+
 #[repr(u32)]
 pub enum CostKind {
     Always,
@@ -287,7 +296,8 @@ unsafe extern "C" {
     pub fn LLVMSprofGetCompilationDirectory<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
     pub fn LLVMSprofGetSubprogramScopeLine(subprogram: LLVMMetadataRef) -> u32;
     pub fn LLVMSprofHasWeights(instruction: LLVMValueRef) -> bool;
-    pub fn LLVMSprofGetHintedWeights(instruction: LLVMValueRef, out: Sink<u32>);
+    pub fn LLVMSprofGetBranchWeights(instruction: LLVMValueRef, out: Sink<u32>);
+    pub fn LLVMSprofIsHinted(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofSetBranchWeights(instruction: LLVMValueRef, weights: *const u32, count: usize);
     pub fn LLVMSprofCheckExpectations(instruction: LLVMValueRef, weights: *const u32, count: usize);
     pub fn LLVMSprofGetValueProfile(call: LLVMValueRef, limit: u32, out: Sink<Pair>) -> u64;
@@ -315,6 +325,7 @@ unsafe extern "C" {
 
     // Frequencies.cpp
     pub fn LLVMSprofGetBlockFrequencies(function: LLVMValueRef, out: Sink<BlockFrequency>);
+    pub fn LLVMSprofGetLoops(function: LLVMValueRef, loops: Sink<Loop>, of_blocks: Sink<i32>);
     pub fn LLVMSprofSetLoopHeaderWeight(block: LLVMBasicBlockRef, weight: u64);
 
     // Pipeline.cpp
@@ -325,6 +336,7 @@ unsafe extern "C" {
         hook: unsafe extern "C" fn(LLVMModuleRef),
     );
     pub fn LLVMSprofRepeatEarlyCleanup(builder: *mut PassBuilder);
+    pub fn LLVMSprofRunLast(builder: *mut PassBuilder, hook: unsafe extern "C" fn(LLVMModuleRef));
     pub fn LLVMSprofUnrollPeeledLoops(builder: *mut PassBuilder);
     pub fn LLVMSprofUnrollBeforeLink(builder: *mut PassBuilder);
 

@@ -1,6 +1,8 @@
 //! What later passes will make of the weights, and the notes that they take only from
 //! instrumented profiles.
 
+use sprof_algorithms::hedge::{Loop, LoopForest, LoopId};
+
 pub use super::ffi::BlockFrequency;
 use super::{Block, Body, ffi};
 
@@ -10,6 +12,22 @@ impl Body<'_, '_> {
         // SAFETY: the function is live.
         ffi::collect(|out| unsafe { ffi::LLVMSprofGetBlockFrequencies(self.function().raw(), out) })
             .1
+    }
+
+    /// The natural loops, with the frequencies that LLVM derives from the present weights.
+    pub fn loop_forest(self) -> LoopForest {
+        let function = self.function().raw();
+        let (((), of_blocks), loops) = ffi::collect(|loops| {
+            // SAFETY: the function is live.
+            ffi::collect(|of_blocks| unsafe { ffi::LLVMSprofGetLoops(function, loops, of_blocks) })
+        });
+        let id = |position: i32| u32::try_from(position).ok().map(LoopId);
+        let describe =
+            |ffi::Loop { parent, entries, turns }| Loop { parent: id(parent), entries, turns };
+        LoopForest {
+            loops: loops.into_iter().map(describe).collect(),
+            of_block: of_blocks.into_iter().map(id).collect(),
+        }
     }
 }
 

@@ -74,10 +74,16 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
         unsafe { ffi::LLVMSprofHasWeights(self.raw()) }
     }
 
-    /// Empty unless the weights stem from a hint in the source, such as `__builtin_expect`.
-    pub fn hinted_weights(self) -> Vec<u32> {
+    /// Empty if there are none.
+    pub fn weights(self) -> Vec<u32> {
         // SAFETY: the instruction is live.
-        ffi::collect(|out| unsafe { ffi::LLVMSprofGetHintedWeights(self.raw(), out) }).1
+        ffi::collect(|out| unsafe { ffi::LLVMSprofGetBranchWeights(self.raw(), out) }).1
+    }
+
+    /// Whether the weights stem from a hint in the source, such as `__builtin_expect`.
+    pub fn is_hinted(self) -> bool {
+        // SAFETY: the instruction is live.
+        unsafe { ffi::LLVMSprofIsHinted(self.raw()) }
     }
 
     pub fn set_weights(self, weights: &[u32]) {

@@ -97,8 +97,8 @@ impl<'a> Writer<'_, 'a> {
             slots.iter_mut().for_each(|weight| *weight = (*weight).max(1));
         }
 
-        let is_overruled =
-            || settings.overrule_hints && !confirms(&slots, &terminator.hinted_weights());
+        let is_confirmed = || terminator.is_hinted() && confirms(&slots, &terminator.weights());
+        let is_overruled = || settings.overrule_hints && !is_confirmed();
         let is_free = || settings.overwrite_weights || !terminator.has_weights() || is_overruled();
         match successors.iter().zip(&edges).min_by_key(|&(_, count)| Reverse(count)) {
             Some((busiest, &count)) if count > 0 && is_free() => {

@@ -76,6 +76,8 @@ settings! {
     WarmUnsampledLoops "warm-unsampled-loops" in NoSlower, since Improved;
     /// Every call that the plain build inlines is inlined, whatever its count.
     KeepPlainInlining "keep-plain-inlining" in NoSlower, since Improved;
+    /// The code generator supposes that an unsampled arm can run, and a short loop run long.
+    HedgeWeights "hedge-weights" in NoSlower, since Improved;
 
     /// A function is paired with its original, or with its only profiled copy.
     MatchCopies "match-copies" in Matching, since Improved;
