@@ -182,7 +182,7 @@ class Builder:
         if self.program.build == CARGO:
             version = run(["rustc", "--print=host-tuple"]).stdout.strip()
             command = ["cargo", "build", "--release", f"--target={version}"]
-            build.compile(command, {"RUSTFLAGS": rustc_flag})
+            build.compile(command, _compilers("") | {"RUSTFLAGS": rustc_flag})
         else:
             build.compile(["sh", "-ec", self.program.build], _compilers(clang_flag))
 
