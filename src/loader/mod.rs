@@ -64,7 +64,9 @@ fn load(
     let settings = Settings::resolve(request, traits, improvements);
     settings::steering::steer_later_passes(traits, improvements);
     let mut bodies = bodies;
-    if settings.finishing.is_final && phase.is_post_link() && !module.functions().any(is_eligible) {
+    // The compiles leave a summary. Single functions prove nothing: rustc adds some in the link.
+    let is_annotated = || analyses.has_summary() || !module.functions().any(is_eligible);
+    if settings.finishing.is_final && phase.is_post_link() && is_annotated() {
         return Ok(finish::run(module, analyses, &mut bodies, settings.finishing));
     }
 
