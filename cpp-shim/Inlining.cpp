@@ -5,6 +5,7 @@
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/InlineAdvisor.h"
 #include "llvm/Analysis/InlineCost.h"
+#include "llvm/Analysis/StackLifetime.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
@@ -32,6 +33,11 @@ static auto assumptionGetter(SprofAnalyses *A) {
   return [A](Function &F) -> AssumptionCache & {
     return A->FAM.getResult<AssumptionAnalysis>(F);
   };
+}
+
+static uint64_t sizeOf(const AllocaInst *Variable) {
+  auto Size = Variable->getAllocationSize(Variable->getDataLayout());
+  return Size ? Size->getKnownMinValue() : UINT64_MAX;
 }
 
 extern "C" {
@@ -75,14 +81,32 @@ bool LLVMSprofIsInterposable(LLVMValueRef F) {
 /// The largest number stands for a size that is not fixed.
 uint64_t LLVMSprofGetFrameSize(LLVMValueRef Value) {
   const Function &F = *unwrap<Function>(Value);
-  uint64_t Bytes = 0;
+  SmallVector<const AllocaInst *> Variables;
   if (!F.isDeclaration())
     for (const Instruction &I : F.getEntryBlock())
-      if (const auto *Variable = dyn_cast<AllocaInst>(&I)) {
-        auto Size = Variable->getAllocationSize(F.getDataLayout());
-        Bytes =
-            SaturatingAdd(Bytes, Size ? Size->getKnownMinValue() : UINT64_MAX);
-      }
+      if (const auto *Variable = dyn_cast<AllocaInst>(&I))
+        Variables.push_back(Variable);
+  if (Variables.size() <= 1)
+    return Variables.empty() ? 0 : sizeOf(Variables[0]);
+
+  // As in the code generator, variables that never live together share a slot.
+  stable_sort(Variables,
+              [](auto *A, auto *B) { return sizeOf(A) > sizeOf(B); });
+  StackLifetime Lifetimes(F, Variables, StackLifetime::LivenessType::May);
+  Lifetimes.run();
+  SmallVector<StackLifetime::LiveRange> Slots;
+  uint64_t Bytes = 0;
+  for (const AllocaInst *Variable : Variables) {
+    const StackLifetime::LiveRange &Life = Lifetimes.getLiveRange(Variable);
+    auto *Free =
+        find_if(Slots, [&](auto &Slot) { return !Slot.overlaps(Life); });
+    if (Free != Slots.end()) {
+      Free->join(Life);
+    } else {
+      Slots.push_back(Life);
+      Bytes = SaturatingAdd(Bytes, sizeOf(Variable));
+    }
+  }
   return Bytes;
 }
 

@@ -159,6 +159,8 @@ pub struct Weighing {
     pub calls_by_entries: bool,
     /// A probe in an inlined body without samples counts 0. Otherwise it is unknown.
     pub unsampled_probes_are_cold: bool,
+    /// A probe that most of a function's merged copies had lost has an unknown count.
+    pub ignores_fragments: bool,
 }
 
 /// The order in which functions are annotated.
@@ -274,6 +276,7 @@ impl Settings {
                 intrinsics: improvements[Setting::WeighIntrinsics],
                 calls_by_entries: improvements[Setting::InlineSmallCallees],
                 unsampled_probes_are_cold: HOST.unsampled_probes_are_cold,
+                ignores_fragments: traits.probe_based && improvements[Setting::WeighEvidence],
             },
             stale: StaleMatching::resolve(request.phase, traits, improvements),
             order,

@@ -31,7 +31,7 @@ impl StackGuard {
     /// Whether `callee` is too large to be inlined for no other reason than the profile.
     pub fn forbids(&self, caller: Function, callee: Function) -> bool {
         let allowance = self.allowances.get(caller.name()).copied().unwrap_or(LEAST_ALLOWANCE);
-        callee.frame_size() > allowance
+        allowance != u64::MAX && callee.frame_size() > allowance
     }
 }
 

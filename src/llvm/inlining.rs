@@ -145,7 +145,7 @@ impl<'ir> Function<'ir> {
         unsafe { ffi::LLVMSprofIsAddressTaken(self.raw()) }
     }
 
-    /// The bytes of its variables, or the largest number if their size is not fixed.
+    /// The bytes that its variables take at once, or the largest number if their size is not fixed.
     pub fn frame_size(self) -> u64 {
         // SAFETY: the function is live.
         unsafe { ffi::LLVMSprofGetFrameSize(self.raw()) }

@@ -73,6 +73,12 @@ impl<'l, 'a> Lookup<'l, 'a> {
         found.map(|(_, count)| count)
     }
 
+    /// Whether the count is so incomplete that inference does better without it.
+    pub fn is_fragment(&self, owner: SamplesId, location: Location) -> bool {
+        let place = self.samples.binding().locate(&self.store()[owner], location);
+        place.is_some_and(|place| self.store().is_fragment(owner, place))
+    }
+
     /// Notes that a call has been inlined on the strength of these samples.
     pub fn note_inlined(&mut self, instance: SamplesId, call: Option<DebugLocation<'a>>) {
         self.memo.usage.note_body(instance);

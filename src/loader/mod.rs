@@ -90,6 +90,9 @@ fn load(
     // Order, and annotate each function.
     let mut samples = ModuleSamples::new(&binding, records, settings.context_hash, drift.is_some());
     let outcome = ready.map(|()| {
+        if settings.weighing.ignores_fragments {
+            samples.mark_fragments();
+        }
         samples.gather_scattered(&survey);
         let order = function_order(settings.order, analyses, &functions, &survey, &samples);
         let stack = settings.bound_stack_growth.then(|| StackGuard::new(module, &bodies));

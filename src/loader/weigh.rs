@@ -152,9 +152,9 @@ impl<'a> BlockWeigher<'_, '_, '_, 'a> {
         let Some(owner) = owner else {
             return self.settings.unsampled_probes_are_cold.then_some(0);
         };
-        let count =
-            self.lookup.count(owner, Location::new(probe.id, probe.discriminator()), line)?;
+        let location = Location::new(probe.id, probe.discriminator());
+        let count = self.lookup.count(owner, location, line)?;
         self.coverage.use_probe(probe, owner, count);
-        Some(probe.factor.scale(count))
+        (!self.lookup.is_fragment(owner, location)).then(|| probe.factor.scale(count))
     }
 }

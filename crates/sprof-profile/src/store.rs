@@ -15,6 +15,7 @@ pub struct Store<'p> {
     slots: Vec<Slot<'p>>,
     context_sensitive: bool,
     merges: Option<Vec<Merge>>,
+    tracks_witnesses: bool,
 }
 
 /// The records of `source` were added to those of `destination`.
@@ -33,11 +34,14 @@ struct Slot<'p> {
     /// The head estimate, cached because a query at each level of deep inlining would otherwise
     /// take quadratic time. It is cleared whenever an estimate that it depends on is.
     estimate: Cell<Option<u64>>,
+    /// For each location, the entries of those merged copies that had a record of it. It is empty
+    /// until the first merge.
+    witnesses: Vec<Record>,
 }
 
 impl<'p> Store<'p> {
     pub(crate) fn new(context_sensitive: bool) -> Self {
-        Self { slots: Vec::new(), context_sensitive, merges: None }
+        Self { slots: Vec::new(), context_sensitive, merges: None, tracks_witnesses: false }
     }
 
     pub(crate) fn clear(&mut self) {
@@ -51,7 +55,8 @@ impl<'p> Store<'p> {
 
     fn push(&mut self, samples: Samples<'p>, parent: Option<SamplesId>) -> SamplesId {
         let id = SamplesId(self.slots.len() as u32);
-        self.slots.push(Slot { samples, parent, blank: true, estimate: Cell::new(None) });
+        let (estimate, witnesses) = (Cell::new(None), Vec::new());
+        self.slots.push(Slot { samples, parent, blank: true, estimate, witnesses });
         id
     }
 
@@ -162,6 +167,30 @@ impl<'p> Store<'p> {
         self.merges.replace(Vec::new()).unwrap_or_default()
     }
 
+    /// From here on, merges keep what [`Self::is_fragment`] needs. The locations must be probes,
+    /// the first of which counts the entries.
+    pub fn track_witnesses(&mut self) {
+        self.tracks_witnesses = true;
+    }
+
+    /// Whether the count at `location` comes from copies that had under half of the entries.
+    ///
+    /// In the other copies, the optimizer had removed that probe. The block may have run there all
+    /// the same, so the sum says little.
+    pub fn is_fragment(&self, id: SamplesId, location: Location) -> bool {
+        let witnesses = &self.slots[id.index()].witnesses;
+        let found = witnesses.binary_search_by_key(&location, |it| it.location);
+        found.is_ok_and(|index| witnesses[index].count < witnesses[0].count / 2)
+    }
+
+    fn witnesses(&self, id: SamplesId) -> Vec<Record> {
+        let Slot { samples: Samples { records, .. }, witnesses, .. } = &self.slots[id.index()];
+        match witnesses.is_empty() {
+            true => records.iter().map(|&it| Record { count: records[0].count, ..it }).collect(),
+            false => witnesses.clone(),
+        }
+    }
+
     /// Adds `source` to `destination`, instances included. Wherever two checksums conflict, that
     /// level and all under it are left alone.
     ///
@@ -232,6 +261,11 @@ impl<'p> Store<'p> {
         let (records, targets) = (self[source].records.clone(), self[source].targets.clone());
         if let Some(merges) = &mut self.merges {
             merges.push(Merge { destination, source });
+        }
+        if self.tracks_witnesses {
+            let mut witnesses = self.witnesses(destination);
+            counts::add_all(&mut witnesses, self.witnesses(source));
+            self.slots[destination.index()].witnesses = witnesses;
         }
         let sum = &mut self[destination];
         sum.checksum = checksum;

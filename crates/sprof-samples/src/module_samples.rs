@@ -56,6 +56,11 @@ impl<'a> ModuleSamples<'a> {
         samples
     }
 
+    /// From here on, a count that most of the merged copies lacked is marked as a fragment.
+    pub fn mark_fragments(&mut self) {
+        self.profile.store.track_witnesses();
+    }
+
     pub fn binding(&self) -> &'a Binding<'a> {
         self.binding
     }
