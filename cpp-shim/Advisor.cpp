@@ -226,11 +226,14 @@ private:
 
 /// An inliner that simplifies only the functions that it has changed.
 ModuleInlinerWrapperPass buildSecondRound(PassBuilder &PB,
-                                          OptimizationLevel Level) {
+                                          OptimizationLevel Level,
+                                          void (*Hook)(LLVMModuleRef)) {
   using IsSimplified = ShouldNotRunFunctionPassesAnalysis;
   constexpr ThinOrFullLTOPhase NoPhase = ThinOrFullLTOPhase::None;
   ModuleInlinerWrapperPass Inliner(getInlineParams(), /*MandatoryFirst=*/false,
                                    InlineContext{NoPhase, SecondRound});
+  if (Hook)
+    Inliner.addModulePass(sprof::HookPass{{}, Hook});
   Inliner.addModulePass(createModuleToFunctionPassAdaptor(
       RequireAnalysisPass<IsSimplified, Function>()));
   Inliner.getPM().addPass(createCGSCCToFunctionPassAdaptor(
@@ -254,17 +257,17 @@ void LLVMSprofInstallAdvisor(PassBuilder *PB, const SprofAdvisorHooks *Hooks) {
 }
 
 /// The round follows the last inlining of a standard pipeline, so a pipeline
-/// that precedes a link gets none.
-void LLVMSprofAddInliningRound(PassBuilder *PB) {
+/// that precedes a link gets none. A hook, if there is one, runs first.
+void LLVMSprofAddInliningRound(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
   PB->registerOptimizerEarlyEPCallback(
-      [PB](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+      [=](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
         if (auto Next = PassList::find(MPM, FirstPassAfterInlining))
-          PassList::insert(MPM, *Next, buildSecondRound(*PB, Level));
+          PassList::insert(MPM, *Next, buildSecondRound(*PB, Level, Hook));
       });
   PB->registerFullLinkTimeOptimizationLastEPCallback(
-      [PB](ModulePassManager &MPM, OptimizationLevel Level) {
+      [=](ModulePassManager &MPM, OptimizationLevel Level) {
         if (auto First = PassList::find(MPM, "ModuleInlinerWrapperPass"))
-          PassList::insert(MPM, *First + 1, buildSecondRound(*PB, Level));
+          PassList::insert(MPM, *First + 1, buildSecondRound(*PB, Level, Hook));
       });
 }
 

@@ -5,6 +5,20 @@
 
 #include "llvm/Passes/PassBuilder.h"
 
+namespace sprof {
+
+/// Lends the module to a function of the Rust side.
+struct HookPass : llvm::PassInfoMixin<HookPass> {
+  void (*Hook)(LLVMModuleRef);
+
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &) {
+    Hook(wrap(&M));
+    return llvm::PreservedAnalyses::none();
+  }
+};
+
+} // namespace sprof
+
 namespace {
 
 // The builder keeps its profile options private and has no getter. Access

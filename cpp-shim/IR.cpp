@@ -51,8 +51,11 @@ uint32_t LLVMSprofGetInstructionCount(LLVMValueRef F) {
   return unwrap<Function>(F)->getInstructionCount();
 }
 
-bool LLVMSprofHasEntryCount(LLVMValueRef F) {
-  return unwrap<Function>(F)->getEntryCount().has_value();
+bool LLVMSprofGetEntryCount(LLVMValueRef F, uint64_t *Out) {
+  auto Count = unwrap<Function>(F)->getEntryCount();
+  if (Count)
+    *Out = Count->getCount();
+  return Count.has_value();
 }
 
 /// Null `Imports` keep the function's present import list.

@@ -14,15 +14,6 @@ using namespace llvm;
 
 namespace sprof {
 
-struct HookPass : PassInfoMixin<HookPass> {
-  void (*Hook)(LLVMModuleRef);
-
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    Hook(wrap(&M));
-    return PreservedAnalyses::none();
-  }
-};
-
 /// LLVM peels a loop that took few turns in the training, and forbids unrolling
 /// what is left of it. This offers that rest to the unroller after all.
 class UnrollPeeledLoopsPass : public PassInfoMixin<UnrollPeeledLoopsPass> {

@@ -20,7 +20,7 @@ use crate::llvm::{
 };
 use crate::probes::{self, Verifier};
 use crate::settings::Pipeline;
-use crate::{hedge, loader, logging, settings};
+use crate::{loader, logging, reweigh, settings};
 
 const API_VERSION: u32 = if BUILT_FOR.0 >= 22 { 2 } else { 1 };
 
@@ -126,7 +126,7 @@ fn adjust(builder: PassBuilder, pipeline: Pipeline) {
         builder.install_advisor(&ADVISOR);
     }
     if pipeline.inline_twice {
-        builder.add_inlining_round();
+        builder.add_inlining_round(pipeline.recount_loops.then_some(recount_loops));
     }
 }
 
@@ -139,7 +139,13 @@ unsafe extern "C" fn after_probes(module: LLVMModuleRef) {
 unsafe extern "C" fn hedge_weights(module: LLVMModuleRef) {
     // SAFETY: the shim lends the module for the length of this call.
     let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
-    contain_panic(module, || hedge::run(module, &bodies));
+    contain_panic(module, || reweigh::hedge_weights(module, &bodies));
+}
+
+unsafe extern "C" fn recount_loops(module: LLVMModuleRef) {
+    // SAFETY: the shim lends the module for the length of this call.
+    let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
+    contain_panic(module, || reweigh::recount_loops(module, &bodies));
 }
 
 /// # Safety

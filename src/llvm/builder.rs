@@ -1,7 +1,5 @@
 //! The host's pass builder, before it has built a pipeline.
 
-use llvm_sys::prelude::LLVMModuleRef;
-
 use super::ffi;
 
 #[derive(Clone, Copy)]
@@ -37,7 +35,7 @@ impl PassBuilder {
         unsafe { ffi::LLVMSprofRequestProbes(self.0) }
     }
 
-    pub fn run_after_probes(self, hook: unsafe extern "C" fn(LLVMModuleRef)) {
+    pub fn run_after_probes(self, hook: ffi::ModuleHook) {
         // SAFETY: the builder is live.
         unsafe { ffi::LLVMSprofRunAfterProbes(self.0, hook) };
     }
@@ -63,7 +61,7 @@ impl PassBuilder {
     }
 
     /// Runs the hook on optimized IR that is about to become machine code.
-    pub fn run_last(self, hook: unsafe extern "C" fn(LLVMModuleRef)) {
+    pub fn run_last(self, hook: ffi::ModuleHook) {
         // SAFETY: the builder is live.
         unsafe { ffi::LLVMSprofRunLast(self.0, hook) };
     }
@@ -74,9 +72,9 @@ impl PassBuilder {
         unsafe { ffi::LLVMSprofInstallAdvisor(self.0, hooks) };
     }
 
-    /// Runs LLVM's inliner once more, after the last time that it would run.
-    pub fn add_inlining_round(self) {
+    /// Runs LLVM's inliner once more, after the last time that it would run. The hook runs first.
+    pub fn add_inlining_round(self, hook: Option<ffi::ModuleHook>) {
         // SAFETY: the builder is live.
-        unsafe { ffi::LLVMSprofAddInliningRound(self.0) };
+        unsafe { ffi::LLVMSprofAddInliningRound(self.0, hook) };
     }
 }

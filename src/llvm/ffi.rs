@@ -61,6 +61,8 @@ pub unsafe fn slice_from<'a, T>(items: *const T, count: usize) -> &'a [T] {
     if count == 0 { &[] } else { unsafe { slice::from_raw_parts(items, count) } }
 }
 
+pub type ModuleHook = unsafe extern "C" fn(LLVMModuleRef);
+
 #[repr(C)]
 pub struct Sink<'a, T> {
     vector: &'a mut Vec<T>,
@@ -275,7 +277,7 @@ unsafe extern "C" {
     pub fn LLVMSprofEraseNamedMetadata(node: LLVMNamedMDNodeRef);
     pub fn LLVMSprofRemoveAttribute(function: LLVMValueRef, key: Bytes);
     pub fn LLVMSprofGetInstructionCount(function: LLVMValueRef) -> u32;
-    pub fn LLVMSprofHasEntryCount(function: LLVMValueRef) -> bool;
+    pub fn LLVMSprofGetEntryCount(function: LLVMValueRef, count: &mut u64) -> bool;
     pub fn LLVMSprofSetEntryCount(
         function: LLVMValueRef,
         count: u64,
@@ -331,18 +333,15 @@ unsafe extern "C" {
     // Pipeline.cpp
     pub fn LLVMSprofUsesSampleProfile(builder: *mut PassBuilder) -> bool;
     pub fn LLVMSprofRequestProbes(builder: *mut PassBuilder) -> bool;
-    pub fn LLVMSprofRunAfterProbes(
-        builder: *mut PassBuilder,
-        hook: unsafe extern "C" fn(LLVMModuleRef),
-    );
+    pub fn LLVMSprofRunAfterProbes(builder: *mut PassBuilder, hook: ModuleHook);
     pub fn LLVMSprofRepeatEarlyCleanup(builder: *mut PassBuilder);
-    pub fn LLVMSprofRunLast(builder: *mut PassBuilder, hook: unsafe extern "C" fn(LLVMModuleRef));
+    pub fn LLVMSprofRunLast(builder: *mut PassBuilder, hook: ModuleHook);
     pub fn LLVMSprofUnrollPeeledLoops(builder: *mut PassBuilder);
     pub fn LLVMSprofUnrollBeforeLink(builder: *mut PassBuilder);
 
     // Advisor.cpp
     pub fn LLVMSprofInstallAdvisor(builder: *mut PassBuilder, hooks: &'static AdvisorHooks);
-    pub fn LLVMSprofAddInliningRound(builder: *mut PassBuilder);
+    pub fn LLVMSprofAddInliningRound(builder: *mut PassBuilder, hook: Option<ModuleHook>);
     pub fn LLVMSprofPaysWithoutProfile(costs: *mut PlainCosts, call: LLVMValueRef) -> bool;
 
     // Inlining.cpp

@@ -1,7 +1,7 @@
 //! What later passes will make of the weights, and the notes that they take only from
 //! instrumented profiles.
 
-use sprof_algorithms::hedge::{Loop, LoopForest, LoopId};
+use sprof_algorithms::loops::{Loop, LoopForest, LoopId};
 
 pub use super::ffi::BlockFrequency;
 use super::{Block, Body, ffi};

@@ -162,9 +162,14 @@ impl<'ir> Function<'ir> {
         unsafe { ffi::LLVMSprofGetInstructionCount(self.raw()) }
     }
 
-    pub fn has_entry_count(self) -> bool {
+    pub fn entry_count(self) -> Option<u64> {
+        let mut count = 0;
         // SAFETY: the function is live.
-        unsafe { ffi::LLVMSprofHasEntryCount(self.raw()) }
+        unsafe { ffi::LLVMSprofGetEntryCount(self.raw(), &mut count) }.then_some(count)
+    }
+
+    pub fn has_entry_count(self) -> bool {
+        self.entry_count().is_some()
     }
 
     /// Sets the entry count, and keeps the list of functions for ThinLTO to import.

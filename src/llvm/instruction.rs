@@ -74,6 +74,12 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
         unsafe { ffi::LLVMSprofHasWeights(self.raw()) }
     }
 
+    /// Whether it is a branch of some kind, and not a call that ends its block.
+    pub fn chooses_successor(self) -> bool {
+        use InstructionOpcode::{IndirectBr, Switch};
+        self.is_branch() || matches!(self.opcode(), Switch | IndirectBr)
+    }
+
     /// Empty if there are none.
     pub fn weights(self) -> Vec<u32> {
         // SAFETY: the instruction is live.

@@ -79,11 +79,9 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn annotate_branch(&self, block: BlockId, edges: &[u64]) {
-        use InstructionOpcode::{IndirectBr, Switch};
         let (graph, settings) = (self.graph, self.settings);
         let terminator = graph.blocks[block.index()].terminator();
-        let chooses = terminator.is_branch() || matches!(terminator.opcode(), Switch | IndirectBr);
-        if edges.len() == 1 || !chooses {
+        if edges.len() == 1 || !terminator.chooses_successor() {
             return;
         }
         let successors = graph.cfg.successors(block);

@@ -20,6 +20,7 @@ pub struct Pipeline {
     pub hedge_weights: bool,
     pub advise_inliner: bool,
     pub inline_twice: bool,
+    pub recount_loops: bool,
 }
 
 impl Pipeline {
@@ -38,6 +39,7 @@ impl Pipeline {
             advise_inliner: inline_twice
                 || (improvements[Setting::BoundStackGrowth] && !has_other_advisor()),
             inline_twice,
+            recount_loops: improvements[Setting::RecountLoops],
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The graph and sequence algorithms of sample-based PGO, on plain data.
 //!
-//! All but [`inference::fit`] and [`hedge`] give the result that LLVM gives, ties included. Where an
+//! All but [`inference::fit`] and [`loops`] give the result that LLVM gives, ties included. Where an
 //! algorithm takes a shortcut, its comment says why the result stays the same.
 
 pub mod cfg;
 pub mod diff;
 pub mod heap;
-pub mod hedge;
 pub mod inference;
+pub mod loops;
 pub mod order;
 pub mod propagation;
 

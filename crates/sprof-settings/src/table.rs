@@ -112,6 +112,8 @@ settings! {
     OverruleHints "overrule-hints" in Counts, since Improved;
     /// The entry count is the one from which LLVM derives the counts that were sampled.
     CalibrateEntryCounts "calibrate-entry-counts" in Counts, since Improved;
+    /// A loop gets back the turns that were sampled, after inlining has given it guessed exits.
+    RecountLoops "recount-loops" in Counts, since Improved, requires KeepPlainInlining;
     /// The headers of a loop with several, as in an interpreter's dispatch, get their counts.
     WeighIrreducibleLoops "weigh-irreducible-loops" in Counts, since Improved;
 
