@@ -1,7 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::binary::Unfit;
+use sprof_symbolize::Unfit;
 
 /// Each message ends with the remedy, where there is one.
 #[derive(Debug, thiserror::Error)]
@@ -18,22 +18,12 @@ pub enum Error {
     #[error("{path:?} {reason}\nIf it only starts the code to profile, name that with --binary.")]
     UnfitProgram { path: PathBuf, reason: Unfit },
 
-    #[error(
-        "llvm-profgen is of LLVM {found}, and pre-inlining needs one of LLVM {range}\n\
-         Give its path with --profgen, or use `--kind cs`.",
-        range = sprof_hosts::Llvm::range()
-    )]
-    ProfgenVersion { found: sprof_hosts::Llvm },
-
-    #[error(transparent)]
-    Tool(#[from] sprof_writer::ToolError),
-
     #[error("cannot start {program:?}")]
     Start { program: PathBuf, source: io::Error },
 
     #[error(
         "this system forbids tracing the program: {0}\n\
-         In a container, allow ptrace and process_vm_readv (Docker: --cap-add=SYS_PTRACE).\n\
+         In a container, allow ptrace (Docker: --cap-add=SYS_PTRACE).\n\
          Elsewhere, set the sysctl kernel.yama.ptrace_scope to 1, or for --pid to 0.\n\
          Only root may trace another user's process.\n\
          Recording also fails under a debugger or strace, as a process has only one tracer."

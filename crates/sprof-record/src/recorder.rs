@@ -7,20 +7,19 @@ use std::{fs, io};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::Pid;
+use sprof_symbolize::{Binaries, HeldFile, Kind, Unfit};
 
-use crate::binaries::Binaries;
-use crate::binary::{HeldFile, Unfit};
-use crate::census::Census;
 use crate::error::Error;
-use crate::kind::Kind;
-use crate::program::Program;
+use crate::launch::program::Program;
+use crate::launch::signals::HeldSignals;
+use crate::linux::alarm::Alarm;
+use crate::linux::proc;
 use crate::recording::{Ending, Fate, Recording};
-use crate::sampler::Sampler;
-use crate::session::{Progress, Session};
-use crate::signals::HeldSignals;
-use crate::symbolize::{Preinliner, Symbolizer};
-use crate::turns::Turns;
-use crate::{proc, tracer};
+use crate::sample::sampler::{Harvest, Sampler, Settings};
+use crate::schedule::session::{Progress, Session};
+use crate::schedule::threads::Threads;
+use crate::schedule::turns::Turns;
+use crate::stop::tracer;
 
 #[derive(Clone, Copy)]
 pub enum Target<'a> {
@@ -38,11 +37,12 @@ pub struct Options<'a> {
     pub debug_folders: &'a [PathBuf],
     /// Chosen by how the binaries were built, if not given.
     pub kind: Option<Kind>,
-    pub profgen: Option<&'a Path>,
     /// How many times slower the program may run. It has to be above 1.
     pub slowdown: f64,
     pub delay: Duration,
     pub duration: Option<Duration>,
+    /// Whether to keep every observation, for tests of the weighing.
+    pub keeps_journal: bool,
 }
 
 pub struct Recorder<'a> {
@@ -52,7 +52,6 @@ pub struct Recorder<'a> {
     /// Why that is not profiled itself.
     unfit: Option<Unfit>,
     binaries: Binaries,
-    symbolizer: Symbolizer,
 }
 
 impl<'a> Recorder<'a> {
@@ -75,45 +74,45 @@ impl<'a> Recorder<'a> {
         if let Some(reason @ (Unfit::NoFirstLines | Unfit::NoProbes)) = unfit {
             return Err(Error::UnfitProgram { path: executable, reason });
         }
-        let needs_profgen = options.kind == Some(Kind::Preinlined);
-        let symbolizer = Symbolizer {
-            kind: options.kind,
-            debug_folders: options.debug_folders.into(),
-            preinliner: needs_profgen.then(|| Preinliner::find(options.profgen)).transpose()?,
-        };
-        Ok(Self { options, executable, unfit, binaries, symbolizer })
+        Ok(Self { options, executable, unfit, binaries })
     }
 
     /// Records until the program ends, the time is over, or the user ends a recording of a process.
     ///
     /// This process must have no other threads, which would take the signals that it gets.
     pub fn record(self, mut report: impl FnMut(Progress) + Send) -> Result<Recording, Error> {
-        let Self { options, executable, unfit, binaries, symbolizer } = self;
+        let Self { options, executable, unfit, binaries } = self;
         let signals = HeldSignals::new().map_err(Error::Setup)?;
         let with_contexts = options.kind.is_some_and(Kind::has_contexts);
-        let mut sampler =
-            Sampler::new(binaries, with_contexts, options.slowdown).map_err(Error::Setup)?;
-        let (program, census) = match options.target {
+        let Options { slowdown, keeps_journal, .. } = options;
+        let settings = Settings { with_contexts, slowdown, keeps_journal };
+        let mut sampler = Sampler::new(binaries, &settings).map_err(Error::Setup)?;
+        let idle_alarm = Alarm::idle().ok();
+        let (program, threads) = match options.target {
             Target::Command(command) => {
-                let program = Program::launch(&executable, command, &signals)?;
-                let census = Census::new(program.pid, Some(program.witness()));
-                (Some(program), census)
+                let program =
+                    Program::launch(&executable, command, &signals, idle_alarm.is_some())?;
+                let threads = Threads::new(program.pid, Some(program.witness()));
+                (Some(program), threads)
             }
             Target::Process(id) => {
-                let mut census = attach(id)?;
+                let mut threads = attach(id)?;
                 if let Some(reason) = unfit
-                    && !census.living().into_iter().any(|running| sampler.wants(running))
+                    && !threads
+                        .living()
+                        .into_iter()
+                        .any(|it| sampler.prepare(it.thread, it.image).is_ok())
                 {
                     return Err(Error::UnfitProgram { path: executable, reason });
                 }
-                (None, census)
+                (None, threads)
             }
         };
         // Each profiled binary is held open, and a test suite may run thousands.
         let _ = getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
 
-        let turns = Turns::new(census, sampler, options.slowdown);
+        let turns = Turns::new(threads, sampler, idle_alarm, slowdown);
         let mut session = Session::new(program, signals, turns, options.delay, options.duration);
         session.run(&mut report);
         let Session { program, signals, turns, start, interrupted, .. } = session;
@@ -123,15 +122,9 @@ impl<'a> Recorder<'a> {
             Some(Program { status: Some(status), .. }) => Fate::Ended { status, interrupted },
             Some(program) => Fate::RunsOn(program, Box::new(signals)),
         });
-        let (samples, cost) = (turns.sampler.samples, turns.cost);
-        Ok(Recording {
-            duration,
-            samples,
-            cost,
-            ending,
-            harvest: turns.sampler.harvest(),
-            symbolizer,
-        })
+        let (cost, had_alarms) = (turns.cost, turns.idle_alarm.is_some());
+        let Harvest { binaries, counts, cut_share, journal } = turns.sampler.harvest();
+        Ok(Recording { binaries, counts, duration, cost, cut_share, had_alarms, journal, ending })
     }
 }
 
@@ -157,10 +150,10 @@ fn executable(target: Target) -> Result<(PathBuf, io::Result<HeldFile>), Error> 
     }
 }
 
-fn attach(id: i32) -> Result<Census, Error> {
+fn attach(id: i32) -> Result<Threads, Error> {
     let process = Pid::from_raw(proc::status(Pid::from_raw(id)).ok_or(Error::NoProcess(id))?.tgid);
     let is_alive = |thread: &proc::Thread| thread.stat().is_some_and(|stat| stat.state != 'Z');
     let thread = proc::threads_of(process).find(is_alive).ok_or(Error::NoProcess(id))?;
-    tracer::check_access(thread.id).map_err(Error::TracingForbidden)?;
-    Ok(Census::new(process, None))
+    tracer::check_access(thread).map_err(Error::TracingForbidden)?;
+    Ok(Threads::new(process, None))
 }

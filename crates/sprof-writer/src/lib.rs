@@ -10,13 +10,11 @@ mod import;
 mod note;
 mod samples;
 mod text;
-mod tool;
 
 pub use coverage::{Coverage, Part, Status};
 pub use draft::{Context, Draft, Spelling};
 pub use note::{Build, Note};
 pub use samples::{Name, Record, Samples};
-pub use tool::{Tool, ToolError};
 
 use sprof_profile::format::MAX_OFFSET;
 

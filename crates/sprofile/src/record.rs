@@ -10,14 +10,18 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use sprof_record::{Profile, Progress, Recorder, Recording};
+use sprof_record::{Progress, Recorder, Recording};
+use sprof_symbolize::{Profile, Symbolizer};
 
 use crate::output::warn;
 use crate::terminal::{self, DIM};
 pub use args::Args;
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let recorder = Recorder::new(args.options())?;
+    let options = args.options();
+    let (kind, debug_folders) = (options.kind, options.debug_folders);
+    let recorder = Recorder::new(options)?;
+    let symbolizer = Symbolizer::new(kind, debug_folders, args.profgen.as_deref())?;
     check_not_among(&args.output.path, args.binary.iter().chain([&recorder.executable]))?;
     args.output.check()?;
     if let Some(folder) = &args.unsymbolized {
@@ -28,7 +32,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let recording = recorder.record(|progress| show(progress, &bar))?;
     drop(bar);
 
-    save(&args, &recording)?;
+    save(&args, &symbolizer, &recording)?;
     if recording.ending.runs_on() {
         terminal::remark(DIM, "note", "the recording is over, and the program runs on");
     }
@@ -71,9 +75,9 @@ fn check_not_among<'a>(
     Ok(())
 }
 
-fn save(args: &Args, recording: &Recording) -> anyhow::Result<()> {
+fn save(args: &Args, symbolizer: &Symbolizer, recording: &Recording) -> anyhow::Result<()> {
     let spinner = terminal::spinner("Symbolizing");
-    let profile = recording.symbolize();
+    let profile = symbolizer.run(&recording.counts, &recording.binaries);
     drop(spinner);
     if profile.draft.functions.is_empty() {
         return explain_nothing(recording, &profile);
@@ -87,12 +91,18 @@ fn save(args: &Args, recording: &Recording) -> anyhow::Result<()> {
     summary::announce(&path, recording, &profile);
     summary::list_left_out(&profile);
     profile.warnings.iter().for_each(|warning| warn(&warning.to_string()));
+    summary::tell_of_limits(recording, &profile);
+    if let Some((path, journal)) = args.journal.as_ref().zip(recording.journal.as_ref()) {
+        sprof_files::write_atomically(path, |out| Ok(serde_json::to_writer(out, journal)?))
+            .with_context(|| format!("cannot write {path:?}"))?;
+    }
     args.unsymbolized.iter().try_for_each(|folder| save_unsymbolized(folder, recording))
 }
 
 /// It is an error if no other run of these binaries could give a profile either.
 fn explain_nothing(recording: &Recording, profile: &Profile) -> anyhow::Result<()> {
     summary::list_left_out(profile);
+    summary::tell_of_limits(recording, profile);
     if let Some(cause) = &profile.obstacle
         && recording.ending.failure().is_none()
     {
@@ -108,14 +118,14 @@ fn explain_nothing(recording: &Recording, profile: &Profile) -> anyhow::Result<(
 
 fn save_unsymbolized(folder: &Path, recording: &Recording) -> anyhow::Result<()> {
     let mut taken = BTreeSet::new();
-    for (binary, write) in recording.unsymbolized() {
-        let mut path = folder.join(binary.file_name().unwrap_or_default());
+    for (id, entry) in recording.binaries.iter().filter(|(_, entry)| entry.binary.is_ok()) {
+        let mut path = folder.join(entry.path.file_name().unwrap_or_default());
         path.as_mut_os_string().push(".counts");
         // Binaries in different folders may have one name.
         while !taken.insert(path.clone()) {
             path.as_mut_os_string().push("+");
         }
-        sprof_files::write_atomically(&path, write)
+        sprof_files::write_atomically(&path, |out| recording.counts.write_unsymbolized(id, out))
             .with_context(|| format!("cannot write {path:?}"))?;
     }
     Ok(())

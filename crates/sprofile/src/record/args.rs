@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use sprof_record::{Kind, Options, Target};
+use sprof_record::{Options, Target};
+use sprof_symbolize::Kind;
 
 use crate::output::Output;
 use crate::terminal;
@@ -54,6 +55,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub profgen: Option<PathBuf>,
 
+    /// Also write all that was observed into this file, as the tests of the weighing read it
+    #[arg(long, value_name = "FILE", hide = true)]
+    pub journal: Option<PathBuf>,
+
     /// The program and its arguments
     #[arg(required_unless_present = "pid", trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -83,10 +88,10 @@ impl Args {
                 KindArg::Cs => Kind::ContextSensitive,
                 KindArg::Preinlined => Kind::Preinlined,
             }),
-            profgen: self.profgen.as_deref(),
             slowdown: self.slowdown,
             delay: self.delay,
             duration: self.duration,
+            keeps_journal: self.journal.is_some(),
         }
     }
 }

@@ -2,14 +2,18 @@
 
 use std::path::Path;
 
-use sprof_record::{Kind, LeftOut, Profile, Recording};
-use sprof_writer::Note;
+use sprof_record::Recording;
+use sprof_symbolize::{Kind, LeftOut, Profile};
+use sprof_writer::{Note, Status};
 
 use crate::output::warn;
 use crate::terminal::{self, DIM, GOOD, counted};
 
 /// A binary with a smaller share of the time is left out without a word.
 const NOTABLE_SHARE: f64 = 0.01;
+/// Traces that are cut short misplace about a tenth of their counts, so fewer matter little.
+const NOTABLE_CUT_SHARE: f64 = 0.2;
+const NOTABLE_UNSTOPPED_SHARE: f64 = 0.05;
 const MAX_LISTED: usize = 8;
 
 pub fn announce(output: &Path, recording: &Recording, profile: &Profile) {
@@ -23,8 +27,8 @@ pub fn announce(output: &Path, recording: &Recording, profile: &Profile) {
     let summary = format!(
         "{} ({kind}) from {} in {seconds:.2} s, at {:.2} ms each; the sampling error is {:.1}%",
         output.display(),
-        counted(recording.samples, "sample"),
-        recording.cost.as_secs_f64() * 1e3 / recording.samples as f64,
+        counted(profile.note.samples, "sample"),
+        recording.cost.as_secs_f64() * 1e3 / profile.note.samples as f64,
         100.0 * error,
     );
     terminal::remark(GOOD, "recorded", &summary);
@@ -51,9 +55,35 @@ pub fn list_left_out(profile: &Profile) {
     for LeftOut { binary, share } in notable.take(MAX_LISTED) {
         let code = match binary {
             Some((path, reason)) => format!("{path:?}, which {reason}"),
-            None => "code that the program or the kernel generates".to_owned(),
+            None => "code that the program generates".to_owned(),
         };
         let part = if *share > 0.5 { "most of the time" } else { "time" };
         terminal::remark(DIM, "left out", &format!("{part} ({:.0}%) in {code}", 100.0 * share));
+    }
+}
+
+/// Tells what has kept the recording from being as good as it can be.
+pub fn tell_of_limits(recording: &Recording, profile: &Profile) {
+    let unstopped = profile.note.coverage.share(Status::NotStopped).unwrap_or(0.0);
+    if unstopped >= NOTABLE_UNSTOPPED_SHARE {
+        warn(&format!(
+            "{:.0}% of the time has no samples, as its threads could not be stopped without a \
+             risk to them, or have another tracer or user",
+            100.0 * unstopped
+        ));
+    }
+    if recording.cut_share >= NOTABLE_CUT_SHARE {
+        let note = format!(
+            "{:.0}% of the samples ended early, at a system call that may wait or at an \
+             instruction that cannot be replayed; the code just after those is counted too low",
+            100.0 * recording.cut_share
+        );
+        terminal::remark(DIM, "note", &note);
+    }
+    if !recording.had_alarms {
+        let note = "this system forbids perf_event_open, so threads were stopped at the \
+                    scheduler's ticks, which gives fewer samples; for a server, allow it \
+                    (sysctl kernel.perf_event_paranoid=2, or Docker's --cap-add=PERFMON)";
+        terminal::remark(DIM, "note", note);
     }
 }

@@ -5,6 +5,7 @@
 mod binaries;
 mod conduct;
 mod contexts;
+mod harmless;
 mod merging;
 mod messages;
 mod profiles;

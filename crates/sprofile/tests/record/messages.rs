@@ -96,7 +96,6 @@ fn a_system_that_forbids_what_the_recorder_needs() {
     studio.build("sandbox", &[]);
     for (denied, parts) in [
         ("ptrace", ["forbids tracing", "ptrace_scope"]),
-        ("memory", ["forbids tracing", "process_vm_readv"]),
         ("execmem", ["cannot set up the recorder", "execmem"]),
     ] {
         let mut sandbox = studio.command(studio.path("sandbox"));

@@ -1,7 +1,7 @@
 //! The profiles are of the right kind and the right code, and count executions.
 
 use sprof_profile::{ProfileFile, ReadOptions};
-use sprof_writer::Note;
+use sprof_writer::{Note, Status};
 
 use crate::studio::{LINES, PROBES, PROFILE, PROGRAMS, Run, SPROFILE, Studio};
 
@@ -49,9 +49,13 @@ fn a_good_recording_lists_the_functions_that_never_ran_and_a_merge_keeps_them() 
         let file = ProfileFile::open(&studio.path(PROFILE), &ReadOptions::default()).unwrap();
         ["never", "leaf", "inlined"].map(|name| file.lists_symbol(name.as_bytes()))
     };
-    studio.record(&["--format=extbinary", "--slowdown=10", "./contexts"]).succeeded();
-    let note = Note::read(&studio.path(PROFILE)).unwrap();
-    let expected = [note.sampling_error <= Note::GOOD_ERROR, false, false];
+    let record = |runs: u32| {
+        let script = format!("for run in $(seq {runs}); do ./contexts; done");
+        studio.record(&["--format=extbinary", "--slowdown=10", "sh", "-c", &script]).succeeded();
+        Note::read(&studio.path(PROFILE)).unwrap().sampling_error
+    };
+    assert!([6, 40].into_iter().any(|runs| record(runs) <= Note::GOOD_ERROR));
+    let expected = [true, false, false];
     assert_eq!(listed(), expected);
     let merge = ["merge", "--format", "extbinary", "-o", PROFILE, PROFILE];
     Run::of(studio.command(SPROFILE).args(merge)).succeeded();
@@ -119,10 +123,69 @@ fn equally_called_functions_get_equal_counts_whatever_they_cost() {
 #[test]
 fn code_after_a_call_of_the_kernel_or_of_generated_code_or_a_catch_gets_its_share() {
     let studio = Studio::with("punctuated");
-    for between in ["call", "clock", "throw", "generated"] {
-        studio.record(&["./punctuated", between]).succeeded();
+    for between in ["call", "write", "clock", "throw", "generated"] {
+        let run = studio.record(&["./punctuated", between]).succeeded();
+        assert!(!run.err.contains("ended early"), "{between}: {}", run.err);
         studio.assert_calls("early", "late", 1.0, 2.0);
     }
+}
+
+/// If whole traces counted, `early` would seem to run five times as much as `late`.
+#[test]
+fn traces_that_end_early_keep_the_proportions_of_loops_and_the_user_is_told() {
+    let studio = Studio::with("punctuated");
+    studio.record(&["./punctuated", "wait"]).succeeded().said(&["ended early"]);
+    let turns = |function: &str| -> Option<f64> {
+        let profile = format!("\n{}", studio.read(PROFILE));
+        let body = profile.split_once(&format!("\n{function}:"))?.1;
+        body.lines().find_map(|line| line.strip_prefix(" 2: "))?.parse().ok()
+    };
+    let ratio = turns("early").unwrap() / turns("late").unwrap();
+    assert!((0.5..2.5).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn a_trace_goes_on_through_gathers() {
+    if is_x86_feature_detected!("avx2") {
+        let studio = Studio::new();
+        studio.build("gathers", &[LINES, &["-mavx2"]].concat());
+        studio.record(&["./gathers"]).succeeded();
+        studio.assert_calls("always", "sometimes", 10.0, 1.1);
+    }
+}
+
+#[test]
+fn code_that_was_copied_to_other_pages_is_profiled() {
+    let studio = Studio::new();
+    for link in [
+        ["-fpie", "-pie"],
+        ["-fno-pie", "-no-pie"],
+        ["-fpie", "-fuse-ld=lld"],
+        ["-fpic", "-shared"],
+    ] {
+        studio.build("remapped", &[LINES, &link].concat());
+        let program = if link[1] == "-shared" { "./client" } else { "./remapped" };
+        if program == "./client" {
+            studio.run_llvm("clang", &["./remapped", "-o", program]);
+        }
+        studio.record(&[program]).succeeded();
+        studio.assert_sampled(&["on_huge_pages"]);
+    }
+}
+
+/// The program gives each part a quarter of its CPU time, by its own clock.
+#[test]
+fn the_profile_tells_how_the_time_divided() {
+    let (studio, source) = (Studio::new(), format!("{PROGRAMS}/divided.c"));
+    studio.run_llvm("clang", &["-O2", "-DPLAIN", "-c", &source]);
+    studio.build("divided", &[PROBES, &["divided.o"]].concat());
+    studio.record(&["--format=extbinary", "./divided"]).succeeded();
+    let coverage = Note::read(&studio.path(PROFILE)).unwrap().coverage;
+    for status in [Status::Profiled, Status::NoFlags, Status::System, Status::Kernel] {
+        assert!((0.1..0.45).contains(&coverage.share(status).unwrap()), "{coverage:?}");
+    }
+    let plain = coverage.parts().iter().find(|part| part.status == Status::NoFlags).unwrap();
+    assert_eq!((plain.binary.as_deref(), &*plain.functions[0]), (Some("divided"), "in_plain_part"));
 }
 
 #[test]

@@ -2,10 +2,8 @@
 
 use std::fs;
 use std::process::Child;
-use std::thread::sleep;
-use std::time::Duration;
 
-use crate::studio::{PROFILE, Run, Studio, kill, ready_process};
+use crate::studio::{PROFILE, Run, Studio, await_stops, kill, ready_process, wait_until};
 
 /// A server that works in a thread and in a child until its input ends.
 fn start_server(studio: &Studio) -> (Child, String) {
@@ -19,33 +17,10 @@ fn assert_unharmed(server: Child) {
     assert_eq!(Run::ending(server).succeeded().out, "went on\n");
 }
 
-#[track_caller]
-fn wait_until(condition: impl Fn() -> bool) {
-    let is_met = (0..6000).any(|_| {
-        sleep(Duration::from_millis(10));
-        condition()
-    });
-    assert!(is_met, "a minute has passed");
-}
-
 /// Returns once the recorder has stopped the server's busy thread many times.
 fn attach(studio: &Studio, id: &str) -> Child {
-    let stops = || -> u64 {
-        let threads = fs::read_dir(format!("/proc/{id}/task")).unwrap();
-        let statuses =
-            threads.map(|it| fs::read_to_string(it.unwrap().path().join("status")).unwrap());
-        let field = |it: String| {
-            it.split_once("\nvoluntary_ctxt_switches:")?
-                .1
-                .split_whitespace()
-                .next()?
-                .parse::<u64>()
-                .ok()
-        };
-        statuses.filter_map(field).sum()
-    };
-    let (enough, recorder) = (stops() + 60, studio.recorder(&["--pid", id]).spawn().unwrap());
-    wait_until(|| stops() > enough);
+    let recorder = studio.recorder(&["--pid", id]).spawn().unwrap();
+    await_stops(id, 60);
     recorder
 }
 

@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
 use std::{env, fs};
 
 use once_cell::sync::Lazy;
@@ -36,6 +38,30 @@ pub fn ready_process(child: &mut Child) -> u32 {
     let mut line = String::new();
     BufReader::with_capacity(1, child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
     line.trim_end().strip_prefix("ready ").expect("the program starts").parse().unwrap()
+}
+
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let is_met = (0..6000).any(|_| {
+        sleep(Duration::from_millis(10));
+        condition()
+    });
+    assert!(is_met, "a minute has passed");
+}
+
+/// Returns once the process's threads have stopped or slept so many more times, or it has ended.
+pub fn await_stops(process: &str, count: u64) {
+    let of_thread = |status: String| -> Option<u64> {
+        let field = status.split_once("\nvoluntary_ctxt_switches:")?.1.split_whitespace().next()?;
+        field.parse().ok().filter(|_| !status.contains("(zombie)"))
+    };
+    let stops = || {
+        let threads = fs::read_dir(format!("/proc/{process}/task")).ok()?.flatten();
+        let statuses = threads.filter_map(|it| fs::read_to_string(it.path().join("status")).ok());
+        statuses.filter_map(of_thread).reduce(u64::saturating_add)
+    };
+    let enough = stops().unwrap_or(0) + count;
+    wait_until(|| stops().is_none_or(|stops| stops > enough));
 }
 
 pub struct Run {

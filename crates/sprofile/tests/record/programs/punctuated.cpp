@@ -1,6 +1,7 @@
-// Usage: punctuated call|clock|throw|generated. Calls `early` and `late`
-// equally often, and between them does what could end a trace.
+// Usage: punctuated call|write|wait|clock|throw|generated. Calls `early` and
+// `late` equally often, and between them does what could end a trace.
 #include "work.h"
+#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -20,6 +21,10 @@ extern "C" __attribute__((noinline)) void late(void) {
 
 static void make_call() { getppid(); }
 
+static void write_nothing() { write(STDOUT_FILENO, "", 0); }
+
+static void wait_for_nothing() { poll(nullptr, 0, 0); }
+
 static void read_clock() {
   timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -37,6 +42,8 @@ static auto generate() {
 
 int main(int argc, char **argv) {
   void (*volatile between)() = !strcmp(argv[1], "call")    ? make_call
+                               : !strcmp(argv[1], "write") ? write_nothing
+                               : !strcmp(argv[1], "wait")  ? wait_for_nothing
                                : !strcmp(argv[1], "clock") ? read_clock
                                : !strcmp(argv[1], "throw") ? throw_number
                                                            : generate();

@@ -1,4 +1,4 @@
-// Usage: sandbox ptrace|memory|execmem COMMAND... Runs a command that is denied
+// Usage: sandbox ptrace|perf|execmem COMMAND... Runs a command that is denied
 // that ability.
 #include <errno.h>
 #include <linux/filter.h>
@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 int main(int argc, char **argv) {
-  unsigned call = !strcmp(argv[1], "ptrace")   ? SYS_ptrace
-                  : !strcmp(argv[1], "memory") ? SYS_process_vm_readv
-                                               : SYS_mmap;
+  unsigned call = !strcmp(argv[1], "ptrace") ? SYS_ptrace
+                  : !strcmp(argv[1], "perf") ? SYS_perf_event_open
+                                             : SYS_mmap;
   unsigned bits = call == SYS_mmap ? PROT_WRITE | PROT_EXEC : 0;
   struct sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),

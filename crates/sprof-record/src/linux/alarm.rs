@@ -1,0 +1,113 @@
+//! A clock that runs with a thread, and rings only while that is outside the kernel.
+//!
+//! It is a software event of `perf_event_open`, so it needs no performance counters. Its timer
+//! interrupts the thread after each period. If the thread was in the kernel then, nothing happens.
+//! Otherwise the kernel sends a signal before the thread runs its next instruction. The alarm is
+//! only an open file, so it ends with the recorder.
+
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd};
+use std::time::Duration;
+
+use memmap2::{MmapOptions, MmapRaw};
+use nix::errno::Errno;
+use nix::libc;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::unistd::Pid;
+use perf_event_open_sys::{bindings, ioctls, perf_event_open};
+
+use super::memory::PAGE_SIZE;
+
+// From `asm-generic/fcntl.h` and `asm-generic/siginfo.h`.
+const F_SETSIG: c_int = 10;
+const F_SETOWN_EX: c_int = 15;
+const F_OWNER_TID: c_int = 0;
+const POLL_CODES: std::ops::RangeInclusive<c_int> = 1..=6;
+
+/// The signal that an alarm sends, and the thread that gets it.
+#[derive(Clone, Copy)]
+pub struct Bell {
+    pub thread: Pid,
+    pub signal: c_int,
+}
+
+impl Bell {
+    /// Whether a signal with this `si_code` comes from a file. No process can send such a one.
+    pub fn is_code_of_alarm(code: c_int) -> bool {
+        POLL_CODES.contains(&code)
+    }
+}
+
+pub struct Alarm {
+    file: File,
+    /// Without a buffer, `poll` does not tell whether the alarm has rung.
+    buffer: Option<MmapRaw>,
+}
+
+impl Alarm {
+    /// An alarm that never rings, and so tells whether the system allows any. While one exists,
+    /// the kernel keeps its hooks in the scheduler, which take milliseconds to set up.
+    pub fn idle() -> io::Result<Self> {
+        Self::open(Pid::from_raw(0), Duration::from_secs(1))
+    }
+
+    /// Rings once, at the end of the first `period` of the thread's CPU time that ends in user code.
+    pub fn set(thread: Pid, period: Duration, bell: Bell) -> io::Result<Self> {
+        Self::open(thread, period)?.start(bell)
+    }
+
+    /// The same, for an alarm that is to be asked whether it has rung.
+    pub fn set_watched(thread: Pid, period: Duration, bell: Bell) -> io::Result<Self> {
+        let mut alarm = Self::open(thread, period)?;
+        alarm.buffer = Some(MmapOptions::new().len(2 * PAGE_SIZE).map_raw(&alarm.file)?);
+        alarm.start(bell)
+    }
+
+    fn open(thread: Pid, period: Duration) -> io::Result<Self> {
+        let mut event = bindings::perf_event_attr::default();
+        event.size = bindings::PERF_ATTR_SIZE_VER0;
+        event.type_ = bindings::PERF_TYPE_SOFTWARE;
+        event.config = bindings::PERF_COUNT_SW_TASK_CLOCK.into();
+        event.sample_period = period.as_nanos().max(1) as u64;
+        event.wakeup_events = 1;
+        event.set_disabled(1);
+        event.set_exclude_kernel(1);
+        event.set_exclude_hv(1);
+        let (any_processor, no_group, flags) = (-1, -1, bindings::PERF_FLAG_FD_CLOEXEC.into());
+        // SAFETY: the kernel reads no more than `event.size`, and gives us a file of our own.
+        unsafe {
+            let file = perf_event_open(&mut event, thread.as_raw(), any_processor, no_group, flags);
+            Ok(Self { file: File::from_raw_fd(Errno::result(file)?), buffer: None })
+        }
+    }
+
+    fn start(self, bell: Bell) -> io::Result<Self> {
+        let (file, owner) = (self.file.as_raw_fd(), [F_OWNER_TID, bell.thread.as_raw()]);
+        // SAFETY: `owner` has the layout of `f_owner_ex`, and the other calls take no pointers.
+        unsafe {
+            Errno::result(libc::fcntl(file, F_SETSIG, bell.signal))?;
+            Errno::result(libc::fcntl(file, F_SETOWN_EX, owner.as_ptr()))?;
+            Errno::result(libc::fcntl(file, libc::F_SETFL, libc::O_ASYNC))?;
+            Errno::result(ioctls::REFRESH(file, 1))?;
+        }
+        Ok(self)
+    }
+
+    /// Only for a watched alarm, and true only once.
+    pub fn has_rung(&self) -> bool {
+        let mut files = [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)];
+        poll(&mut files, PollTimeout::ZERO).is_ok()
+            && files[0].revents().is_some_and(|events| events.contains(PollFlags::POLLIN))
+    }
+
+    /// The CPU time that the thread has had, up to now or until the alarm rang.
+    pub fn elapsed(&self) -> Duration {
+        let mut count = [0; size_of::<u64>()];
+        let _ = (&self.file).read_exact(&mut count);
+        Duration::from_nanos(u64::from_ne_bytes(count))
+    }
+}

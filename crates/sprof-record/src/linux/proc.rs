@@ -1,0 +1,95 @@
+//! What Linux tells of other processes. Any answer may be missing, as threads end at any time.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use nix::unistd::Pid;
+use procfs::process::{MemoryMap, MemoryMaps, MountInfo, MountInfos, Schedstat, Stat, Status};
+use procfs::{Current, FromBufRead, FromRead, LoadAverage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Thread {
+    pub process: Pid,
+    pub id: Pid,
+}
+
+impl Thread {
+    pub fn file(self, name: &str) -> String {
+        format!("/proc/{}/task/{}/{name}", self.process, self.id)
+    }
+
+    pub fn first_of(process: Pid) -> Self {
+        Self { process, id: process }
+    }
+
+    pub fn stat(self) -> Option<Stat> {
+        Stat::from_file(self.file("stat")).ok()
+    }
+
+    /// Whether it is running, or waiting for a processor.
+    pub fn is_runnable(self) -> bool {
+        self.stat().is_some_and(|stat| stat.state == 'R')
+    }
+
+    /// Exact while the thread is stopped. Kernels without scheduler statistics do not tell it.
+    pub fn schedule(self) -> Option<Schedstat> {
+        Schedstat::from_file(self.file("schedstat")).ok()
+    }
+}
+
+/// Names and paths in these files are bytes, where `procfs` wants text.
+fn parse<T: FromBufRead>(id: Pid, name: &str) -> Option<T> {
+    let bytes = fs::read(format!("/proc/{id}/{name}")).ok()?;
+    T::from_buf_read(String::from_utf8_lossy(&bytes).as_bytes()).ok()
+}
+
+pub fn status(id: Pid) -> Option<Status> {
+    parse(id, "status")
+}
+
+pub fn maps(id: Pid) -> Vec<MemoryMap> {
+    parse::<MemoryMaps>(id, "maps").map(|maps| maps.0).unwrap_or_default()
+}
+
+pub fn mounts(id: Pid) -> Vec<MountInfo> {
+    parse::<MountInfos>(id, "mountinfo").map(|mounts| mounts.0).unwrap_or_default()
+}
+
+/// The flags of an open file, such as `O_NONBLOCK`.
+pub fn file_flags(thread: Thread, descriptor: i32) -> Option<i32> {
+    let text = fs::read_to_string(thread.file(&format!("fdinfo/{descriptor}"))).ok()?;
+    let flags = text.lines().find_map(|line| line.strip_prefix("flags:"))?;
+    i32::from_str_radix(flags.trim(), 8).ok()
+}
+
+pub fn executable(id: Pid) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{id}/exe")).ok()
+}
+
+/// The id that the system gave to its newest thread or process.
+pub fn latest_id() -> Option<i32> {
+    LoadAverage::current().ok().map(|load| load.latest_pid as i32)
+}
+
+/// How many of the system's threads are running, or waiting for a processor.
+pub fn runnable_threads() -> Option<usize> {
+    LoadAverage::current().ok().map(|load| load.cur as usize)
+}
+
+pub fn processes() -> Vec<Pid> {
+    ids_in("/proc".as_ref())
+}
+
+pub fn threads_of(process: Pid) -> impl Iterator<Item = Thread> {
+    ids_in(format!("/proc/{process}/task").as_ref())
+        .into_iter()
+        .map(move |id| Thread { process, id })
+}
+
+fn ids_in(folder: &Path) -> Vec<Pid> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .map(Pid::from_raw)
+        .collect()
+}

@@ -1,0 +1,314 @@
+//! Takes a sample of a held thread, and adds it to the recording.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
+use sprof_symbolize::{Binaries, BinaryId, Counts, Site, Spent};
+use sprof_weigh::{Journal, Observation, Registers, SiteId, Trace, Trial, Weigher};
+
+use super::layout::{Image, Layout, Layouts};
+use super::lookahead::{Lookahead, Subject};
+use super::phase::Phases;
+use super::timing;
+use super::walk::{Sample, Walker};
+use crate::linux::clock;
+use crate::linux::proc::Thread;
+use crate::stop::calls;
+use crate::stop::tracer::Tracer;
+use crate::x86_64::registers::ThreadState;
+use crate::x86_64::replay::{self, Code, End, Limit, Step};
+use crate::x86_64::unwind::Unwinder;
+
+const SAMPLE_STEPS: usize = 1 << 17;
+/// Most of a short replay goes to copying pages, and its trace is over too soon for a trial. But
+/// a low slowdown is asked for where pauses hurt, so it gets the shorter of these, and so does a
+/// hurried sample.
+const REPLAY_TIMES: [Duration; 2] = [Duration::from_micros(500), Duration::from_micros(2000)];
+/// How many system calls the real thread may make for one trace.
+const FOLLOWED_CALLS: usize = 8;
+/// Of a trace that is cut short, only the first of so many parts is counted. Every such trace has
+/// the code just before the obstacle, and hardly any has the code just after it. To count whole
+/// traces would misplace 37% of the counts between two obstacles, and quarters misplace 11%.
+const PARTS_OF_CUT_TRACE: usize = 4;
+/// Bounds the memory for threads that have ended.
+const MAX_THREADS_IN_KERNEL: usize = 1024;
+
+/// A running thread of a process that has a profiled binary.
+#[derive(Clone)]
+pub struct Candidate {
+    pub thread: Thread,
+    pub image: Image,
+    pub layout: Arc<Layout>,
+}
+
+/// A thread that has just been stopped.
+pub struct Stop<'a> {
+    pub candidate: &'a Candidate,
+    pub state: ThreadState,
+    /// The processor time that the sample stands for.
+    pub time: Duration,
+    /// The processor time since the thread's last sample, which not every kernel tells.
+    pub interval: Option<Duration>,
+    /// Whether the next sample is to follow soon.
+    pub is_hurried: bool,
+    /// Whether the thread, once let go, would wait long for a processor.
+    pub is_crowded: bool,
+}
+
+pub struct Settings {
+    pub with_contexts: bool,
+    pub slowdown: f64,
+    pub keeps_journal: bool,
+}
+
+pub struct Sampler {
+    binaries: Binaries,
+    layouts: Layouts,
+    lookahead: Lookahead,
+    unwinder: Option<Unwinder>,
+    walker: Walker,
+    phases: Phases,
+    weigher: Weigher,
+    journal: Option<Vec<Observation>>,
+    replay_time: Duration,
+    trace: Vec<Step>,
+    /// The threads that were in the kernel when they were last seen.
+    in_kernel: FxHashSet<Thread>,
+    /// The stops that gave a trace through a profiled binary.
+    pub samples: u64,
+    /// Those of them whose trace was cut short.
+    cut_samples: u64,
+    times: BTreeMap<Spent, Duration>,
+}
+
+pub struct Harvest {
+    pub binaries: Binaries,
+    pub counts: Counts,
+    pub cut_share: f64,
+    pub journal: Option<Journal>,
+}
+
+/// What was learned while a thread was held, apart from the steps.
+struct Findings {
+    trace: Trace,
+    is_cut: bool,
+    registers: Registers,
+    trial: Option<Trial>,
+    callers: Vec<u64>,
+}
+
+impl Sampler {
+    pub fn new(binaries: Binaries, settings: &Settings) -> io::Result<Self> {
+        let [shortest, longest] = REPLAY_TIMES;
+        Ok(Self {
+            binaries,
+            layouts: Layouts::default(),
+            lookahead: Lookahead::new()?,
+            unwinder: settings.with_contexts.then(Unwinder::default),
+            walker: Walker::new(settings.with_contexts),
+            phases: Phases::default(),
+            weigher: Weigher::default(),
+            journal: settings.keeps_journal.then(Vec::new),
+            replay_time: longest.mul_f64(4.0 * (settings.slowdown - 1.0)).clamp(shortest, longest),
+            trace: Vec::new(),
+            in_kernel: FxHashSet::default(),
+            samples: 0,
+            cut_samples: 0,
+            times: BTreeMap::new(),
+        })
+    }
+
+    /// Reads all the files that a sample needs, which must not wait until a thread is held. Fails
+    /// with the executable of a process that has no profiled binary, and so is never stopped.
+    pub fn prepare(&mut self, thread: Thread, image: Image) -> Result<Candidate, Option<BinaryId>> {
+        let layout = self.layouts.get(thread, image, &mut self.binaries);
+        if !layout.has_profiled_binary {
+            return Err(layout.executable(image));
+        }
+        if let Some(unwinder) = &mut self.unwinder {
+            layout.modules().for_each(|it| unwinder.read_tables(it.binary, &self.binaries));
+        }
+        Ok(Candidate { thread, image, layout })
+    }
+
+    pub fn spend(&mut self, spent: Spent, time: Duration) {
+        *self.times.entry(spent).or_default() += time;
+    }
+
+    pub fn spend_in_kernel(&mut self, thread: Thread, time: Duration) {
+        if self.in_kernel.len() > MAX_THREADS_IN_KERNEL {
+            self.in_kernel.clear();
+        }
+        self.in_kernel.insert(thread);
+        self.spend(Spent::Kernel, time);
+    }
+
+    /// Does the chores for which no thread needs to be held.
+    pub fn tidy_up(&mut self) {
+        if self.lookahead.replayer.make_room() {
+            self.walker.forget_blocks();
+        }
+        self.weigher.tidy_up();
+    }
+
+    /// Calls `release` as soon as the thread is no longer needed.
+    pub fn sample(&mut self, tracer: &mut Tracer, stop: &Stop, release: impl FnOnce(&mut Tracer)) {
+        let findings = self.examine(tracer, stop);
+        release(tracer);
+        if let Some(findings) = findings {
+            let observation = self.observe(stop, findings);
+            self.weigher.add(&observation);
+            self.journal.iter_mut().for_each(|journal| journal.push(observation.clone()));
+        }
+    }
+
+    /// Does all that needs the thread to be held.
+    fn examine(&mut self, tracer: &mut Tracer, stop: &Stop) -> Option<Findings> {
+        let Candidate { thread, image, layout } = stop.candidate;
+        let subject = Subject::new(*thread, *image, layout)?;
+        let Some(spent) = self.spent_at(layout, stop.state.instruction_pointer()) else {
+            self.layouts.forget(*image);
+            return None;
+        };
+        self.spend(spent, stop.time);
+        let start = subject.registers(stop.state).filter(|_| !stop.state.was_disturbed())?;
+        let callers = self
+            .unwinder
+            .as_mut()
+            .map(|unwinder| unwinder.callers(&subject.memory, layout.id, layout.modules(), &start));
+
+        let (end, is_unbroken) = self.look_ahead(tracer, stop, &subject, &start);
+        let replayer = &mut self.lookahead.replayer;
+        let registers =
+            Registers { before: start.general.into(), after: replayer.general().into() };
+        let trace = Trace {
+            phase: self.phases.of(&self.trace, replayer.blocks(), layout)?,
+            pages: replayer.unusual_pages(),
+            instructions: self.lookahead.instructions(&self.trace),
+        };
+        let can_time = is_unbroken && !stop.is_crowded && stop.interval.is_some();
+        let plan = self.weigher.due_trial(trace).filter(|_| can_time);
+        let trial = plan
+            .and_then(|plan| timing::run(tracer, &mut self.lookahead, &subject, &self.trace, plan));
+        let callers = callers.unwrap_or_default();
+        Some(Findings { trace, is_cut: end != End::Limit, registers, trial, callers })
+    }
+
+    fn spent_at(&self, layout: &Layout, address: u64) -> Option<Spent> {
+        let mapping = layout.mapping(address)?;
+        let place = layout.place(address).filter(|it| self.binaries.profiled(it.binary).is_some());
+        Some(match (place, mapping.binary, mapping.code) {
+            (Some(place), ..) => Spent::At(place),
+            (None, Some(binary), _) => Spent::In(binary),
+            // That is the vDSO.
+            (None, None, Code::Fixed) => Spent::Kernel,
+            (None, None, Code::Generated) => Spent::Generated,
+        })
+    }
+
+    /// Fills the trace. Returns how it ends, and whether it is free of system calls.
+    fn look_ahead(
+        &mut self,
+        tracer: &mut Tracer,
+        stop: &Stop,
+        subject: &Subject,
+        start: &replay::Registers,
+    ) -> (End, bool) {
+        let time = if stop.is_hurried { REPLAY_TIMES[0] } else { self.replay_time };
+        let mut limit = Limit::new(SAMPLE_STEPS, time);
+        self.trace.clear();
+        let first_end = self.lookahead.replay(subject, start, &mut limit, &mut self.trace);
+        let end = self.follow_calls(tracer, subject, &mut limit, first_end);
+        (self.skip_calls(subject, &mut limit, end), first_end != End::SystemCall)
+    }
+
+    /// Has the real thread make the calls that end the trace, and replays on from there.
+    fn follow_calls(
+        &mut self,
+        tracer: &mut Tracer,
+        subject: &Subject,
+        limit: &mut Limit,
+        mut end: End,
+    ) -> End {
+        for _ in 0..FOLLOWED_CALLS {
+            let (began, call) = (clock::thread_time(), self.lookahead.system_call());
+            if end != End::SystemCall
+                || !calls::is_undisturbable(call, subject.thread, &mut self.layouts.mounts)
+            {
+                return end;
+            }
+            let state = tracer.run_through(subject.thread, call);
+            let Some(next) = state.and_then(|it| subject.registers(it)) else {
+                return End::Obstacle;
+            };
+            limit.time.extend(clock::thread_time() - began);
+            end = self.lookahead.replay(subject, &next, limit, &mut self.trace);
+        }
+        // So many calls even the counts out, wherever the trace began.
+        if end == End::SystemCall { End::Limit } else { end }
+    }
+
+    /// Replays on through the calls whose result can be guessed.
+    fn skip_calls(&mut self, subject: &Subject, limit: &mut Limit, mut end: End) -> End {
+        while end == End::SystemCall
+            && let Some(result) = calls::usual_result(self.lookahead.system_call())
+        {
+            end = self.lookahead.skip_call(subject, result, limit, &mut self.trace);
+        }
+        end
+    }
+
+    fn observe(&mut self, stop: &Stop, findings: Findings) -> Observation {
+        let Findings { trace, is_cut, registers, trial, callers } = findings;
+        let Candidate { thread, layout, .. } = stop.candidate;
+        let (blocks, binaries) = (self.lookahead.replayer.blocks(), &self.binaries);
+        let mut walk = |trace| {
+            self.walker.walk(&Sample { trace, blocks, layout, binaries, callers: &callers })
+        };
+        let (mut visits, mut glimpsed, mut counted) = (walk(&self.trace), Vec::new(), 1.0);
+        self.samples += u64::from(!visits.is_empty());
+        if is_cut {
+            self.cut_samples += u64::from(!visits.is_empty());
+            // A walk leaves the first step out, so it needs two.
+            let length = (self.trace.len() / PARTS_OF_CUT_TRACE).max(2).min(self.trace.len());
+            glimpsed = visits.iter().map(|&(site, _)| site).collect();
+            visits = walk(&self.trace[..length]);
+            counted = self.lookahead.instructions(&self.trace[..length]) as f64
+                / trace.instructions as f64;
+        }
+        let was_in_kernel = self.in_kernel.remove(thread);
+        let interval = (!was_in_kernel).then(|| stop.interval.unwrap_or(stop.time));
+        let (thread, time) = (thread.id.as_raw(), stop.time);
+        Observation { thread, time, interval, trace, registers, trial, visits, counted, glimpsed }
+    }
+
+    pub fn harvest(self) -> Harvest {
+        let Self {
+            binaries, walker: Walker { sites, contexts, .. }, weigher, times, samples, ..
+        } = self;
+        let journal = self.journal.map(|observations| journal(observations, &sites, &binaries));
+        let estimate = weigher.finish(|site| sites[site.0 as usize].start);
+        let mut sites = Vec::from_iter(sites.into_iter().zip(estimate.executions));
+        sites.sort_unstable_by_key(|&(site, _)| site);
+        let counts = Counts { sites, contexts, times, samples, sampling_error: estimate.error };
+        Harvest {
+            binaries,
+            counts,
+            cut_share: self.cut_samples as f64 / samples.max(1) as f64,
+            journal,
+        }
+    }
+}
+
+fn journal(observations: Vec<Observation>, sites: &[Site], binaries: &Binaries) -> Journal {
+    let entry = |(id, site): (u32, &Site)| {
+        let functions = &binaries.profiled(site.start.binary)?.functions;
+        let symbol = functions[functions.starting_at(site.start.address)?].symbols.first()?;
+        Some((SiteId(id), String::from_utf8_lossy(symbol).into_owned()))
+    };
+    let addresses = sites.iter().map(|site| site.start.address).collect();
+    Journal { observations, addresses, entries: (0..).zip(sites).filter_map(entry).collect() }
+}

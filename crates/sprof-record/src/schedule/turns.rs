@@ -1,0 +1,206 @@
+//! Samples the threads that are running, and tells what that cost the program.
+
+use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
+
+use sprof_symbolize::Spent;
+
+use super::pauses::Pauses;
+use super::threads::{Claim, Threads, Watch};
+use crate::linux::alarm::Alarm;
+use crate::linux::clock;
+use crate::linux::proc::{self, Thread};
+use crate::sample::sampler::{Candidate, Sampler, Stop};
+use crate::stop::by_alarm::{self, Outcome};
+use crate::stop::by_tick::{self, Tick};
+use crate::stop::tracer::Tracer;
+use crate::x86_64::registers::ThreadState;
+
+/// A sample that takes longer has waited for the kernel, or the recorder itself was suspended.
+const LONGEST_SAMPLE: Duration = Duration::from_millis(50);
+/// With more runnable threads than this for each processor, a trial would mostly wait its turn.
+const CROWD_PER_PROCESSOR: usize = 4;
+/// The time of a missed sample goes to the next, unless so much, and so many pauses, have piled up.
+const LONGEST_MISS: Duration = Duration::from_millis(200);
+const MOST_MISSED_PAUSES: u32 = 20;
+
+pub struct Turns {
+    pub threads: Threads,
+    pub sampler: Sampler,
+    /// Missing if the system forbids alarms.
+    pub idle_alarm: Option<Alarm>,
+    pauses: Pauses,
+    processors: usize,
+    /// Whether the current turn has a young thread, which gets a shorter pause.
+    is_hurried: bool,
+    /// The time from the end of the last turn to the start of the current one.
+    pause: Duration,
+    last_end: Instant,
+    pub next_start: Instant,
+    /// The processor time that all turns took.
+    pub cost: Duration,
+}
+
+impl Turns {
+    pub fn new(
+        threads: Threads,
+        sampler: Sampler,
+        idle_alarm: Option<Alarm>,
+        slowdown: f64,
+    ) -> Self {
+        Self {
+            threads,
+            sampler,
+            idle_alarm,
+            pauses: Pauses::new(slowdown),
+            processors: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
+            is_hurried: false,
+            pause: Duration::ZERO,
+            last_end: Instant::now(),
+            next_start: Instant::now(),
+            cost: Duration::ZERO,
+        }
+    }
+
+    pub fn take(&mut self, tracer: &mut Tracer) {
+        let cost_before = clock::thread_time();
+        self.sampler.tidy_up();
+        let candidates = self.survey();
+        let survey_cost = clock::thread_time() - cost_before;
+        let youngest = candidates.iter().map(|it| self.threads.age(it.thread)).min();
+        self.is_hurried = youngest.is_some_and(|age| self.pauses.hurried(age).is_some());
+        let hold = match self.idle_alarm {
+            Some(_) => self.sample_by_alarm(tracer, candidates),
+            None => self.sample_by_tick(tracer, &candidates),
+        };
+        let cost = clock::thread_time() - cost_before;
+        self.cost += cost;
+
+        // The whole program may be waiting for a held thread, or for the processor that we use.
+        let pause = self.pauses.after(cost.max(survey_cost + hold), youngest);
+        // Uneven pauses cannot fall in step with a rhythm of the program's.
+        self.last_end = Instant::now();
+        self.next_start = self.last_end + pause.mul_f64(0.5 + fastrand::f64());
+    }
+
+    /// The running threads of the processes that have a profiled binary.
+    fn survey(&mut self) -> Vec<Candidate> {
+        let mut candidates = Vec::new();
+        let running = self.threads.survey();
+        self.pause = self.last_end.elapsed();
+        for running in running {
+            match self.sampler.prepare(running.thread, running.image) {
+                Ok(candidate) => candidates.push(candidate),
+                Err(executable) => {
+                    let claim = self.threads.claim_time(running.thread, self.pause, Watch::Usual);
+                    let time = claim.map_or(self.pauses.usual(), |it| it.time);
+                    executable.into_iter().for_each(|it| self.sampler.spend(Spent::In(it), time));
+                }
+            }
+        }
+        candidates
+    }
+
+    /// Returns for how long threads were held.
+    ///
+    /// With more threads than processors, each would take long to stop, and the recorder would get
+    /// only a thread's share of the time. So all are then held until all are sampled. The same goes
+    /// for a young thread, which might live out its life while another has its sample.
+    fn sample_by_alarm(&mut self, tracer: &mut Tracer, mut candidates: Vec<Candidate>) -> Duration {
+        let is_crowd = candidates.len() > if self.is_hurried { 1 } else { self.processors };
+        let (mut hold, mut without_alarm) = (Duration::ZERO, Vec::new());
+        fastrand::shuffle(&mut candidates);
+        for batch in candidates.chunks(if is_crowd { candidates.len() } else { 1 }) {
+            let threads = Vec::from_iter(batch.iter().map(|it| it.thread));
+            for (candidate, outcome) in batch.iter().zip(by_alarm::stop(tracer, &threads)) {
+                match outcome {
+                    Outcome::Held(state) => {
+                        hold += self.sample(tracer, candidate, state, !is_crowd)
+                    }
+                    Outcome::InKernel => self.on_kernel(candidate),
+                    Outcome::Missed => self.on_miss(candidate),
+                    Outcome::NoAlarm => without_alarm.push(candidate.clone()),
+                }
+            }
+            threads.iter().for_each(|&thread| tracer.release(thread));
+            // A thread that was missed is still traced, and must not be for any longer.
+            if tracer.should_end() {
+                return hold;
+            }
+        }
+        hold + self.sample_by_tick(tracer, &without_alarm)
+    }
+
+    /// Samples at most one thread, and returns for how long that was held.
+    fn sample_by_tick(&mut self, tracer: &mut Tracer, candidates: &[Candidate]) -> Duration {
+        let Some(chosen) = fastrand::choice(candidates) else { return Duration::ZERO };
+        match by_tick::await_tick(chosen.thread) {
+            Tick::InKernel => self.on_kernel(chosen),
+            Tick::Unclear => {}
+            Tick::InUserCode(seat) => {
+                // The tick may have found another thread of the process than the chosen one.
+                let mut found = self.survey();
+                found.retain(|it| {
+                    it.thread.process == chosen.thread.process
+                        && self.threads.processor(it.thread) == Some(seat.processor)
+                });
+                if let [only] = &found[..]
+                    && let Some(state) = seat.stop(tracer, only.thread)
+                {
+                    return self.sample(tracer, only, state, true);
+                }
+            }
+        }
+        self.on_miss(chosen);
+        Duration::ZERO
+    }
+
+    /// Returns for how long the sample held the thread.
+    fn sample(
+        &mut self,
+        tracer: &mut Tracer,
+        candidate: &Candidate,
+        state: ThreadState,
+        releases: bool,
+    ) -> Duration {
+        let (thread, began) = (candidate.thread, Instant::now());
+        let claim = self.claim(thread);
+        let stop = Stop {
+            candidate,
+            state,
+            time: claim.map_or(self.pause, |it| it.time),
+            interval: claim.map(|it| it.interval),
+            is_hurried: self.is_hurried,
+            is_crowded: proc::runnable_threads() > Some(CROWD_PER_PROCESSOR * self.processors),
+        };
+        let mut hold = None;
+        self.sampler.sample(tracer, &stop, |tracer| {
+            if releases {
+                tracer.release(thread);
+                // On a busy machine, the thread would have waited without us too.
+                let (time, waiting) = (began.elapsed(), self.threads.waiting_time(thread));
+                hold = Some(time.saturating_sub(waiting.unwrap_or_default()));
+            }
+        });
+        hold.unwrap_or_else(|| began.elapsed()).min(LONGEST_SAMPLE)
+    }
+
+    fn on_kernel(&mut self, candidate: &Candidate) {
+        let time = self.claim(candidate.thread).map_or(self.pause, |it| it.time);
+        self.sampler.spend_in_kernel(candidate.thread, time);
+    }
+
+    fn on_miss(&mut self, Candidate { thread, image, layout }: &Candidate) {
+        let longest = LONGEST_MISS.max(self.pauses.usual() * MOST_MISSED_PAUSES);
+        if self.threads.unclaimed_time(*thread) > longest
+            && let Some((claim, executable)) = self.claim(*thread).zip(layout.executable(*image))
+        {
+            self.sampler.spend(Spent::NotStopped(executable), claim.time);
+        }
+    }
+
+    fn claim(&mut self, thread: Thread) -> Option<Claim> {
+        let watch = if self.pauses.can_hurry() { Watch::Close } else { Watch::Usual };
+        self.threads.claim_time(thread, self.pause, watch)
+    }
+}

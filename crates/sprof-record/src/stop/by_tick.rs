@@ -1,0 +1,142 @@
+//! Stops a thread just after a tick of the scheduler has found it in user code.
+//!
+//! This needs no permission, and so serves where alarms are forbidden. The recorder moves to the
+//! thread's processor, and sleeps on a timer of the process's CPU clock. The thread itself fires
+//! that timer on its way back from the tick, and the recorder, now awake, takes its processor. So
+//! the thread waits at the edge of user code, where a stop cannot fall in a system call.
+//!
+//! The scheduler does not promise any of this. Each step is checked, and a doubt loses the sample.
+
+use std::time::{Duration, Instant};
+
+use nix::libc;
+use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
+use nix::sys::signal::{SigEvent, SigevNotify, Signal};
+use nix::sys::timer::{Expiration, Timer, TimerSetTimeFlags};
+use nix::time::ClockId;
+use nix::unistd::{Pid, gettid};
+use procfs::process::Schedstat;
+
+use super::tracer::Tracer;
+use crate::linux::proc::Thread;
+use crate::linux::sys;
+use crate::x86_64::registers::ThreadState;
+
+/// Two ticks of the slowest kernel.
+const PATIENCE: Duration = Duration::from_millis(20);
+/// If the recorder gets the processor within this time of a tick, the thread has not run since.
+const PROMPTNESS: Duration = Duration::from_micros(30);
+const THIS_THREAD: Pid = Pid::from_raw(0);
+
+pub enum Tick {
+    InUserCode(Seat),
+    InKernel,
+    Unclear,
+}
+
+/// The recorder's place on one processor.
+pub struct Seat {
+    pub processor: i32,
+    /// The recorder's own statistics, as of when it last woke.
+    schedule: Option<Schedstat>,
+    earlier_affinity: CpuSet,
+}
+
+/// Waits on the thread's processor for the next tick that finds its process running.
+pub fn await_tick(thread: Thread) -> Tick {
+    let tick = || {
+        let mut seat = Seat::take(thread.stat()?.processor?)?;
+        let clocks = Clocks::of(thread.process)?;
+        let (before, waited_before) = (clocks.read()?, waited(own_schedule().as_ref()));
+        let has_fired = clocks.await_change().is_some();
+        seat.schedule = own_schedule();
+        let delay = waited(seat.schedule.as_ref()).saturating_sub(waited_before);
+        let after = clocks.read()?;
+        let [user, kernel] = [0, 1].map(|it| clocks.ticks_in(after[it].saturating_sub(before[it])));
+        Some(match (user, kernel) {
+            (0, 1..) => Tick::InKernel,
+            (1.., 0) if has_fired && clocks.is_at_tick(delay, user) => Tick::InUserCode(seat),
+            _ => Tick::Unclear,
+        })
+    };
+    tick().unwrap_or(Tick::Unclear)
+}
+
+impl Seat {
+    fn take(processor: i32) -> Option<Self> {
+        let (earlier_affinity, mut only) = (sched_getaffinity(THIS_THREAD).ok()?, CpuSet::new());
+        only.set(processor as usize).and_then(|()| sched_setaffinity(THIS_THREAD, &only)).ok()?;
+        Some(Self { processor, schedule: None, earlier_affinity })
+    }
+
+    /// Stops the thread that the tick found, if it cannot have run since. `release` has to follow.
+    pub fn stop(self, tracer: &mut Tracer, thread: Thread) -> Option<ThreadState> {
+        let slices = |schedule: Option<&Schedstat>| schedule.map(|it| it.pcount);
+        let is_waiting_here = || {
+            thread.stat().is_some_and(|it| it.state == 'R' && it.processor == Some(self.processor))
+                && slices(own_schedule().as_ref()) == slices(self.schedule.as_ref())
+        };
+        (tracer.seize(thread, None) && is_waiting_here()).then(|| tracer.interrupt(thread))?
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        let _ = sched_setaffinity(THIS_THREAD, &self.earlier_affinity);
+    }
+}
+
+fn own_schedule() -> Option<Schedstat> {
+    Thread { process: Pid::this(), id: gettid() }.schedule()
+}
+
+/// For how long a thread has waited for a processor.
+fn waited(schedule: Option<&Schedstat>) -> Duration {
+    Duration::from_nanos(schedule.map_or(0, |it| it.run_delay))
+}
+
+/// The two CPU clocks of a process that advance at ticks.
+struct Clocks {
+    all: ClockId,
+    user: ClockId,
+    tick: Duration,
+}
+
+impl Clocks {
+    fn of(process: Pid) -> Option<Self> {
+        // These are `CPUCLOCK_PROF` and `CPUCLOCK_VIRT` of `linux/posix-timers.h`.
+        let [all, user] = [0, 1].map(|which| ClockId::from_raw(!process.as_raw() << 3 | which));
+        Some(Self { all, user, tick: all.res().ok()?.into() })
+    }
+
+    /// The time in user code, and that in the kernel.
+    fn read(&self) -> Option<[Duration; 2]> {
+        let user = Duration::from(self.user.now().ok()?);
+        Some([user, Duration::from(self.all.now().ok()?).saturating_sub(user)])
+    }
+
+    /// A tick counts for less on a virtual machine whose host has taken some of it.
+    fn ticks_in(&self, time: Duration) -> u32 {
+        time.div_duration_f64(self.tick).ceil() as u32
+    }
+
+    fn await_change(&self) -> Option<()> {
+        let bell = sys::signal_set(libc::SIGCHLD);
+        while sys::wait_for_signal(&bell, Duration::ZERO).is_some() {}
+        let (signal, thread_id) = (Signal::SIGCHLD, gettid().as_raw());
+        let notify = SigevNotify::SigevThreadId { signal, thread_id, si_value: 0 };
+        let mut timer = Timer::new(self.all, SigEvent::new(notify)).ok()?;
+        let soon = Expiration::OneShot(Duration::from_nanos(1).into());
+        timer.set(soon, TimerSetTimeFlags::empty()).ok()?;
+        let began = Instant::now();
+        let received = sys::wait_for_signal(&bell, PATIENCE)?;
+        (received.code == libc::SI_TIMER && began.elapsed() < PATIENCE).then_some(())
+    }
+
+    /// Whether the recorder got the processor at a tick, if that came `delay` after its timer.
+    /// That may be a later tick, if all those in between found the process in user code too.
+    fn is_at_tick(&self, delay: Duration, user_ticks: u32) -> bool {
+        let later_ticks = delay.div_duration_f64(self.tick).round() as u32;
+        later_ticks < user_ticks && delay.abs_diff(self.tick * later_ticks) < PROMPTNESS
+    }
+}

@@ -1,0 +1,63 @@
+//! Takes observations one by one, and gives the estimate at the end.
+
+use std::collections::BTreeMap;
+
+use crate::error;
+use crate::halves::{GROUPS, Replicated};
+use crate::observation::{Observation, SiteId, Trace};
+use crate::speed::{self, Plan, Speeds};
+use crate::sums::Sums;
+
+#[derive(Default)]
+pub struct Weigher {
+    speeds: Speeds,
+    sums: Sums,
+    /// Those that visited a site.
+    samples: u64,
+}
+
+pub struct Estimate {
+    /// Of each site.
+    pub executions: Vec<f64>,
+    /// The share of the blocks' counts that chance may have put in the wrong place.
+    pub error: f64,
+}
+
+impl Weigher {
+    /// Returns a plan if the sample that has this trace is to have a trial.
+    pub fn due_trial(&self, trace: Trace) -> Option<Plan> {
+        self.speeds.due_trial(trace)
+    }
+
+    pub fn add(&mut self, observation: &Observation) {
+        let Observation { time, trace, visits, counted, glimpsed, .. } = observation;
+        let group = self.samples as usize % GROUPS;
+        self.speeds.add(observation, group);
+        let nanoseconds = counted * speed::expected_nanoseconds(trace.instructions, trace.pages);
+        self.sums.add(visits, trace.phase, group, time.as_nanos() as f64 / nanoseconds);
+        glimpsed.iter().for_each(|&site| self.sums.add_once(site));
+        self.samples += u64::from(!visits.is_empty());
+    }
+
+    /// Keeps the memory of a long recording flat. Now and then, this takes a while.
+    pub fn tidy_up(&mut self) {
+        if self.sums.is_due_to_settle() {
+            self.sums.settle(&self.speeds.corrections());
+        }
+    }
+
+    /// `block` tells which sites are the same code.
+    pub fn finish<B: Ord>(mut self, block: impl Fn(SiteId) -> B) -> Estimate {
+        self.sums.settle(&self.speeds.corrections());
+        let sites = self.sums.into_settled();
+        let mut blocks = BTreeMap::<B, Replicated<f64>>::new();
+        for (id, site) in (0..).zip(&sites) {
+            let sums = blocks.entry(block(SiteId(id))).or_default();
+            sums.iter_mut().zip(site.iter()).for_each(|(sum, executions)| *sum += executions);
+        }
+        Estimate {
+            executions: sites.iter().map(|site| site.whole).collect(),
+            error: error::bound(&Vec::from_iter(blocks.into_values()), self.samples),
+        }
+    }
+}
