@@ -2,12 +2,15 @@
 
   cost         the slowdown while recording, and the processor time for a sample
   exact        the overlap of 10 s of recording with callgrind's counts of the same binary
+  pairs        whether recordings beside a second job differ as much as their errors say
   calls        the counts of two equally called functions, one far dearer, in a threaded program
   threads      the rate of samples among very many threads, and in brief ones
   rust         the whole loop on a Rust program; rustc has to be built on LLVM 22
 
-These take long, and run only if --part names them. Redis comes from Debian's sources.
+These take long, and run only if --part names them. The servers come from Debian's sources.
 
+  harm         100,000 samples and 1,000 kills of the recorder, over a program that checks its I/O
+  sshd         logins to OpenSSH's sandboxed server, recorded and not
   server       the throughput and latency of Redis while the recorder is attached
   server-gain  what Redis gains from 20 s of recording at a low slowdown, and at the default
   memory       the recorder's memory over ten minutes
@@ -19,10 +22,10 @@ from pathlib import Path
 
 from tools import takeover, toolchain
 from tools.real.programs import EXAMPLES, PROGRAMS, find_subjects
-from tools.recording import accuracy, calls, cost, memory, rust, server, threads
+from tools.recording import accuracy, calls, cost, harm, memory, pairs, rust, server, sshd, threads
 
-PARTS = ("cost", "exact", "calls", "threads", "rust")
-LONG_PARTS = ("server", "server-gain", "memory")
+PARTS = ("cost", "exact", "pairs", "calls", "threads", "rust")
+LONG_PARTS = ("harm", "sshd", "server", "server-gain", "memory")
 KINDS = ("line", "probe", "cs", "preinlined")
 
 
@@ -54,6 +57,9 @@ def main() -> bool:
     parts = {
         "cost": lambda: cost.measure(subjects, kinds, sprofile, runs, scratch),
         "exact": lambda: accuracy.measure(subjects, sprofile, runs, scratch),
+        "pairs": lambda: pairs.measure(subjects, sprofile, runs, scratch),
+        "harm": lambda: harm.measure(sprofile, scratch),
+        "sshd": lambda: sshd.measure(sprofile, scratch),
         "calls": lambda: calls.measure(sprofile, runs, scratch),
         "threads": lambda: threads.measure(sprofile, runs, scratch),
         "server": lambda: server.measure_loss(plugin, scratch),

@@ -30,9 +30,15 @@ def record(sprofile: Path, profile: Path, command: Command, *options: str | Path
     total_seconds = time.perf_counter() - start
     if not (summary := _SUMMARY.search(done.stderr)):
         raise ToolError(f"no profile was recorded\n{done.stderr}")
-    samples = int(summary[1].replace(",", ""))
+    samples = samples_in(done.stderr)
     seconds, cost, error = map(float, summary.groups()[1:])
     return Recording(done.stdout, done.stderr, samples, cost, seconds, error, total_seconds)
+
+
+def samples_in(messages: str) -> int:
+    """The number of samples that a recorder's messages tell of."""
+    summary = _SUMMARY.search(messages)
+    return int(summary[1].replace(",", "")) if summary else 0
 
 
 def repeated(command: Command, times: int) -> Command:
