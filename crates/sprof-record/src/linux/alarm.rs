@@ -7,7 +7,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_long};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
@@ -18,7 +18,8 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::Pid;
-use perf_event_open_sys::{bindings, ioctls, perf_event_open};
+use perf_event_open_sys::bindings::{self, perf_event_attr};
+use perf_event_open_sys::{ioctls, perf_event_open};
 
 use super::memory::PAGE_SIZE;
 
@@ -52,27 +53,35 @@ impl Alarm {
     /// An alarm that never rings, and so tells whether the system allows any. While one exists,
     /// the kernel keeps its hooks in the scheduler, which take milliseconds to set up.
     pub fn idle() -> io::Result<Self> {
-        Self::open(Pid::from_raw(0), Duration::from_secs(1))
+        Self::open(Pid::from_raw(0), clock(Duration::from_secs(1)))
     }
 
     /// Rings once, at the end of the first `period` of the thread's CPU time that ends in user code.
     pub fn set(thread: Pid, period: Duration, bell: Bell) -> io::Result<Self> {
-        Self::open(thread, period)?.start(bell)
+        Self::open(thread, clock(period))?.start(bell)
     }
 
     /// The same, for an alarm that is to be asked whether it has rung.
     pub fn set_watched(thread: Pid, period: Duration, bell: Bell) -> io::Result<Self> {
-        let mut alarm = Self::open(thread, period)?;
+        let mut alarm = Self::open(thread, clock(period))?;
         alarm.buffer = Some(MmapOptions::new().len(2 * PAGE_SIZE).map_raw(&alarm.file)?);
         alarm.start(bell)
     }
 
-    fn open(thread: Pid, period: Duration) -> io::Result<Self> {
-        let mut event = bindings::perf_event_attr::default();
-        event.size = bindings::PERF_ATTR_SIZE_VER0;
-        event.type_ = bindings::PERF_TYPE_SOFTWARE;
-        event.config = bindings::PERF_COUNT_SW_TASK_CLOCK.into();
-        event.sample_period = period.as_nanos().max(1) as u64;
+    /// Rings once, when the thread comes to the instruction at `address`. This takes one of the
+    /// processor's debug registers, and changes no code.
+    pub fn set_at(thread: Pid, address: u64, bell: Bell) -> io::Result<Self> {
+        let mut event =
+            perf_event_attr { type_: bindings::PERF_TYPE_BREAKPOINT, ..Default::default() };
+        event.sample_period = 1;
+        event.bp_type = bindings::HW_BREAKPOINT_X;
+        event.bp_addr = address;
+        event.bp_len = size_of::<c_long>() as u64;
+        Self::open(thread, event)?.start(bell)
+    }
+
+    fn open(thread: Pid, mut event: perf_event_attr) -> io::Result<Self> {
+        event.size = bindings::PERF_ATTR_SIZE_VER1;
         event.wakeup_events = 1;
         event.set_disabled(1);
         event.set_exclude_kernel(1);
@@ -110,4 +119,11 @@ impl Alarm {
         let _ = (&self.file).read_exact(&mut count);
         Duration::from_nanos(u64::from_ne_bytes(count))
     }
+}
+
+fn clock(period: Duration) -> perf_event_attr {
+    let (type_, config) = (bindings::PERF_TYPE_SOFTWARE, bindings::PERF_COUNT_SW_TASK_CLOCK.into());
+    let mut event = perf_event_attr { type_, config, ..Default::default() };
+    event.sample_period = period.as_nanos().max(1) as u64;
+    event
 }

@@ -72,6 +72,11 @@ impl Lookahead {
         subject.as_guest(|guest| self.replayer.run_after_call(guest, result, limit, trace))
     }
 
+    /// The address after the last instruction of `trace`.
+    pub fn end_of(&self, trace: &[Step]) -> Option<u64> {
+        Some(self.replayer.blocks()[trace.last()?.block.index()].end)
+    }
+
     pub fn instructions(&self, trace: &[Step]) -> u64 {
         let blocks = self.replayer.blocks();
         trace.iter().map(|step| u64::from(blocks[step.block.index()].instructions)).sum()

@@ -27,8 +27,8 @@ const SAMPLE_STEPS: usize = 1 << 17;
 /// a low slowdown is asked for where pauses hurt, so it gets the shorter of these, and so does a
 /// hurried sample.
 const REPLAY_TIMES: [Duration; 2] = [Duration::from_micros(500), Duration::from_micros(2000)];
-/// How many system calls the real thread may make for one trace.
-const FOLLOWED_CALLS: usize = 8;
+/// A trace that spans so many system calls counts the code between them evenly, wherever it began.
+const ENOUGH_CALLS: usize = 8;
 /// Of a trace that is cut short, only the first of so many parts is counted. Every such trace has
 /// the code just before the obstacle, and hardly any has the code just after it. To count whole
 /// traces would misplace 37% of the counts between two obstacles, and quarters misplace 11%.
@@ -89,6 +89,13 @@ pub struct Harvest {
     pub counts: Counts,
     pub cut_share: f64,
     pub journal: Option<Journal>,
+}
+
+/// How a replay went.
+struct Course {
+    /// Whether it ended early, at something that it could not get past.
+    is_cut: bool,
+    has_calls: bool,
 }
 
 /// What was learned while a thread was held, apart from the steps.
@@ -180,7 +187,7 @@ impl Sampler {
             .as_mut()
             .map(|unwinder| unwinder.callers(&subject.memory, layout.id, layout.modules(), &start));
 
-        let (end, is_unbroken) = self.look_ahead(tracer, stop, &subject, &start);
+        let Course { is_cut, has_calls } = self.look_ahead(tracer, stop, &subject, &start);
         let replayer = &mut self.lookahead.replayer;
         let registers =
             Registers { before: start.general.into(), after: replayer.general().into() };
@@ -189,12 +196,12 @@ impl Sampler {
             pages: replayer.unusual_pages(),
             instructions: self.lookahead.instructions(&self.trace),
         };
-        let can_time = is_unbroken && !stop.is_crowded && stop.interval.is_some();
+        let can_time = !has_calls && !stop.is_crowded && stop.interval.is_some();
         let plan = self.weigher.due_trial(trace).filter(|_| can_time);
         let trial = plan
             .and_then(|plan| timing::run(tracer, &mut self.lookahead, &subject, &self.trace, plan));
         let callers = callers.unwrap_or_default();
-        Some(Findings { trace, is_cut: end != End::Limit, registers, trial, callers })
+        Some(Findings { trace, is_cut, registers, trial, callers })
     }
 
     fn spent_at(&self, layout: &Layout, address: u64) -> Option<Spent> {
@@ -209,56 +216,55 @@ impl Sampler {
         })
     }
 
-    /// Fills the trace. Returns how it ends, and whether it is free of system calls.
+    /// Fills the trace, and gets past as many system calls as it can.
     fn look_ahead(
         &mut self,
         tracer: &mut Tracer,
         stop: &Stop,
         subject: &Subject,
         start: &replay::Registers,
-    ) -> (End, bool) {
+    ) -> Course {
         let time = if stop.is_hurried { REPLAY_TIMES[0] } else { self.replay_time };
         let mut limit = Limit::new(SAMPLE_STEPS, time);
         self.trace.clear();
-        let first_end = self.lookahead.replay(subject, start, &mut limit, &mut self.trace);
-        let end = self.follow_calls(tracer, subject, &mut limit, first_end);
-        (self.skip_calls(subject, &mut limit, end), first_end != End::SystemCall)
+        let mut end = self.lookahead.replay(subject, start, &mut limit, &mut self.trace);
+        let mut passed_calls = 0;
+        while end == End::SystemCall
+            && passed_calls < ENOUGH_CALLS
+            && let Some(next) = self.follow_call(tracer, subject, &mut limit)
+        {
+            (end, passed_calls) = (next, passed_calls + 1);
+        }
+        // From here on the real thread is behind the replay, and can make no more calls for it.
+        while end == End::SystemCall
+            && let Some(result) = calls::usual_result(self.lookahead.system_call())
+        {
+            end = self.lookahead.skip_call(subject, result, &mut limit, &mut self.trace);
+            passed_calls += 1;
+        }
+        Course {
+            is_cut: end != End::Limit && passed_calls < ENOUGH_CALLS,
+            has_calls: end == End::SystemCall || passed_calls > 0,
+        }
     }
 
-    /// Has the real thread make the calls that end the trace, and replays on from there.
-    fn follow_calls(
+    /// Has the real thread make the call that ends the trace, if it may, and replays on from there.
+    fn follow_call(
         &mut self,
         tracer: &mut Tracer,
         subject: &Subject,
         limit: &mut Limit,
-        mut end: End,
-    ) -> End {
-        for _ in 0..FOLLOWED_CALLS {
-            let (began, call) = (clock::thread_time(), self.lookahead.system_call());
-            if end != End::SystemCall
-                || !calls::is_undisturbable(call, subject.thread, &mut self.layouts.mounts)
-            {
-                return end;
-            }
-            let state = tracer.run_through(subject.thread, call);
-            let Some(next) = state.and_then(|it| subject.registers(it)) else {
-                return End::Obstacle;
-            };
-            limit.time.extend(clock::thread_time() - began);
-            end = self.lookahead.replay(subject, &next, limit, &mut self.trace);
+    ) -> Option<End> {
+        let (began, call) = (clock::thread_time(), self.lookahead.system_call());
+        if !calls::is_undisturbable(call, subject.thread, &mut self.layouts.mounts) {
+            return None;
         }
-        // So many calls even the counts out, wherever the trace began.
-        if end == End::SystemCall { End::Limit } else { end }
-    }
-
-    /// Replays on through the calls whose result can be guessed.
-    fn skip_calls(&mut self, subject: &Subject, limit: &mut Limit, mut end: End) -> End {
-        while end == End::SystemCall
-            && let Some(result) = calls::usual_result(self.lookahead.system_call())
-        {
-            end = self.lookahead.skip_call(subject, result, limit, &mut self.trace);
-        }
-        end
+        let state = tracer.run_through(subject.thread, call, self.lookahead.end_of(&self.trace)?);
+        let Some(next) = state.and_then(|it| subject.registers(it)) else {
+            return Some(End::Obstacle);
+        };
+        limit.time.extend(clock::thread_time() - began);
+        Some(self.lookahead.replay(subject, &next, limit, &mut self.trace))
     }
 
     fn observe(&mut self, stop: &Stop, findings: Findings) -> Observation {

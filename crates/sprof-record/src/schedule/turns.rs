@@ -115,7 +115,7 @@ impl Turns {
             for (candidate, outcome) in batch.iter().zip(by_alarm::stop(tracer, &threads)) {
                 match outcome {
                     Outcome::Held(state) => {
-                        hold += self.sample(tracer, candidate, state, !is_crowd)
+                        hold += self.sample(tracer, candidate, *state, !is_crowd)
                     }
                     Outcome::InKernel => self.on_kernel(candidate),
                     Outcome::Missed => self.on_miss(candidate),

@@ -30,10 +30,9 @@ const SLEEP_PATIENCE: Duration = Duration::from_millis(2);
 /// For how long threads may all be waiting for a processor.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Copy)]
 pub enum Outcome {
     /// `Tracer::release` has to follow.
-    Held(ThreadState),
+    Held(Box<ThreadState>),
     InKernel,
     /// It fell asleep or ended, or something else happened to it first.
     Missed,
@@ -50,7 +49,8 @@ enum Attempt {
 /// Each thread that stops frees a processor for the next, so this works for any number.
 pub fn stop(tracer: &mut Tracer, threads: &[Thread]) -> Vec<Outcome> {
     let mut attempts = Vec::from_iter(threads.iter().map(|&thread| Attempt::watch(thread)));
-    let open = |attempts: &[Attempt]| attempts.iter().filter(|it| it.outcome().is_none()).count();
+    let open =
+        |attempts: &[Attempt]| attempts.iter().filter(|it| !matches!(it, Attempt::Over(_))).count();
     let (mut left, mut last_progress) = (open(&attempts), Instant::now());
     tracer.reaper.set(threads);
     while left > 0 && last_progress.elapsed() < PATIENCE {
@@ -68,7 +68,7 @@ pub fn stop(tracer: &mut Tracer, threads: &[Thread]) -> Vec<Outcome> {
         }
     }
     tracer.reaper.set(&[]);
-    attempts.iter().map(|attempt| attempt.outcome().unwrap_or(Outcome::Missed)).collect()
+    attempts.into_iter().map(Attempt::into_outcome).collect()
 }
 
 impl Attempt {
@@ -92,7 +92,7 @@ impl Attempt {
             Self::Stopping(alarm) => {
                 let is_late = || alarm.elapsed() > LONGEST_STOPPING;
                 match tracer.take_stop(thread) {
-                    Some(state) => Some(Self::Over(Outcome::Held(state))),
+                    Some(state) => Some(Self::Over(Outcome::Held(state.into()))),
                     None => {
                         (!tracer.traces(thread) || is_late()).then_some(Self::Over(Outcome::Missed))
                     }
@@ -122,7 +122,7 @@ impl Attempt {
         }
     }
 
-    fn outcome(&self) -> Option<Outcome> {
-        if let Self::Over(outcome) = self { Some(*outcome) } else { None }
+    fn into_outcome(self) -> Outcome {
+        if let Self::Over(outcome) = self { outcome } else { Outcome::Missed }
     }
 }

@@ -1,7 +1,7 @@
 //! Decides how a trace gets past a system call.
 //!
 //! Without this, the code that follows a call would hardly ever be in a trace. But a call that a
-//! traced thread makes is disturbed if the recorder is killed, or if an ignored signal comes. So
+//! traced thread makes is disturbed even by a signal that the program ignores. So
 //! the thread makes only those calls for us which are the same with a signal pending.
 
 use std::fs;

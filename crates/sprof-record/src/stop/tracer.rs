@@ -86,8 +86,11 @@ impl<'a> Tracer<'a> {
     }
 
     pub(super) fn set_alarm(&self, thread: Thread, period: Duration) -> Option<Alarm> {
-        let bell = Bell { thread: thread.id, signal: self.threads.get(&thread)?.signal? };
-        Alarm::set(thread.id, period, bell).ok()
+        Alarm::set(thread.id, period, self.bell(thread)?).ok()
+    }
+
+    fn bell(&self, thread: Thread) -> Option<Bell> {
+        Some(Bell { thread: thread.id, signal: self.threads.get(&thread)?.signal? })
     }
 
     /// Stops a thread wherever it is, so the caller has to know that to be user code.
@@ -216,9 +219,22 @@ impl<'a> Tracer<'a> {
         Some((state, time().saturating_sub(after_motions + motions)))
     }
 
-    /// Lets a held thread run up to its next system call and through it, and returns it held. If
-    /// that is not the `expected` call, the thread runs on. The call has to be undisturbable.
-    pub fn run_through(&mut self, thread: Thread, expected: SystemCall) -> Option<ThreadState> {
+    /// Lets a held thread run through the `expected` call, which returns to `next` and has to be
+    /// undisturbable. Returns it held, unless it has gone another way and runs on.
+    pub fn run_through(
+        &mut self,
+        thread: Thread,
+        expected: SystemCall,
+        next: u64,
+    ) -> Option<ThreadState> {
+        let Some(bell) = self.bell(thread) else { return self.step_through(thread, expected) };
+        let _alarm = Alarm::set_at(thread.id, next, bell).ok()?;
+        self.resume(thread, Resume::Traced);
+        self.wait_while_busy(thread, Stop::Requested)
+    }
+
+    /// Without an alarm, the thread has to stop on its way into the call too.
+    fn step_through(&mut self, thread: Thread, expected: SystemCall) -> Option<ThreadState> {
         self.resume(thread, Resume::ToSystemCall);
         let entry = self.wait_while_busy(thread, Stop::SystemCall)?;
         // Another thread, or the clock, may have led this one another way than its replay.

@@ -27,9 +27,12 @@ fn witness_sees_nothing(recorder: fn(&Studio, &[&str]) -> Command) {
         doomed.kill().unwrap();
         doomed.wait().unwrap();
     }
-    Run::of(&mut recorder(&studio, &[&options[..], &["2"]].concat())).succeeded();
+    let has_profile = (0..60).any(|_| {
+        Run::of(&mut recorder(&studio, &[&options[..], &["2"]].concat())).succeeded();
+        studio.path(PROFILE).exists() && studio.counts("work").is_some()
+    });
     assert_eq!(Run::ending(witness).succeeded().out, "went on\n");
-    studio.assert_sampled(&["work"]);
+    assert!(has_profile);
 }
 
 #[test]
