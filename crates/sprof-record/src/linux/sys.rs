@@ -146,18 +146,26 @@ pub fn ignore_reserved(signal: c_int) {
     };
 }
 
+/// The shortest time slice that Linux grants.
+pub const SHORTEST_SLICE: Duration = Duration::from_micros(100);
+
 /// Has the scheduler run the calling thread as soon as it wakes, as far as that is allowed.
 pub fn become_prompt() {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, -20) };
+    set_time_slice(SHORTEST_SLICE);
+}
+
+/// From Linux 6.12 on, a thread with a shorter slice goes first. This takes no privilege.
+pub fn set_time_slice(slice: Duration) {
     const SIZE: u32 = size_of::<libc::sched_attr>() as u32;
     // SAFETY: the attributes are plain numbers, and the kernel is told their size.
     unsafe {
-        libc::setpriority(libc::PRIO_PROCESS, 0, -20);
         let mut attributes: libc::sched_attr = std::mem::zeroed();
         if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut attributes, SIZE, 0) == 0
             && attributes.sched_policy == libc::SCHED_OTHER as u32
         {
-            // From Linux 6.12 on, a shorter time slice goes first. This takes no privilege.
-            attributes.sched_runtime = 100_000;
+            attributes.sched_runtime = slice.as_nanos() as u64;
             libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
         }
     }

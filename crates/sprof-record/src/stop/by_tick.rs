@@ -7,7 +7,7 @@
 //!
 //! The scheduler does not promise any of this. Each step is checked, and a doubt loses the sample.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::libc;
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -22,8 +22,8 @@ use crate::linux::proc::Thread;
 use crate::linux::sys;
 use crate::x86_64::registers::ThreadState;
 
-/// Two ticks of the slowest kernel.
-const PATIENCE: Duration = Duration::from_millis(20);
+/// Long enough to keep the processor through all the checks, and yet shorter than the usual 0.7 ms.
+const TIME_SLICE: Duration = Duration::from_micros(650);
 /// If the recorder gets the processor within this time of a tick, the thread has not run since.
 const PROMPTNESS: Duration = Duration::from_micros(30);
 const THIS_THREAD: Pid = Pid::from_raw(0);
@@ -66,6 +66,7 @@ impl Seat {
     fn take(processor: i32) -> Option<Self> {
         let (earlier_affinity, mut only) = (sched_getaffinity(THIS_THREAD).ok()?, CpuSet::new());
         only.set(processor as usize).and_then(|()| sched_setaffinity(THIS_THREAD, &only)).ok()?;
+        sys::set_time_slice(TIME_SLICE);
         Some(Self { processor, schedule: None, earlier_affinity })
     }
 
@@ -83,6 +84,7 @@ impl Seat {
 impl Drop for Seat {
     fn drop(&mut self) {
         let _ = sched_setaffinity(THIS_THREAD, &self.earlier_affinity);
+        sys::set_time_slice(sys::SHORTEST_SLICE);
     }
 }
 
@@ -128,9 +130,8 @@ impl Clocks {
         let mut timer = Timer::new(self.all, SigEvent::new(notify)).ok()?;
         let soon = Expiration::OneShot(Duration::from_nanos(1).into());
         timer.set(soon, TimerSetTimeFlags::empty()).ok()?;
-        let began = Instant::now();
-        let received = sys::wait_for_signal(&bell, PATIENCE)?;
-        (received.code == libc::SI_TIMER && began.elapsed() < PATIENCE).then_some(())
+        let received = sys::wait_for_signal(&bell, self.tick * 5 / 2)?;
+        (received.code == libc::SI_TIMER).then_some(())
     }
 
     /// Whether the recorder got the processor at a tick, if that came `delay` after its timer.
