@@ -67,7 +67,9 @@ pub struct Counts {
     pub times: BTreeMap<Spent, Duration>,
     /// How many samples fell in the profiled binaries.
     pub samples: u64,
-    /// The share of the blocks' counts that chance has put in the wrong place.
+    /// The share of the blocks' counts that chance alone puts in the wrong place, on average.
+    pub chance_error: f64,
+    /// The share that may be in the wrong place for all reasons that vary between runs.
     pub sampling_error: f64,
 }
 

@@ -107,7 +107,7 @@ impl Symbolizer {
             result.warnings.push(Warning::Namesakes(texts(&clashes)));
         }
         // A short recording misses functions that matter.
-        if counts.sampling_error <= Note::GOOD_ERROR {
+        if counts.chance_error <= Note::GOOD_ERROR {
             result.draft.symbols = unsampled_symbols(&maps, &activities, &result.draft);
         }
         result

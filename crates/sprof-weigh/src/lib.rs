@@ -15,6 +15,7 @@ mod speed;
 mod sums;
 mod weigher;
 
+pub use error::Error;
 pub use observation::{Cache, Journal, Observation, Phase, Registers, SiteId, Trace, Trial};
 pub use speed::Plan;
 pub use weigher::{Estimate, Weigher};

@@ -19,6 +19,8 @@ pub struct Observation {
     pub time: Duration,
     /// The thread's CPU time since its last sample, unless it was seen in the kernel since.
     pub interval: Option<Duration>,
+    /// The share of the machine's other processors that were busy.
+    pub load: f64,
     pub trace: Trace,
     pub registers: Registers,
     pub trial: Option<Trial>,

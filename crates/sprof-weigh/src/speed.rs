@@ -62,8 +62,15 @@ pub struct Plan {
     pub cache: Cache,
 }
 
-/// How many times faster each phase runs than `expected_nanoseconds` says.
-pub type Corrections = BTreeMap<Phase, f64>;
+pub type Corrections = BTreeMap<Phase, Correction>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Correction {
+    /// How many times faster the phase runs than `expected_nanoseconds` says.
+    pub factor: f64,
+    /// From 0 if that was measured, to 1 if it is only what is common to all phases.
+    pub doubt: f64,
+}
 
 #[derive(Clone, Default)]
 struct Record {
@@ -155,7 +162,7 @@ impl Speeds {
         let correction = |record: &Record| {
             let (gap, doubt) = (logarithm(record) - common, record.doubt(doubt_of_common));
             let trust = gap.powi(2) / (gap.powi(2) + doubt.powi(2)).max(f64::MIN_POSITIVE);
-            (common + gap * trust).exp()
+            Correction { factor: (common + gap * trust).exp(), doubt: doubt.min(1.0) }
         };
         self.phases.iter().map(|(&phase, record)| (phase, correction(record))).collect()
     }
@@ -322,7 +329,10 @@ mod tests {
         truth.iter().for_each(|&(phase, speed)| simulate(&mut speeds, phase, speed));
         let found = speeds.corrections().whole;
         for (phase, speed) in truth {
-            assert!((0.9..1.1).contains(&(found[&phase] * USUAL_SPEED / speed)), "{found:?}");
+            assert!(
+                (0.9..1.1).contains(&(found[&phase].factor * USUAL_SPEED / speed)),
+                "{found:?}"
+            );
         }
     }
 
@@ -347,7 +357,7 @@ mod tests {
     fn a_phase_without_trials_has_the_expected_speed() {
         let (mut speeds, phase) = (Speeds::default(), Phase(1));
         record(&mut speeds, phase).add_trace(Trace { phase, instructions: 1000, pages: 0 });
-        assert!((speeds.corrections().whole[&phase] - 1.0).abs() < 1e-9);
+        assert!((speeds.corrections().whole[&phase].factor - 1.0).abs() < 1e-9);
     }
 
     #[test]
@@ -360,7 +370,7 @@ mod tests {
                 record(&mut speeds, phase).sites = 2000 * sites;
             }
             let found = speeds.corrections().whole;
-            found[&Phase(2)] / found[&Phase(1)]
+            found[&Phase(2)].factor / found[&Phase(1)].factor
         };
         assert!(ratio(5) > 1.4 && ratio(5000) < 1.1, "{} {}", ratio(5), ratio(5000));
     }

@@ -15,6 +15,8 @@ pub struct Sums {
     settled: Vec<Replicated<f64>>,
     /// In executions at the expected speed, for each group of samples.
     unsettled: BTreeMap<(Phase, SiteId), [f64; GROUPS]>,
+    /// The executions that would move to other sites with the weights of doubtful phases.
+    exposed: f64,
 }
 
 impl Sums {
@@ -40,13 +42,37 @@ impl Sums {
     }
 
     pub fn settle(&mut self, corrections: &Replicated<Corrections>) {
+        self.exposed += self.exposed_executions(&corrections.whole);
         let selections = Replicated::of(|groups: Groups| groups);
         for ((phase, site), sums) in std::mem::take(&mut self.unsettled) {
             let parts = selections.iter().zip(corrections.iter());
             for (sum, (groups, corrections)) in self.settled(site).iter_mut().zip(parts) {
-                *sum += groups.sum(&sums) * corrections[&phase];
+                *sum += groups.sum(&sums) * corrections[&phase].factor;
             }
         }
+    }
+
+    /// A phase's weight matters as far as its sites are not those of the whole program.
+    fn exposed_executions(&self, corrections: &Corrections) -> f64 {
+        let executions = self.unsettled.iter().map(|(&(phase, site), sums)| {
+            (phase, site, Groups::ALL.sum(sums) * corrections[&phase].factor)
+        });
+        let (mut of_phase, mut of_site) = (BTreeMap::<_, f64>::new(), BTreeMap::<_, f64>::new());
+        for (phase, site, count) in executions.clone() {
+            *of_phase.entry(phase).or_default() += count;
+            *of_site.entry(site).or_default() += count;
+        }
+        let total = of_phase.values().sum::<f64>().max(f64::MIN_POSITIVE);
+        let excesses = executions.map(|(phase, site, count)| {
+            let typical = of_phase[&phase] * of_site[&site] / total;
+            (count - typical).max(0.0) * corrections[&phase].doubt
+        });
+        excesses.sum()
+    }
+
+    /// The share of the settled executions that is exposed to the weights of doubtful phases.
+    pub fn exposure(&self) -> f64 {
+        self.exposed / self.settled.iter().map(|site| site.whole).sum::<f64>().max(1.0)
     }
 
     pub fn into_settled(self) -> Vec<Replicated<f64>> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::error;
+use crate::error::{self, Conditions, Error};
 use crate::halves::{GROUPS, Replicated};
 use crate::observation::{Observation, SiteId, Trace};
 use crate::speed::{self, Plan, Speeds};
@@ -14,13 +14,14 @@ pub struct Weigher {
     sums: Sums,
     /// Those that visited a site.
     samples: u64,
+    /// The sum over those.
+    load: f64,
 }
 
 pub struct Estimate {
     /// Of each site.
     pub executions: Vec<f64>,
-    /// The share of the blocks' counts that chance may have put in the wrong place.
-    pub error: f64,
+    pub error: Error,
 }
 
 impl Weigher {
@@ -36,7 +37,10 @@ impl Weigher {
         let nanoseconds = counted * speed::expected_nanoseconds(trace.instructions, trace.pages);
         self.sums.add(visits, trace.phase, group, time.as_nanos() as f64 / nanoseconds);
         glimpsed.iter().for_each(|&site| self.sums.add_once(site));
-        self.samples += u64::from(!visits.is_empty());
+        if !visits.is_empty() {
+            self.samples += 1;
+            self.load += observation.load;
+        }
     }
 
     /// Keeps the memory of a long recording flat. Now and then, this takes a while.
@@ -49,6 +53,8 @@ impl Weigher {
     /// `block` tells which sites are the same code.
     pub fn finish<B: Ord>(mut self, block: impl Fn(SiteId) -> B) -> Estimate {
         self.sums.settle(&self.speeds.corrections());
+        let (samples, exposure) = (self.samples, self.sums.exposure());
+        let conditions = Conditions { samples, exposure, load: self.load / samples.max(1) as f64 };
         let sites = self.sums.into_settled();
         let mut blocks = BTreeMap::<B, Replicated<f64>>::new();
         for (id, site) in (0..).zip(&sites) {
@@ -57,7 +63,7 @@ impl Weigher {
         }
         Estimate {
             executions: sites.iter().map(|site| site.whole).collect(),
-            error: error::bound(&Vec::from_iter(blocks.into_values()), self.samples),
+            error: error::estimate(&Vec::from_iter(blocks.into_values()), &conditions),
         }
     }
 }

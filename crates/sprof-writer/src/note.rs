@@ -25,7 +25,7 @@ pub struct Build {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Note {
     pub samples: u64,
-    /// The share of the counts that chance has put in the wrong place.
+    /// The share of the counts that may be in the wrong place, for reasons that vary between runs.
     pub sampling_error: f64,
     /// How many executions a count of 1 stands for.
     pub unit: u64,
@@ -43,7 +43,7 @@ impl Build {
 }
 
 impl Note {
-    /// With this sampling error, two recordings of one workload overlap by about 93%.
+    /// With this error from chance, two recordings of one workload overlap by about 93%.
     pub const GOOD_ERROR: f64 = 0.05;
 
     /// Returns nothing for a profile from another tool.
@@ -114,11 +114,6 @@ impl Note {
     pub fn expected_difference(&self, other: &Self) -> f64 {
         self.sampling_error.hypot(other.sampling_error).min(1.0)
     }
-
-    /// How many times as many samples would bring the sampling error down to `goal`.
-    pub fn lengthening(&self, goal: f64) -> f64 {
-        (self.sampling_error / goal).powi(2)
-    }
 }
 
 impl fmt::Display for Note {
@@ -159,6 +154,5 @@ mod tests {
         let sum = Note::of_sum(&[(&note, 1e6); 4]);
         assert_eq!(sum.samples, 3600);
         assert!((sum.sampling_error - 0.04).abs() < 1e-9);
-        assert_eq!(note.lengthening(0.04), 4.0);
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 use sprof_symbolize::{Binaries, BinaryId, Counts, Site, Spent};
-use sprof_weigh::{Journal, Observation, Registers, SiteId, Trace, Trial, Weigher};
+use sprof_weigh::{Error, Journal, Observation, Registers, SiteId, Trace, Trial, Weigher};
 
 use super::layout::{Image, Layout, Layouts};
 use super::lookahead::{Lookahead, Subject};
@@ -54,6 +54,8 @@ pub struct Stop<'a> {
     pub interval: Option<Duration>,
     /// Whether the next sample is to follow soon.
     pub is_hurried: bool,
+    /// The share of the other processors that are busy.
+    pub load: f64,
     /// Whether the thread, once let go, would wait long for a processor.
     pub is_crowded: bool,
 }
@@ -287,8 +289,19 @@ impl Sampler {
         }
         let was_in_kernel = self.in_kernel.remove(thread);
         let interval = (!was_in_kernel).then(|| stop.interval.unwrap_or(stop.time));
-        let (thread, time) = (thread.id.as_raw(), stop.time);
-        Observation { thread, time, interval, trace, registers, trial, visits, counted, glimpsed }
+        let (thread, time, load) = (thread.id.as_raw(), stop.time, stop.load);
+        Observation {
+            thread,
+            time,
+            interval,
+            load,
+            trace,
+            registers,
+            trial,
+            visits,
+            counted,
+            glimpsed,
+        }
     }
 
     pub fn harvest(self) -> Harvest {
@@ -299,7 +312,8 @@ impl Sampler {
         let estimate = weigher.finish(|site| sites[site.0 as usize].start);
         let mut sites = Vec::from_iter(sites.into_iter().zip(estimate.executions));
         sites.sort_unstable_by_key(|&(site, _)| site);
-        let counts = Counts { sites, contexts, times, samples, sampling_error: estimate.error };
+        let Error { chance: chance_error, bound: sampling_error } = estimate.error;
+        let counts = Counts { sites, contexts, times, samples, chance_error, sampling_error };
         Harvest {
             binaries,
             counts,

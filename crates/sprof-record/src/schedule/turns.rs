@@ -165,13 +165,16 @@ impl Turns {
     ) -> Duration {
         let (thread, began) = (candidate.thread, Instant::now());
         let claim = self.claim(thread);
+        // The recorder itself is running, and the thread is not.
+        let others = proc::runnable_threads().map_or(0, |all| all.saturating_sub(1));
         let stop = Stop {
             candidate,
             state,
             time: claim.map_or(self.pause, |it| it.time),
             interval: claim.map(|it| it.interval),
             is_hurried: self.is_hurried,
-            is_crowded: proc::runnable_threads() > Some(CROWD_PER_PROCESSOR * self.processors),
+            load: (others as f64 / (self.processors - 1).max(1) as f64).min(1.0),
+            is_crowded: others >= CROWD_PER_PROCESSOR * self.processors,
         };
         let mut hold = None;
         self.sampler.sample(tracer, &stop, |tracer| {

@@ -38,12 +38,11 @@ pub fn announce(output: &Path, recording: &Recording, profile: &Profile) {
         names.extend((profile.note.builds.len() > MAX_LISTED).then_some("and others"));
         terminal::remark(DIM, "profiled", &names.join(", "));
     }
-    if error > Note::GOOD_ERROR {
-        let factor = profile.note.lengthening(Note::GOOD_ERROR);
+    let factor = (recording.counts.chance_error / Note::GOOD_ERROR).powi(2);
+    if factor > 1.0 {
         warn(&format!(
-            "these are too few samples for a good profile; an error of {:.0}% takes about \
-             {factor:.1} times as many, from a longer run ({:.0} s) or a higher --slowdown",
-            100.0 * Note::GOOD_ERROR,
+            "these are too few samples for a good profile, which takes about {factor:.1} times as \
+             many, from a longer run ({:.0} s) or a higher --slowdown",
             (seconds * factor).ceil(),
         ));
     }
