@@ -134,9 +134,8 @@ uint32_t LLVMSprofGetSubprogramScopeLine(LLVMMetadataRef Subprogram) {
   return unwrap<DISubprogram>(Subprogram)->getScopeLine();
 }
 
-bool LLVMSprofHasWeights(LLVMValueRef I) {
-  uint64_t Total;
-  return unwrap<Instruction>(I)->extractProfTotalWeight(Total);
+bool LLVMSprofGetTotalWeight(LLVMValueRef I, uint64_t *Total) {
+  return unwrap<Instruction>(I)->extractProfTotalWeight(*Total);
 }
 
 void LLVMSprofGetBranchWeights(LLVMValueRef I, SprofSink<uint32_t> Out) {

@@ -77,15 +77,15 @@ impl<'b, 'ir> Blocks<'b, 'ir> {
 
     /// A pass that copies a call gives each copy the whole count, so the copies share it here.
     fn call_counts(&self) -> impl Iterator<Item = (BlockId, u64)> {
-        let mut copies = FxHashMap::<(Option<Function>, u32), Vec<BlockId>>::default();
+        let mut copies = FxHashMap::<(Option<Function>, u64), Vec<BlockId>>::default();
         for call in self.body.calls() {
-            if let [count] = call.weights()[..] {
+            if let Some(count) = call.total_weight() {
                 copies.entry((call.callee(), count)).or_default().push(self.ids[&call.block()]);
             }
         }
         // The order does not matter, since only each loop's largest count is used.
         copies.into_iter().flat_map(|((_, count), blocks)| {
-            let share = u64::from(count) / blocks.len() as u64;
+            let share = count / blocks.len() as u64;
             blocks.into_iter().map(move |block| (block, share))
         })
     }

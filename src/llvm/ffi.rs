@@ -297,7 +297,7 @@ unsafe extern "C" {
     pub fn LLVMSprofGetSubprogramDirectory<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
     pub fn LLVMSprofGetCompilationDirectory<'a>(subprogram: LLVMMetadataRef) -> Bytes<'a>;
     pub fn LLVMSprofGetSubprogramScopeLine(subprogram: LLVMMetadataRef) -> u32;
-    pub fn LLVMSprofHasWeights(instruction: LLVMValueRef) -> bool;
+    pub fn LLVMSprofGetTotalWeight(instruction: LLVMValueRef, total: &mut u64) -> bool;
     pub fn LLVMSprofGetBranchWeights(instruction: LLVMValueRef, out: Sink<u32>);
     pub fn LLVMSprofIsHinted(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofSetBranchWeights(instruction: LLVMValueRef, weights: *const u32, count: usize);

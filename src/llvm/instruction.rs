@@ -70,8 +70,14 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
     }
 
     pub fn has_weights(self) -> bool {
+        self.total_weight().is_some()
+    }
+
+    /// The sum of a branch's weights, or the count of a call.
+    pub fn total_weight(self) -> Option<u64> {
+        let mut total = 0;
         // SAFETY: the instruction is live.
-        unsafe { ffi::LLVMSprofHasWeights(self.raw()) }
+        unsafe { ffi::LLVMSprofGetTotalWeight(self.raw(), &mut total) }.then_some(total)
     }
 
     /// Whether it is a branch of some kind, and not a call that ends its block.
@@ -80,7 +86,7 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
         self.is_branch() || matches!(self.opcode(), Switch | IndirectBr)
     }
 
-    /// Empty if there are none.
+    /// Those of a branch. The list is empty if it has none.
     pub fn weights(self) -> Vec<u32> {
         // SAFETY: the instruction is live.
         ffi::collect(|out| unsafe { ffi::LLVMSprofGetBranchWeights(self.raw(), out) }).1
