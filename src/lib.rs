@@ -29,3 +29,4 @@ mod probes;
 mod reweigh;
 mod settings;
 mod stack;
+mod stamp;

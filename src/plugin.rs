@@ -20,7 +20,7 @@ use crate::llvm::{
 };
 use crate::probes::{self, Verifier};
 use crate::settings::Pipeline;
-use crate::{loader, logging, reweigh, settings};
+use crate::{loader, logging, reweigh, settings, stamp};
 
 const API_VERSION: u32 = if BUILT_FOR.0 >= 22 { 2 } else { 1 };
 
@@ -99,6 +99,17 @@ unsafe extern "C" fn take_over(builder: *mut ffi::PassBuilder) {
         refuse("this host has no pass instrumentation, so its own passes cannot be replaced");
     }
     adjust(builder, refuse_on_panic(|| Pipeline::resolve(builder.uses_sample_profile())));
+    if settings::stamp().unwrap_or_else(|fault| refuse(&fault)).is_some() {
+        builder.run_after_loader(after_loader);
+    }
+}
+
+unsafe extern "C" fn after_loader(module: LLVMModuleRef, is_optimized: bool) {
+    // SAFETY: the shim lends the module for the length of this call.
+    let module = unsafe { Module::borrow(module) };
+    if let Ok(Some(asked)) = settings::stamp() {
+        contain_panic(module, || stamp::apply(module, asked, is_optimized));
+    }
 }
 
 fn adjust(builder: PassBuilder, pipeline: Pipeline) {

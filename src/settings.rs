@@ -8,6 +8,7 @@ mod host;
 mod mode;
 mod pipeline;
 mod stale;
+mod stamp;
 pub mod steering;
 
 use std::path::{Path, PathBuf};
@@ -22,8 +23,9 @@ use sprof_settings::{Improvements, Setting};
 
 use self::host::HOST;
 pub use self::mode::improvements;
-pub use self::pipeline::Pipeline;
+pub use self::pipeline::{Pipeline, inserts_probes};
 pub use self::stale::{StaleMatching, StaleRefusal};
+pub use self::stamp::stamp;
 use crate::llvm::host::{string_hash, uses_libcxx};
 use crate::llvm::options::{self, flag, switch};
 use crate::llvm::{LoaderRequest, Phase};
@@ -41,6 +43,7 @@ pub fn register_options() {
         return;
     }
     mode::register_options();
+    stamp::register_option();
     options::register_text(
         REPORT,
         "folder",

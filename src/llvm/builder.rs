@@ -3,7 +3,7 @@
 use super::ffi;
 
 #[derive(Clone, Copy)]
-pub struct PassBuilder(*mut ffi::PassBuilder);
+pub struct PassBuilder(pub(super) *mut ffi::PassBuilder);
 
 impl PassBuilder {
     /// # Safety

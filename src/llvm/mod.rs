@@ -22,6 +22,7 @@ mod module;
 pub mod options;
 mod remarks;
 mod request;
+mod stamping;
 
 pub use analyses::{Analyses, Thresholds};
 pub use body::{Block, Bodies, Body};

@@ -24,7 +24,7 @@ pub enum Severity {
 }
 
 #[derive(Clone, Copy)]
-pub struct Module<'ir>(LLVMModuleRef, PhantomData<&'ir ()>);
+pub struct Module<'ir>(pub(super) LLVMModuleRef, PhantomData<&'ir ()>);
 
 impl<'ir> Module<'ir> {
     /// # Safety

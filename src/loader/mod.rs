@@ -65,7 +65,10 @@ fn load(
     settings::steering::steer_later_passes(traits, improvements);
     let mut bodies = bodies;
     // The compiles leave a summary. Single functions prove nothing: rustc adds some in the link.
-    let is_annotated = || analyses.has_summary() || !module.functions().any(is_eligible);
+    // With probes, that is all that a module of rustc's without a summary can have to annotate.
+    let is_annotated = || {
+        analyses.has_summary() || settings::inserts_probes() || !module.functions().any(is_eligible)
+    };
     if settings.finishing.is_final && phase.is_post_link() && is_annotated() {
         return Ok(finish::run(module, analyses, &mut bodies, settings.finishing));
     }

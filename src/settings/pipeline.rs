@@ -44,7 +44,7 @@ impl Pipeline {
     }
 }
 
-pub(super) fn inserts_probes() -> bool {
+pub fn inserts_probes() -> bool {
     forwarded::switch(INSERT_PROBES)
 }
 
