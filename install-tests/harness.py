@@ -1,7 +1,9 @@
 """A user's folder and shell, an installed sprof, and the recipes of the manual."""
 
 import atexit
+import contextlib
 import functools
+import json
 import os
 import re
 import shutil
@@ -27,6 +29,9 @@ app: main.o steps.o $(MORE)
 clean:
 \trm -f app *.o
 """
+PROFILING = "sprofile build --"
+OPTIMIZING = "sprofile build --profile app.prof --"
+TRAINING = "./app 300000"
 BUILD_FILES = {"cmake": "CMakeLists.txt", "make": "Makefile", "meson": "meson.build"}
 
 # Settings that would change a build, or send it to the developer's own caches and servers.
@@ -105,9 +110,9 @@ class UserTest(unittest.TestCase):
         self.assertEqual(done.returncode, status, f"\n{script}\n{done.stdout}")
         return done.stdout
 
-    def interrupt(self, command: str, send: Callable[[int, int], None]) -> None:
-        """Send SIGINT once the command has made the file `waiting`."""
-        sprofile = subprocess.Popen(
+    def start(self, command: str) -> "subprocess.Popen[bytes]":
+        """Run a command in a session of its own."""
+        return subprocess.Popen(
             f"exec {command}",
             shell=True,
             cwd=self.folder,
@@ -117,12 +122,26 @@ class UserTest(unittest.TestCase):
             start_new_session=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
+
+    def interrupt(
+        self, command: str, send: Callable[[int, int], None], number: int = signal.SIGINT
+    ) -> None:
+        """Send a signal once the command has made the file `waiting`."""
+        sprofile = self.start(command)
         while not (self.folder / "waiting").exists():
             self.assertIsNone(sprofile.poll())
             time.sleep(0.02)
-        send(sprofile.pid, signal.SIGINT)
-        self.assertEqual(sprofile.wait(timeout=100), -signal.SIGINT)
+        send(sprofile.pid, number)
+        self.assertEqual(sprofile.wait(timeout=100), -number)
         (self.folder / "waiting").unlink()
+        if number == signal.SIGKILL:
+            self.await_recovery(sprofile.pid)
+
+    def await_recovery(self, session: int) -> None:
+        """End what is left of a killed command's build, and wait until the project is unlocked."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(session, signal.SIGKILL)
+        self.sh("flock . true")
 
     def follow(self, heading: str) -> str:
         blocks = recipe(heading)
@@ -169,6 +188,15 @@ class UserTest(unittest.TestCase):
 
     def assert_works(self, program: str) -> None:
         self.assertEqual(run([self.folder / program]).stdout, PROGRAM_OUTPUT)
+
+    def stamps(self, file: str) -> set[str]:
+        """Return what the modules of a file were built for; `plain` is for no stamp."""
+        (found,) = json.loads(self.sh(f"sprofile inspect --json {file} || test $? = 1"))
+        marked = found["optimized"] + found["for_profiling"]
+        return {*found["stamps"], *["plain"] * (marked < max(found["modules"], 1))}
+
+    def assert_optimized(self, files: str, profile: str = "app.prof") -> None:
+        self.sh(f"sprofile inspect --profile {profile} {files}")
 
     def is_hot(self, object_file: str) -> bool:
         """Tell whether a profile moved code into the hot section."""

@@ -1,9 +1,6 @@
 """`sprofile build`, on projects that know nothing of sprof."""
 
-from harness import AWKWARD, MAKEFILE, UserTest
-
-PROFILING = "sprofile build --"
-OPTIMIZING = "sprofile build --profile app.prof --"
+from harness import AWKWARD, MAKEFILE, OPTIMIZING, PROFILING, UserTest
 
 
 class Build(UserTest):
@@ -123,9 +120,18 @@ class Build(UserTest):
 
     def test_a_build_that_compiles_nothing_is_refused(self):
         question = "echo 'int x;' > q.c; cc -c q.c; rm q.c q.o"
-        self.sh("make CC=clang-22")
-        output = self.sh(f'{OPTIMIZING} sh -c "{question}; make"', status=2)
-        self.assertRegex(output, "(?s)compiled nothing.*make clean")
+        output = self.sh(f'{OPTIMIZING} sh -c "{question}"', status=2)
+        self.assertRegex(output, "(?s)compiled nothing.*--clean")
+
+    def test_the_share_that_was_applied_is_told_and_can_be_a_gate(self):
+        self.assertRegex(self.sh(f"{OPTIMIZING} make"), r"50\.\d% of its samples were applied")
+        self.change_profile()
+        gate = "sprofile build --profile app.prof --fail-under 40 -- make"
+        for _ in "when it compiles", "when it has nothing to do":
+            self.assertIn("which is under 40%", self.sh(gate, status=1))
+        self.write("app.prof", "other:100:1\n 1: 100\n")
+        for _ in "when it compiles", "when it has nothing to do":
+            self.assertIn("none of the samples", self.sh(f"{OPTIMIZING} make", status=1))
 
     def test_gcc_is_refused_and_the_remedy_works(self):
         for command in f"{PROFILING} make CC=gcc", f"CC=gcc {PROFILING} make":
@@ -142,20 +148,25 @@ class Build(UserTest):
         }.items():
             with self.subTest(library):
                 command = f"-- cc -O2 main.c {library} -o app"
-                output = self.sh(f"{made}; sleep 0.02; sprofile build {command}", status=2)
-                self.assertRegex(output, "(?s)1 file with stale code.*clean build")
+                output = self.sh(f"{made}; sprofile build {command}", status=2)
+                self.assertRegex(output, "(?s)used stale code.*--clean.*--prebuilt")
                 self.sh(f"sprofile build --prebuilt . {command}")
 
     def test_a_stale_member_of_a_static_library_is_refused(self):
-        self.sh("clang-22 -O2 -c steps.c; sleep 0.02")
-        output = self.sh(f"{PROFILING} sh -c 'make main.o; ar rc all.a main.o steps.o'", status=2)
-        self.assertRegex(output, "stale code.*\n  steps.o\n")
+        self.sh("clang-22 -O2 -c steps.c -o ../steps.o")
+        output = self.sh(
+            f"{PROFILING} sh -c 'make main.o; ar rc all.a main.o ../steps.o'", status=2
+        )
+        self.assertRegex(output, "stale code.*\n  all.a\n")
 
     def test_precompiled_headers(self):
         self.write("all.h", "#include <stdio.h>\n")
-        script = "cc -O2 all.h -o all.pch; cc -O2 -include-pch all.pch -c aliases.c steps.c"
-        self.sh(f"{PROFILING} sh -ec '{script}'; {OPTIMIZING} sh -ec '{script}'")
-        self.assert_ran(Plain=2)
+        for cc, phase in ("cc -O2", "Plain"), ("cc -O2 -flto -fuse-ld=lld", "FullPreLink"):
+            script = (
+                f"{cc} -x c-header all.h -o all.pch; {cc} -include-pch all.pch -c main.c steps.c"
+            )
+            self.sh(f"{PROFILING} sh -ec '{script}'; {OPTIMIZING} sh -ec '{script}'")
+            self.assert_ran(**{phase: 2})
 
     def test_a_library_without_source_is_not_stale(self):
         self.sh("gcc -c steps.c; ar rc libsteps.a steps.o; rm steps.[co]")
@@ -176,6 +187,15 @@ class Build(UserTest):
             self.assert_ran(Plain=2)
             self.sh(command)
             self.assert_ran()
+            self.assert_optimized("app")
+
+    def test_reports_are_whole_even_with_a_warm_ccache(self):
+        self.env |= {"CCACHE_DIR": str(self.home / "ccache"), "CCACHE_CONFIGPATH": "/dev/null"}
+        command = "sprofile build --profile app.prof --report r -- make clean app CC='ccache cc'"
+        for loss, compiles in ("true", 2), ("rm -r r", 0), ("rm -r r ../cache", 2):
+            self.sh(f"{loss}; {command}")
+            self.assert_ran(**({"Plain": compiles} if compiles else {}))
+            self.sh("sprofile report r --fail-under 50")
 
     def test_a_folder_that_was_configured_without_sprof(self):
         self.write("CMakeLists.txt", "project(app C)\nadd_executable(app main.c steps.c)")

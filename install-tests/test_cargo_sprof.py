@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from harness import AWKWARD, UserTest, recipe
+from harness import AWKWARD, PROGRAM_OUTPUT, UserTest, recipe
 
 WORK = "500000"
 DYLIB = '[lib]\ncrate-type = ["dylib"]\n'
@@ -32,14 +32,16 @@ class CargoSprof(UserTest):
 
     def optimize(self, options):
         """Return the optimized program."""
-        output = self.sh(f"cargo sprof optimize {options}")
+        self.output = output = self.sh(f"cargo sprof optimize {options}")
         self.phases = set(re.findall(r"\(phase (\w+)\)", self.log.read_text()))
-        self.assertNotRegex(self.log.read_text(), "annotating (limit|build_script)")
+        if "--tests" not in options:
+            self.assertNotRegex(self.log.read_text(), "annotating (limit|build_script)")
         report = json.loads(self.sh("cargo sprof report --json --fail-under 50"))
         self.assertEqual(report["mode"], "improved")
         self.assertIn("steps", report["functions"][0]["name"])
         (program,) = re.findall("^Optimized +(.*)", output, re.M)
         self.assert_works(program)
+        self.sh(f"sprofile inspect {program}")
         return program
 
     def mangling(self, program):
@@ -87,9 +89,9 @@ class CargoSprof(UserTest):
         self.sh("chmod +x spy; echo 'rustc-wrapper = \"./spy\"' >> .cargo/config.toml")
         self.write("default.prof", "old")
         for step, options, send in (
-            ("for-profiling", f"-- {WORK}", os.killpg),
+            ("sprof/profiling", f"-- {WORK}", os.killpg),
             ("never", "--train 'touch waiting; sleep 200'", os.killpg),
-            ("sample-use", f"-- {WORK}", os.kill),
+            ("sprof/optimized", f"-- {WORK}", os.kill),
         ):
             with self.subTest(step):
                 self.env["WAIT_AT"] = step
@@ -102,10 +104,34 @@ class CargoSprof(UserTest):
     def test_a_benchmark_trains_with_thin_lto(self):
         self.env["CARGO_PROFILE_RELEASE_LTO"] = "thin"
         self.optimize("--bench sum")
+        self.assertNotIn("profile is not used", self.output)
         self.assertIn("ThinPostLink", self.phases)
 
-    def test_a_test_trains(self):
+    def test_a_test_trains_in_the_environment_that_cargo_gives_it(self):
+        self.sh("printf '[env]\\nLIMIT = \"5\"\\n' >> .cargo/config.toml")
+        check = (
+            'assert!(std::env::var("LIMIT").is_ok() && std::env::var("CARGO_PKG_NAME").is_ok());'
+        )
+        test = self.read("app/tests/long.rs").decode()
+        self.write("app/tests/long.rs", test.replace("{", "{" + check, 1))
         self.optimize("--test long")
+
+    def test_run_and_test_use_the_optimized_build_with_cargos_options(self):
+        options = "--target-dir elsewhere --config 'build.target=\"host-tuple\"'"
+        self.sh(f"cargo sprof record {options} -- {WORK}")
+        messages = self.sh(
+            f"cargo sprof build {options} --profile default.prof -q --message-format json"
+        )
+        programs = [json.loads(line).get("executable") for line in messages.splitlines()]
+        (program,) = filter(None, programs)
+        self.assertIn("/elsewhere/sprof/optimized/", program)
+        self.assertEqual(self.sh(f"cargo sprof run {options} -q -- 1000"), PROGRAM_OUTPUT)
+        self.assert_ran()
+        output = self.sh(f"cargo sprof test {options} --test long")
+        self.assertIn("1 passed", output)
+        (test,) = re.findall(r"Running .*\((.*)\)", output)
+        self.assert_optimized(f"{test} {program}", "default.prof")
+        self.assertFalse((self.folder / "target").exists())
 
     def test_the_training_finds_shared_libraries(self):
         self.env["RUSTFLAGS"] = "--cfg users_flag -Cprefer-dynamic"
@@ -132,7 +158,7 @@ class CargoSprof(UserTest):
         self.env["CARGO_PROFILE_RELEASE_LTO"] = "fat"
         self.optimize(f"--train 'app {WORK}'")
         self.assertIn("FullPostLink", self.phases)
-        self.assertIn(b"sprof:mode=improved", self.read("seen"))
+        self.assertRegex(self.read("seen"), b"--crate-name app .*sprof/optimized")
 
     def test_single_steps_rebuild_when_the_profile_changes(self):
         self.sh(
@@ -142,7 +168,7 @@ class CargoSprof(UserTest):
         self.sh(build)
         self.assert_ran()
         self.write("default.prof", "other:1:1\n 1: 1\n")
-        self.assertNotIn("Compiling limit", self.sh(build))
+        self.assertNotIn("Compiling limit", self.sh(build, status=1))
         self.assertIn("sprof: annotating collatz", self.log.read_text())
         self.sh("cargo sprof report --fail-under 50", status=1)
 
@@ -151,6 +177,9 @@ class CargoSprof(UserTest):
             "report": "no reports yet",
             "optimize -p collatz": "no program to run",
             "optimize --train target/release/app": "without a folder",
+            "optimize --profile release": "--cargo-profile release",
+            "build --profile release": "--cargo-profile release",
+            "run": "run `cargo sprof optimize` first",
             "optimize -- not-a-number": "the training run failed",
         }.items():
             with self.subTest(arguments):

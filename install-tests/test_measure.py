@@ -6,9 +6,8 @@ times more work or sleep for one of the builds.
 
 import shlex
 
-from harness import MAKEFILE, UserTest
+from harness import MAKEFILE, TRAINING, UserTest
 
-TRAINING = "./app 300000"
 # Only an optimized program differs from the copy that `setUp` makes.
 IS_PLAIN = "cmp -s app ../plain"
 
@@ -26,7 +25,7 @@ class Measure(UserTest):
         super().setUp()
         self.write("Makefile", MAKEFILE)
         self.write("default.prof", "old")
-        self.sh("make -s CC=clang-22; cp app ../plain; make -s clean")
+        self.sh("make -s; cp app ../plain; make -s clean")
 
     def measure(self, *scripts, more="", build="make", train=TRAINING, status=0):
         words = ["--build", build, "--train", train, *(f"--measure={it}" for it in scripts)]
@@ -41,7 +40,8 @@ class Measure(UserTest):
     def test_by_default_the_builds_take_turns_and_never_overlap(self):
         script = f"mkdir lock && cksum < copy >> runs && {FASTER} && rmdir lock"
         output = self.measure(script, build="make && cp app copy")
-        self.assertRegex(output, "% less time than the plain build\n.* rounds in turn")
+        self.assertRegex(output, "% less time than the plain build, by cc\n.* rounds in turn")
+        self.assertIn("compiled by clang-22, and not by this system's `cc`", output)
         plain, optimized = self.sh("cksum < ../plain; cksum < app").splitlines()
         expected = [plain, optimized] + [plain, optimized, optimized, plain] * 5
         self.assertEqual(self.read("runs").decode().splitlines()[: len(expected)], expected)
@@ -68,13 +68,22 @@ class Measure(UserTest):
         output = self.measure(script, more="--side-by-side", status=1)
         self.assertRegex(output, "% more time .*\n.* of elapsed time, .* rounds in turn")
 
-    def test_a_copy_outside_the_project_gets_no_verdict(self):
-        output = self.measure("../installed 10000", build="make && cp app ../installed", status=2)
-        self.assertIn("runs none of the programs", output)
+    def test_an_installed_copy_is_exchanged_too(self):
+        script = FASTER.replace("./app", "../installed").replace(
+            "app ../plain", "../installed ../plain"
+        )
+        self.measure(script, build="make && cp app ../installed")
+        self.assertEqual(self.read("../installed"), self.read("app"))
 
-    def test_a_program_that_is_the_same_in_both_builds_gets_no_verdict(self):
-        build = "make && cat $(which cksum) > tool && chmod +x tool"
-        self.assertIn("the same bytes", self.measure("./tool main.c", build=build, status=2))
+    def test_a_workload_that_runs_none_of_the_programs_gets_no_verdict(self):
+        self.assertIn("runs none of the programs", self.measure("../plain 10000", status=2))
+
+    def test_the_programs_keep_their_owner_mode_and_links(self):
+        build = "make && ln -f app alias && { chown 65534 app 2> /dev/null; chmod 4750 app; }"
+        describe = "stat -c '%u %a %h' app; test app -ef alias"
+        expected = self.sh(f"({build}) > /dev/null; {describe}; rm app alias")
+        self.measure(FASTER, build=build)
+        self.assertEqual(self.sh(describe), expected)
 
     def test_every_run_gets_the_input_or_there_is_no_verdict(self):
         self.write("input", "skipped\n300000\n")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 from harness import AWKWARD, MAKEFILE, UserTest, recipe
 
@@ -37,7 +38,10 @@ class Optimize(UserTest):
         self.assertTrue(self.read(rows["Profile"]).startswith(b"\x84\xe4\xd0\xb1"), "extbinary")
 
         optimized = self.read("app")
+        self.assertEqual(rows["Optimized"], "app")
         self.sh(rows["Later builds"])
+        self.assert_ran()
+        self.sh(f"make clean; {rows['Later builds']}")
         self.assert_ran(Plain=2)
         self.assertEqual(self.read("app"), optimized)
 
@@ -53,6 +57,7 @@ class Optimize(UserTest):
             "target_link_libraries(app steps)",
         )
         self.follow_with_reports("With CMake", "build/app")
+        self.assertEqual(list(self.folder.glob("reports/CMake*")), [])
         self.assertNotIn(b"sprof-cc", self.read("build/CMakeCache.txt"))
 
     def test_meson(self):
@@ -102,7 +107,7 @@ class Optimize(UserTest):
             ("--build make --train true -o .", 2, "is a folder"),
             ("--build false --train true --report Makefile", 2, "cannot write reports"),
             ("--build false --train true --measure ' '", 2, "expected a shell command"),
-            ("--build make --train 'sleep 0.1'", 2, "only the system's own programs"),
+            ("--build make --train 'sleep 0.1'", 2, "no profile was written"),
             ("--build false --train true --slowdown 1", 2, "from 1.01 to 10"),
         ):
             with self.subTest(options):
@@ -110,27 +115,73 @@ class Optimize(UserTest):
                 self.assertEqual(self.read("default.prof"), b"old")
 
     def test_the_profile_never_replaces_the_program(self):
-        for _ in "before it is built", "after":
-            self.assertIn("is a program", self.sh(f"{MAKE} -o app", status=2))
-            self.assert_works("app")
+        self.assertIn("is a program", self.sh(f"{MAKE} -o app", status=2))
+        self.assertIn("is a program", self.sh(f"make; {MAKE} -o app", status=2))
+        self.assert_works("app")
 
     def test_fail_under(self):
-        build = "if test -e app; then make -B main.o; else make; fi"
-        command = f"{MAKE.replace('make', repr(build))} --fail-under 50"
+        build = "if test -e trained; then sed -i s/steps/other/ *.c; fi; make"
+        command = f"sprofile optimize --build '{build}' --train './app {WORK} > trained'"
+        command += " --mode safe --fail-under 50"
         self.assertIn("under 50% was applied", self.sh(command, status=1))
         self.assertFalse((self.folder / "default.prof").exists())
         self.sh("make --question main.o", status=1)
 
     def test_after_an_interrupt_a_plain_build_gives_the_plain_program(self):
         plain = self.sh("make -s CC=clang-22; cksum app; make -s clean; ls -A")
+        self.env["TMPDIR"] = str(self.home / "tmp")
+        self.sh("mkdir $TMPDIR")
         wait, train = "touch waiting; sleep 200", f"--train './app {WORK}'"
         for options, send in (
             (f"--build 'make; {wait}' {train}", os.killpg),
             (f"--build make --train './app {WORK}; {wait}'", os.kill),
-            (f"--build 'if test -e app; then make; {wait}; fi; make' {train}", os.kill),
+            (f"--build 'make; if sprofile inspect app; then {wait}; fi' {train}", os.kill),
             (f"--build make {train} --measure '{wait}'", os.killpg),
         ):
             with self.subTest(options):
                 self.interrupt(f"sprofile optimize {options}", send)
                 after = "make -s CC=clang-22; cksum app; make -s clean; ls -A"
                 self.assertEqual(self.sh(after), plain)
+                self.assertEqual(list(self.home.glob("cache/**/.sprof-s*")), [])
+                self.assertEqual(list(self.home.glob("tmp/*")), [])
+
+    def test_several_trainings_and_the_settings(self):
+        trainings = f"--train './app {WORK}; touch first' --train 'rm first'"
+        output = self.sh(
+            f"sprofile optimize --build make {trainings} --improvements no-quick-layout"
+        )
+        self.assert_ran(Plain=2)
+        self.assertFalse((self.folder / "first").exists())
+        (later,) = re.findall("^Later builds +(.*no-quick-layout.*)", output, re.M)
+        self.assertIn("up to date: ", self.sh(later))
+        self.sh("sprofile build --profile default.prof -- make")
+        self.assert_ran(Plain=2)
+
+    def test_it_has_the_options_that_the_recorder_advises(self):
+        self.sh(f"{MAKE} --binary app --debug-dir . --slowdown 3")
+        self.assert_ran(Plain=2)
+
+    def test_what_the_training_compiles_does_not_stay_built_for_profiling(self):
+        self.write("Makefile", f"{MAKEFILE}check: main.o steps.o\n\t$(CC) $^ -o $@\n")
+        self.sh(f"sprofile optimize --build make --train 'make check && ./check {WORK}'")
+        self.assert_optimized("app", "default.prof")
+        self.assertFalse((self.folder / "check").exists())
+
+    def test_a_program_of_the_project_that_the_build_does_not_make_is_named(self):
+        self.sh("clang-22 -O2 main.c steps.c -o other")
+        command = f"sprofile optimize --build make --train './app {WORK}; ./other {WORK}'"
+        self.assertRegex(self.sh(command, status=2), "did not compile with sprof:\n  other\n")
+        self.sh(f"{command} --prebuilt other")
+
+    def test_a_build_in_a_folder_that_it_removes(self):
+        build = "d=$(mktemp -d) && cp *.c Makefile $d && make -C $d && cp $d/app . && rm -r $d"
+        self.sh(f"sprofile optimize --build '{build}' --train './app {WORK}' --fail-under 90")
+        self.assert_optimized("app", "default.prof")
+
+    def test_two_commands_in_one_folder_take_turns(self):
+        build = "mkdir busy && cc -O2 main.c steps.c -o {0} && sleep 0.3 && rmdir busy"
+        command = f"sprofile optimize -o {{0}}.prof --build '{build}' --train './{{0}} {WORK}'"
+        output = self.sh(f"{command.format('one')} & {command.format('two')}; wait $!")
+        self.assertIn("waiting for the other", output)
+        for name in "one", "two":
+            self.assert_optimized(name, f"{name}.prof")

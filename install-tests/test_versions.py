@@ -53,6 +53,13 @@ class SideBySide(UserTest):
             self.assert_ran(ThinPreLink=2, ThinPostLink=2)
             self.assert_works("app")
 
+    def test_a_link_by_another_lld_gets_no_plugin_without_lto(self):
+        self.require_rustc()
+        self.write("tool.rs", "fn main() {}")
+        build = "cc -O2 main.c steps.c -o app && rustc tool.rs"
+        self.sh(f"CC=clang-19 sprofile build --profile app.prof '{build}'")
+        self.assert_ran(Plain=2)
+
     def test_cmake(self):
         blocks = recipe("CMake")
         self.write("CMakeLists.txt", blocks["cmake"] + 'message("plugin: ${sprof_PLUGIN}")\n')
@@ -69,5 +76,5 @@ class SideBySide(UserTest):
         output = self.sh("CC=clang-19 sprofile optimize --build 'touch built' --train true", 2)
         self.assertRegex(output, NO_PLUGIN)
         self.assertFalse((self.folder / "built").exists())
-        output = self.sh("clang-19 -O2 $(sprofile flags --profile app.prof) -c steps.c", 1)
+        output = self.sh(f"clang-19 -O2 -fpass-plugin={self.plugin} -c steps.c", 1)
         self.assertRegex(output, r"(?s)loaded into LLVM 19.*llvm-19-dev")

@@ -66,9 +66,10 @@ pub fn compare(
 
     let (clock, schedule) = match (baseline.clock, candidate.clock) {
         (Clock::Cpu, Clock::Cpu) => (Clock::Cpu, schedule),
+        (Clock::Server, _) => (Clock::Server, Schedule::InTurn),
         _ => (Clock::Elapsed, Schedule::InTurn),
     };
-    let time = |side| Ok(Run::start(prepare(side)?.command, input)?.finish()?.by(clock));
+    let time = |side| Ok(Run::start(prepare(side)?, input)?.finish()?.by(clock));
     let (started, mut rounds) = (Instant::now(), Vec::new());
     while !is_enough(&rounds, started.elapsed(), differ) {
         rounds.push(schedule.round(rounds.len(), &time)?);
@@ -90,10 +91,11 @@ struct Rehearsal {
 
 impl Rehearsal {
     fn hold(trial: Trial, input: &Input) -> anyhow::Result<Self> {
-        let watch = Watch::start(trial.programs)?;
-        let run = Run::start(trial.command, input)?;
+        let (watch, has_server) = (Watch::start(trial.programs.clone())?, trial.server.is_some());
+        let run = Run::start(trial, input)?;
         let activity = Activity::watch(&run)?;
         let clock = activity.clock(run.finish()?.cpu);
+        let clock = if has_server { Clock::Server } else { clock };
         Ok(Self { programs: watch.finish(), clock })
     }
 }

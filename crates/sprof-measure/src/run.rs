@@ -6,12 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 
 use crate::input::{Input, Marker};
+use crate::processes;
+use crate::server::{Controls, Server};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
@@ -26,6 +26,8 @@ impl Side {
 /// One side's command, ready to be run once.
 pub struct Trial {
     pub command: Command,
+    /// The command that starts a server for it, and how to deal with that.
+    pub server: Option<(Command, Controls)>,
     /// The programs and shared libraries that it is meant to test, or the folders that hold them.
     pub programs: Vec<PathBuf>,
 }
@@ -36,6 +38,8 @@ pub enum Clock {
     Cpu,
     /// For a command that waits, or that has its work done by a process which it does not wait for.
     Elapsed,
+    /// The processor time of the server that the command puts under load, from its start to its end.
+    Server,
 }
 
 /// In seconds.
@@ -43,6 +47,7 @@ pub enum Clock {
 pub(crate) struct Times {
     pub cpu: f64,
     pub elapsed: f64,
+    pub of_server: f64,
 }
 
 impl Times {
@@ -50,6 +55,7 @@ impl Times {
         match clock {
             Clock::Cpu => self.cpu,
             Clock::Elapsed => self.elapsed,
+            Clock::Server => self.of_server,
         }
     }
 }
@@ -58,16 +64,19 @@ pub(crate) struct Run {
     child: Child,
     started: Instant,
     marker: Option<Marker>,
+    server: Option<Server>,
 }
 
 impl Run {
-    pub fn start(mut command: Command, input: &Input) -> anyhow::Result<Self> {
+    pub fn start(trial: Trial, input: &Input) -> anyhow::Result<Self> {
+        let Trial { mut command, server, .. } = trial;
+        let server = server.map(|(start, controls)| Server::start(start, controls)).transpose()?;
         let marker = input.feed(&mut command).context("cannot repeat standard input")?;
         let started = Instant::now();
         let child = command.stdout(Stdio::null()).spawn();
         let child =
             child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        Ok(Self { child, started, marker })
+        Ok(Self { child, started, marker, server })
     }
 
     pub fn process(&self) -> Pid {
@@ -90,20 +99,17 @@ impl Run {
         let (status, cpu) = reap(&mut self.child)?;
         self.marker.map(Marker::require_unread).transpose()?;
         ensure!(status.success(), "it ended with {status}");
-        Ok(Times { cpu, elapsed })
+        let of_server = self.server.map(Server::stop).transpose()?.unwrap_or_default();
+        Ok(Times { cpu, elapsed, of_server })
     }
 }
 
 /// The kernel adds a child's processor time to one sum as it is reaped, so threads take turns.
 fn reap(child: &mut Child) -> anyhow::Result<(ExitStatus, f64)> {
     static TURN: Mutex<()> = Mutex::new(());
-    let microseconds = || {
-        let usage = getrusage(UsageWho::RUSAGE_CHILDREN);
-        usage.map(|it| (it.user_time() + it.system_time()).num_microseconds())
-    };
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let before = microseconds()?;
+    let before = processes::reaped_microseconds()?;
     let status = child.wait()?;
     // A time of 0 would have no ratio.
-    Ok((status, (microseconds()? - before).max(1) as f64 / 1e6))
+    Ok((status, (processes::reaped_microseconds()? - before).max(1) as f64 / 1e6))
 }

@@ -33,6 +33,7 @@ mod store;
 mod summary;
 mod table;
 mod traits;
+mod visit;
 
 pub use call_graph::CallGraph;
 pub use error::{Diagnostic, Error};

@@ -1,30 +1,28 @@
-//! `cargo sprof`: the same steps for a Cargo workspace.
+//! `cargo sprof`: a short way to say `sprofile optimize` or `sprofile build` for Cargo.
 //!
-//! The [`workspace`] is built in folders of sprof's own, with a [`wrapper`] around rustc. The
-//! [`selection`] says what to build, and the [`training`] what to run.
+//! The [`workspace`] is built by the same driver as any project, in folders of sprof's own. The
+//! [`selection`] says what to build, the [`artifacts`] what came of it, and the [`training`] what
+//! to run. Cargo itself reads its configuration and runs its programs.
 
-mod mangling;
-mod place;
+mod artifacts;
 mod selection;
 mod training;
 mod workspace;
-pub mod wrapper;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
-use clap::{Subcommand, ValueHint};
+use anyhow::{Context, bail, ensure};
+use clap::Subcommand;
+use sprof_build::{child, shown};
 
-use crate::child;
-use crate::flags::fit::Kind;
-use crate::flags::goal::Goal;
-use crate::pipeline::steps;
-use crate::terminal::{self, GOOD};
-use selection::Selection;
+use crate::options::Goal;
+use crate::pipeline::{single, steps};
+use crate::report;
+use selection::{Location, Selection};
 use training::{Trainee, Training};
-use workspace::Workspace;
+use workspace::{Action, Workspace};
 
 /// The name under which `cargo-sprof` starts this program.
 pub const NAME: &str = "cargo sprof";
@@ -37,7 +35,8 @@ pub const NAME: &str = "cargo sprof";
 Examples:
   cargo sprof optimize -- typical-input
   cargo sprof optimize --bench parse
-  cargo sprof build --profile default.prof"
+  cargo sprof build --profile default.prof
+  cargo sprof test"
 )]
 pub struct Args {
     #[command(subcommand)]
@@ -49,7 +48,7 @@ enum Command {
     /// Build for profiling, record a training run, and build with the profile
     Optimize {
         #[command(flatten)]
-        steps: steps::Options,
+        steps: Box<steps::Options>,
         #[command(flatten)]
         training: Training,
     },
@@ -57,9 +56,6 @@ enum Command {
     Build {
         #[command(flatten)]
         goal: Goal,
-        /// What ties samples to code [default: the profile's kind, or else probe]
-        #[arg(long)]
-        kind: Option<Kind>,
         #[command(flatten)]
         selection: Selection,
     },
@@ -70,48 +66,110 @@ enum Command {
         #[command(flatten)]
         training: Training,
     },
+    /// Run a program of the optimized build
+    Run(Use),
+    /// Run the tests on the optimized build
+    Test(Use),
+    /// Run the benchmarks on the optimized build
+    Bench(Use),
     /// Tell how much of the profile the last optimized build applied
     Report {
-        /// The workspace's Cargo.toml
-        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-        manifest_path: Option<PathBuf>,
-        /// Those of `sprofile report`, such as --html FILE and --fail-under PERCENT
-        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
-        options: Vec<OsString>,
+        #[command(flatten)]
+        options: report::Options,
+        #[command(flatten)]
+        location: Location,
     },
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("profile", |it| it.default_value(steps::DEFAULT_PROFILE).help("Optimize with this profile")))]
+struct Use {
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    selection: Selection,
+    /// As Cargo takes them: arguments of the program, or a part of the names of the tests to run
+    #[arg(value_name = "ARGS")]
+    leading: Vec<OsString>,
+    /// For the program or the tests themselves
+    #[arg(last = true, value_name = "MORE")]
+    trailing: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.command {
         Command::Optimize { steps, training } => {
             steps.measure.scripts().flatten().try_for_each(training::check_script)?;
-            steps::optimize(&mut Trainee::new(&training)?, &steps)
+            Trainee::with(&training, &steps.recording, |trainee, plugin| {
+                steps::optimize(trainee, &steps, plugin)
+            })
         }
-        Command::Build { goal, kind, selection } => build(goal, kind, &selection),
         Command::Record { recording, training } => {
-            steps::record(&mut Trainee::new(&training)?, &recording)
+            Trainee::with(&training, &recording, |trainee, plugin| {
+                steps::record(trainee, &recording, plugin)
+            })
         }
-        Command::Report { manifest_path, options } => {
-            let reports = workspace::last_reports(manifest_path.as_deref())?;
+        Command::Build { goal, selection } => {
+            child::with_tidy_interrupts(|| Ok(build(Action::Build, &goal, &selection)?.0))
+        }
+        Command::Run(usage) => usage.hand_over(Action::Run),
+        Command::Test(usage) => usage.hand_over(Action::Test),
+        Command::Bench(usage) => usage.hand_over(Action::Bench),
+        Command::Report { options, location } => {
+            let reports = Workspace::find(&location, None)?.reports();
             ensure!(reports.is_dir(), "there are no reports yet: build with a profile first");
-            child::replace_with(child::sprofile("report")?.arg(reports).args(options))
+            report::present(&[reports], &options)
         }
     }
 }
 
-fn build(mut goal: Goal, kind: Option<Kind>, selection: &Selection) -> anyhow::Result<ExitCode> {
-    let workspace = Workspace::find(selection)?;
-    goal.report.get_or_insert_with(|| workspace.folder().join("reports"));
-    let llvm = Some(workspace.llvm);
-    let request = goal.request(kind, llvm)?.with_prober(|| goal.plugin.find(llvm))?;
-    child::with_tidy_interrupts(|| {
-        let place = workspace.prepare(Some(&request))?;
-        let programs = place.build(&selection.all_options()).context("the build failed")?.programs;
-        let paths: Vec<_> =
-            programs.iter().map(|it| it.shown_path().display().to_string()).collect();
-        let what =
-            if paths.is_empty() { place.folder.display().to_string() } else { paths.join(", ") };
-        terminal::remark(GOOD, "built", &format!("{what}, {goal}"));
-        Ok(ExitCode::SUCCESS)
-    })
+impl Use {
+    /// Builds, and then leaves the rest to Cargo.
+    fn hand_over(&self, action: Action) -> anyhow::Result<ExitCode> {
+        let mut cargo = None;
+        let status = child::with_tidy_interrupts(|| {
+            let (status, command) = build(action, &self.goal, &self.selection)?;
+            cargo = (status == ExitCode::SUCCESS).then_some(command);
+            Ok(status)
+        })?;
+        let Some(mut cargo) = cargo else { return Ok(status) };
+        cargo.args(&self.leading).args(self.trailing.first().map(|_| "--")).args(&self.trailing);
+        child::replace_with(&mut cargo)
+    }
+}
+
+/// Also returns the command of Cargo that takes the `action` on the finished build.
+fn build(
+    action: Action,
+    goal: &Goal,
+    selection: &Selection,
+) -> anyhow::Result<(ExitCode, std::process::Command)> {
+    goal.profile.as_deref().map(check_profile).transpose()?;
+    let workspace = Workspace::find(&selection.location, selection.target.as_deref())?;
+    let request = goal.request(workspace.llvm)?;
+    let mut folder = workspace.open(Some(&request), &goal.plugin)?;
+    let options = selection.all_options();
+    let (built, artifacts) =
+        folder.build(action, selection, &options, Some(&request)).context("the build failed")?;
+    let mut what =
+        Vec::from_iter(artifacts.shipped().iter().map(|it| shown(it).display().to_string()));
+    what.push(goal.to_string());
+    let status = single::conclude(goal, &built, &what.join(", "), selection.is_quiet)?;
+    Ok((status, folder.cargo_afterwards(action, selection, &options)))
+}
+
+/// Habit has people give `--profile` the name of one of Cargo's.
+fn check_profile(profile: &Path) -> anyhow::Result<()> {
+    match profile.exists() {
+        false if profile == Path::new(steps::DEFAULT_PROFILE) => {
+            bail!(
+                "there is no {}: run `cargo sprof optimize` first, or give --profile",
+                profile.display()
+            )
+        }
+        false if profile.extension().is_none() && profile.iter().count() == 1 => {
+            Err(selection::mistaken_profile(&profile.to_string_lossy()))
+        }
+        _ => Ok(()),
+    }
 }

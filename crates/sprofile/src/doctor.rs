@@ -7,15 +7,14 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, anyhow, ensure};
 use clap::ValueHint;
+use sprof_build::request::clang::{self, LINE_TABLES, USE_LLD};
+use sprof_build::request::{Fit, Optimization, Plugin, Request, Tuning, rustc};
+use sprof_build::toolchain::{self, Clang, RustcOptions, RustcVersion};
 use sprof_hosts::Llvm;
 use tempfile::TempDir;
 
-use crate::flags::fit::Fit;
-use crate::flags::request::{Optimization, Request};
-use crate::flags::tuning::Tuning;
-use crate::plugin;
+use crate::options::PluginOption;
 use crate::terminal::{BAD, GOOD, Text, inert};
-use crate::toolchain::{self, Clang, RustcOptions, RustcVersion};
 
 const FILES: [(&str, &str); 3] = [
     ("trial.c", "int twice(int n) {\n  return 2 * n;\n}\n"),
@@ -27,7 +26,7 @@ const FILES: [(&str, &str); 3] = [
 #[command(after_help = "Exits with 1 if a check fails.")]
 pub struct Args {
     #[command(flatten)]
-    plugin: plugin::Choice,
+    plugin: PluginOption,
 
     /// clang or rustc, with any flags that it always gets [default: $CC, or a clang that has a plugin]
     #[arg(trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
@@ -39,7 +38,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut text = Text::default();
     let is_rustc = trial.compiler.iter().any(|word| toolchain::is_rustc(word));
     let identity = trial.identify(is_rustc);
-    let plugin = args.plugin.find(identity.as_ref().ok().map(|&(_, llvm)| llvm));
+    let plugin = args.plugin.choice().find(identity.as_ref().ok().map(|&(_, llvm)| llvm));
     let plugin = check(&mut text, "plugin", plugin.map(|it| (it.display().to_string(), it)));
     let llvm = check(&mut text, "compiler", identity);
     let examine = |(plugin, llvm): (PathBuf, Llvm)| match is_rustc {
@@ -134,14 +133,15 @@ impl Trial {
 
     fn request(&self, plugin: &Path) -> anyhow::Result<Request> {
         // The options of the mode also show that the host lets the plugin have any.
-        let optimization = Optimization::new(&self.file("trial.prof"), plugin, Tuning::default())?;
-        Ok(Request::new(Fit::default(), Some(optimization)))
+        let optimization = Optimization::new(&self.file("trial.prof"), Tuning::default())?;
+        Ok(Request::new(Fit::default(), Some(optimization)).with_plugin(Plugin::at(plugin)?))
     }
 
     fn compile_c(&self, plugin: &Path) -> anyhow::Result<Request> {
         let request = self.request(plugin)?;
         let mut command = self.compiler();
-        command.args(request.compile_flags()).args(["-O2", "-flto=thin", "-c", "-xc"]);
+        command.arg(LINE_TABLES).args(clang::compile_flags(&request));
+        command.args(["-O2", "-flto=thin", "-c", "-xc"]);
         command.arg(self.file("trial.c")).arg("-o").arg(self.file("trial.o"));
         self.expect_our_pass(&mut command, "compile.log")?;
         Ok(request)
@@ -149,7 +149,8 @@ impl Trial {
 
     fn link(&self, request: &Request) -> anyhow::Result<()> {
         let mut command = self.compiler();
-        command.args(request.link_flags()).args(["-O2", "-flto=thin", "-shared", "-nostdlib"]);
+        command.arg(USE_LLD).args(clang::lld_flags(request));
+        command.args(["-O2", "-flto=thin", "-shared", "-nostdlib"]);
         command.arg(self.file("trial.o")).arg("-o").arg(self.file("trial.so"));
         self.expect_our_pass(&mut command, "link.log")
     }
@@ -158,7 +159,7 @@ impl Trial {
         // rustc would split the plugin's own path at its spaces.
         let link = self.file("plugin.so");
         std::os::unix::fs::symlink(std::path::absolute(plugin)?, &link)?;
-        let flags = self.request(&link)?.rustc_flags(&RustcOptions::ask(self.compiler())?)?;
+        let flags = rustc::flags(&self.request(&link)?, &RustcOptions::ask(self.compiler())?)?;
         let mut command = self.compiler();
         command.env("RUSTC_BOOTSTRAP", "1").args(flags).args(["-O", "--crate-type=lib"]);
         command.arg(self.file("trial.rs")).arg("--out-dir").arg(self.folder.path());

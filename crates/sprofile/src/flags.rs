@@ -1,21 +1,21 @@
 //! `sprofile flags`: the options that a build needs. The CMake package takes its own from here.
 
-pub mod fit;
-pub mod goal;
-pub mod request;
-pub mod tuning;
-
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use clap::{ValueEnum, ValueHint};
+use sprof_build::request::clang::{self, LINE_TABLES, USE_LLD};
+use sprof_build::request::{
+    Fit, Kind, Names, Optimization, Plugin, Request, mangling, renaming, rustc,
+};
+use sprof_build::shell;
+use sprof_build::toolchain::{self, RustcOptions, RustcVersion};
 use sprof_hosts::Llvm;
+use sprof_settings::Mode;
 
-use crate::toolchain::{self, RustcOptions, RustcVersion};
-use crate::{child, plugin, terminal};
-use fit::{Fit, Kind, Names};
-use request::{Optimization, Request};
+use crate::options::{self, PluginOption, TuningOptions};
+use crate::terminal;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -33,16 +33,16 @@ pub struct Args {
     profile: Option<PathBuf>,
 
     /// What ties samples to code [default: the profile's kind, or else line]
-    #[arg(long)]
+    #[arg(long, value_parser = options::kind())]
     kind: Option<Kind>,
 
     /// How static functions are named [default: as in the profile, or else unique with
     /// --source-root and plain without]
-    #[arg(long)]
+    #[arg(long, value_parser = options::names())]
     names: Option<Names>,
 
     #[command(flatten)]
-    tuning: tuning::Options,
+    tuning: TuningOptions,
 
     /// Have the build write reports into this folder, for `sprofile report`
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, requires = "profile")]
@@ -65,7 +65,11 @@ pub struct Args {
     llvm: Option<Llvm>,
 
     #[command(flatten)]
-    plugin: plugin::Choice,
+    plugin: PluginOption,
+
+    /// Print no flags, but those of these sources whose static functions must keep their names
+    #[arg(long, value_name = "FILE", num_args = 1.., hide = true)]
+    plain_names_among: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -89,13 +93,13 @@ enum Format {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let request = args.request()?;
-    let flags = match args.step {
-        Step::Compile => request.compile_flags(),
-        Step::Link => request.link_flags(),
-        Step::Rustc => rustc_flags(&request.with_prober(|| args.plugin())?)?,
+    let words = if args.plain_names_among.is_empty() {
+        args.flags()?
+    } else {
+        let sources = args.plain_names_among.iter().filter(|source| !renaming::is_safe(source));
+        sources.map(|source| source.to_string_lossy().into_owned()).collect()
     };
-    terminal::printed(writeln!(io::stdout(), "{}", args.format.join(&flags)))?;
+    terminal::printed(writeln!(io::stdout(), "{}", args.format.join(&words)))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -105,35 +109,62 @@ fn parse_llvm(version: &str) -> Result<Llvm, String> {
 }
 
 fn rustc_flags(request: &Request) -> anyhow::Result<Vec<String>> {
-    let spelling = RustcOptions::ask(Command::new(toolchain::default_rustc()))?;
+    let rustc = || Command::new(toolchain::default_rustc());
     // rustc's line tables alone lack the symbols and first lines of functions, without which no
-    // sample matches. Cargo strips release builds by default.
-    let debug = ["-Cdebuginfo=limited", "-Cstrip=none"].map(String::from);
-    Ok(debug.into_iter().chain(request.rustc_flags(&spelling)?).collect())
+    // sample matches. Cargo strips them from a release build, which is right for the optimized one.
+    let mut flags = vec!["-Cdebuginfo=limited".to_owned()];
+    flags.extend((!request.optimizes()).then(|| "-Cstrip=none".to_owned()));
+    flags.extend(rustc::flags(request, &RustcOptions::ask(rustc())?)?);
+    flags.extend(rustc::fingerprint_flag(request));
+    // RUSTC_BOOTSTRAP, which the flags need, would change the mangling.
+    let mut stable = rustc();
+    stable.env_remove("RUSTC_BOOTSTRAP");
+    let of_profile = request.profile().map(mangling::of_profile).transpose()?.flatten();
+    flags.extend(mangling::flags(of_profile.map_or_else(|| mangling::of_compiler(stable), Ok)?));
+    Ok(flags)
 }
 
 impl Args {
-    fn request(&self) -> anyhow::Result<Request> {
-        let optimization = self.profile.as_deref().map(|it| self.optimization(it)).transpose()?;
-        Request::new(self.fit()?, optimization).with_source_root(self.source_root.as_deref())
+    fn flags(&self) -> anyhow::Result<Vec<String>> {
+        let request = self.request()?;
+        Ok(match self.step {
+            Step::Compile => [vec![LINE_TABLES.into()], clang::compile_flags(&request)].concat(),
+            Step::Link if request.optimizes() => {
+                [vec![USE_LLD.into()], clang::lld_flags(&request)].concat()
+            }
+            Step::Link => Vec::new(),
+            Step::Rustc => rustc_flags(&request)?,
+        })
     }
 
-    fn optimization(&self, profile: &Path) -> anyhow::Result<Optimization> {
-        let tuning = self.tuning.tuning()?;
-        Optimization::new(profile, &self.plugin()?, tuning)?.with_report(self.report.as_deref())
+    fn request(&self) -> anyhow::Result<Request> {
+        let tuning = self.tuning.tuning(self.profile.is_some())?;
+        let optimization =
+            self.profile.as_deref().map(|it| Optimization::new(it, tuning)).transpose()?;
+        let mut request = Request::new(self.fit()?, optimization)
+            .with_report(self.report.as_deref())?
+            .with_source_root(self.source_root.as_deref())?;
+        // rustc has no flag for probes, so even its build for profiling needs the plugin for them.
+        if request.optimizes()
+            || (matches!(self.step, Step::Rustc) && request.fit.kind == Kind::Probe)
+        {
+            request = request.with_plugin(Plugin::at(&self.plugin()?)?);
+        }
+        // Exact mode promises the very bytes of LLVM's own pass.
+        let is_stamped = request.optimizes() && tuning.mode() != Mode::Exact;
+        Ok(if is_stamped { request.stamped() } else { request })
     }
 
     fn plugin(&self) -> anyhow::Result<PathBuf> {
+        let choice = self.plugin.choice();
         match (self.llvm, self.step) {
-            (Some(llvm), _) => self.plugin.find(Some(llvm)),
+            (Some(llvm), _) => choice.find(Some(llvm)),
             (None, Step::Rustc) => {
                 let rustc = RustcVersion::identify(Command::new(toolchain::default_rustc()))?;
-                self.plugin.find(Some(rustc.llvm))
+                choice.find(Some(rustc.llvm))
             }
             // The flags may be meant for another compiler than $CC.
-            (None, Step::Compile | Step::Link) => {
-                self.plugin.find_by_guess(toolchain::llvm_of_cc())
-            }
+            (None, Step::Compile | Step::Link) => choice.find_by_guess(toolchain::llvm_of_cc()),
         }
     }
 
@@ -151,7 +182,7 @@ impl Args {
 impl Format {
     fn join(self, flags: &[String]) -> String {
         match self {
-            Self::Shell => child::command_line(flags),
+            Self::Shell => shell::command_line(flags),
             Self::Lines => flags.join("\n"),
             Self::Cargo => flags.join("\x1f"),
         }

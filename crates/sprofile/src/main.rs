@@ -1,34 +1,32 @@
 //! The `sprofile` command. Each subcommand is a module with an `Args` and a `run`.
 
 mod build;
-mod cache;
 mod cargo;
-mod child;
 mod completions;
 mod diff;
 mod doctor;
 mod flags;
-mod intercept;
+mod inspect;
 mod man;
 mod merge;
-mod names;
-mod native;
 mod optimize;
+mod options;
 mod output;
 mod pipeline;
-mod plugin;
 mod profiles;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod record;
 mod report;
 mod terminal;
-mod toolchain;
 
 use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use sprof_build::intercept::wrapper;
+use sprof_build::project;
+use sprof_report::names;
 
 /// Status 1 is kept for a check that ran and failed.
 const TROUBLE: u8 = 2;
@@ -42,10 +40,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Build a C or C++ project, record a training run, and build it again with the profile
-    Optimize(optimize::Args),
+    /// Build a project, record a training run, and build it again with the profile
+    Optimize(Box<optimize::Args>),
     /// Run a project's build, for profiling or with a profile
     Build(build::Args),
+    /// Tell how sprof built programs and libraries, and exit with 1 unless all are optimized
+    Inspect(inspect::Args),
     /// Optimize a Cargo workspace; also runs as `cargo sprof`
     Cargo(Box<cargo::Args>),
     /// Run a program, or attach to one, and write its profile, without branch-record hardware
@@ -75,13 +75,16 @@ enum Command {
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Optimize(args) => optimize::run(args),
+        Command::Optimize(args) => optimize::run(*args),
         Command::Build(args) => build::run(args),
+        Command::Inspect(args) => inspect::run(args),
         Command::Cargo(args) => cargo::run(*args),
         #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
         Command::Record(args) => record::run(args),
         #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-        Command::Record { .. } => toolchain::require_recorder().map(|()| ExitCode::SUCCESS),
+        Command::Record { .. } => {
+            sprof_build::toolchain::require_recorder().map(|()| ExitCode::SUCCESS)
+        }
         Command::Merge(args) => merge::run(args),
         Command::Report(args) => report::run(args),
         Command::Diff(args) => diff::run(args),
@@ -92,18 +95,14 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     }
 }
 
-/// Builds start this program in the place of their compilers, through links of other names.
+/// Builds start this program in the place of their compilers, through a link of another name.
 fn run_as_called() -> anyhow::Result<ExitCode> {
     let mut words = env::args_os();
     let called = PathBuf::from(words.next().unwrap_or_default());
     let words: Vec<_> = words.collect();
     match called.parent() {
-        Some(folder) if called.ends_with(intercept::wrapper::NAME) => {
-            intercept::wrapper::run(folder, &words)
-        }
-        Some(folder) if called.ends_with(cargo::wrapper::NAME) => {
-            cargo::wrapper::run(folder, &words)
-        }
+        Some(folder) if called.ends_with(wrapper::NAME) => wrapper::run(folder, &words),
+        _ if called.ends_with(project::GUARDIAN) => project::guard(&words, terminal::notify),
         _ if called.ends_with(cargo::NAME) => cargo::run(cargo::Args::parse()),
         _ => run(Cli::parse().command),
     }

@@ -1,150 +1,171 @@
-//! `sprofile optimize`: takes a C or C++ project through every step.
+//! `sprofile optimize`: takes a project through every step, with its own build command.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 use clap::ValueHint;
-use sprof_hosts::Llvm;
-use sprof_measure::{Schedule, Side, Trial};
+use sprof_build::intercept::Session;
+use sprof_build::project::{Built, Order, Place, Project, Snapshot, View};
+use sprof_build::request::Request;
+use sprof_build::{child, shell, toolchain};
+use sprof_measure::{Schedule, Side};
 
-use crate::flags::request::Request;
-use crate::native::project::{self, Build, Project, Reuse};
-use crate::native::snapshot::Snapshot;
-use crate::native::view::View;
-use crate::pipeline::steps::{self, Subject};
-use crate::{child, terminal, toolchain};
+use crate::options::ProjectOptions;
+use crate::pipeline::steps;
+use crate::pipeline::subject::{Stage, Subject};
+use crate::terminal;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  sprofile optimize --build 'make clean all' --train './app typical-input'
+  sprofile optimize --build 'make -j8' --train './app typical-input'
   sprofile optimize --build 'cmake -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build' \\
-    --train 'build/app typical-input' --measure 'build/app other-input'")]
+    --train 'build/app typical-input' --measure 'build/app other-input'
+  sprofile optimize --build 'cargo install --path .' --train 'app typical-input'
+  sprofile optimize --build make --serve './server' --train './client --requests 100000'")]
+#[command(mut_arg("train", |train| train.required(true)))]
 pub struct Args {
     /// The shell command that builds the project
     #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script)]
     build: String,
 
-    /// A shell command that gives the built programs a few seconds of typical work
-    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script)]
-    train: String,
-
     #[command(flatten)]
     steps: steps::Options,
 
     #[command(flatten)]
-    project: project::Options,
+    project: ProjectOptions,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let project = Project::here(&args.project)?;
-    let mut subject = Native { args: &args, project, latest: None, plain: None, optimized: None };
-    steps::optimize(&mut subject, &args.steps)
+    let choice = &args.steps.recording.plugin;
+    let plugin = choice.likely(toolchain::llvm_of_cc())?;
+    child::with_tidy_interrupts(|| {
+        let project = Project::open(Place::here()?, args.project.with(choice), terminal::notify)?;
+        let (built, trained) = Default::default();
+        let mut subject =
+            InPlace { args: &args, built, trained, plain: None, optimized: None, project };
+        steps::optimize(&mut subject, &args.steps, &plugin)
+    })
 }
 
-/// All builds share one place, so a measurement needs snapshots of them.
-struct Native<'a> {
+/// A project whose builds all leave their files at the same paths. A measurement therefore needs
+/// snapshots of them.
+struct InPlace<'a> {
     args: &'a Args,
-    project: Project,
-    latest: Option<Build>,
+    /// The programs and libraries of the build for profiling.
+    built: BTreeSet<PathBuf>,
+    /// Those that the training ran, which may be installed copies.
+    trained: BTreeSet<PathBuf>,
     plain: Option<Snapshot>,
     optimized: Option<Snapshot>,
+    // It holds the lock, so it is dropped last.
+    project: Project,
 }
 
-impl Native<'_> {
+impl InPlace<'_> {
+    fn snapshot(&self) -> anyhow::Result<Option<Snapshot>> {
+        Snapshot::take(self.project.place(), self.built.union(&self.trained)).map(Some)
+    }
+
     /// The snapshot of one side, and that of the other.
-    fn snapshots(&self, side: Side) -> Option<(&Snapshot, &Snapshot)> {
-        let (plain, optimized) = (self.plain.as_ref()?, self.optimized.as_ref()?);
-        Some(if side == Side::Baseline { (plain, optimized) } else { (optimized, plain) })
-    }
-
-    /// Returns the programs that it has put in place.
-    fn put_in_place(&self, side: Side) -> anyhow::Result<Vec<PathBuf>> {
-        self.snapshots(side).map_or(Ok(Vec::new()), |(own, other)| own.restore_over(other))
+    fn snapshots(&self, side: Side) -> anyhow::Result<(&Snapshot, &Snapshot)> {
+        let (plain, optimized) =
+            self.plain.as_ref().zip(self.optimized.as_ref()).context("nothing is built")?;
+        Ok(if side == Side::Baseline { (plain, optimized) } else { (optimized, plain) })
     }
 }
 
-impl Subject for Native<'_> {
-    fn llvm(&self) -> Option<Llvm> {
-        toolchain::llvm_of_cc()
-    }
-
+impl Subject for InPlace<'_> {
     fn folder(&self) -> &Path {
-        self.project.folder()
+        &self.project.place().state
     }
 
-    fn build(&mut self, request: Option<&Request>) -> anyhow::Result<()> {
-        let build =
-            self.project.build(&mut child::shell(&self.args.build), request, Reuse::Nothing)?;
-        let snapshot = || Snapshot::take(self.project.programs(&build)?, self.project.folder());
-        match request {
-            None => self.plain = Some(snapshot()?),
-            Some(_) if self.plain.is_some() => self.optimized = Some(snapshot()?),
-            Some(_) => {}
+    fn build(&mut self, request: Option<&Request>) -> anyhow::Result<Built> {
+        let built = self.project.build(Order {
+            name: self.args.build.trim().as_ref(),
+            run: &mut |session: &Session| {
+                let mut command = shell::command(&self.args.build);
+                session.admit(&mut command);
+                child::run(&mut command)
+            },
+            request,
+            needs_reports: true,
+            is_tentative: true,
+            follows_snapshot: self.plain.is_some(),
+        })?;
+        match request.map(Request::optimizes) {
+            Some(false) => self.built = built.programs.clone(),
+            None => self.plain = self.snapshot()?,
+            Some(true) => {
+                self.project.require_optimized(&self.trained)?;
+                self.optimized = if self.plain.is_some() { self.snapshot()? } else { None };
+            }
         }
-        self.latest = Some(build);
+        Ok(built)
+    }
+
+    fn own_training(&self) -> anyhow::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn admit(&self, stage: Stage, command: &mut Command) -> anyhow::Result<()> {
+        match stage {
+            Stage::Training => self.project.admit(command),
+            Stage::Trial(_, Schedule::InTurn) => {}
+            Stage::Trial(side, Schedule::SideBySide) => {
+                let (own, other) = self.snapshots(side)?;
+                View::new(own.shared_with(other))?.apply_to(command);
+            }
+        }
         Ok(())
     }
 
-    fn train(&mut self, recorder: &mut Command) -> anyhow::Result<()> {
-        // A command such as `make check` compiles as well.
-        let build = self.latest.as_ref().context("nothing is built")?;
-        build.admit(recorder);
-        let trained = child::run(recorder.args(["sh", "-c", &self.args.train]));
-        self.project.take_note(build).and(trained)
+    fn review_training(&mut self, ran: &BTreeSet<PathBuf>) -> anyhow::Result<()> {
+        self.project.review_training(ran).map(|trained| self.trained = trained)
     }
 
     fn check_side_by_side(&self) -> anyhow::Result<()> {
         View::check_support()
     }
 
-    fn trial(&self, side: Side, script: Option<&str>, schedule: Schedule) -> anyhow::Result<Trial> {
-        let mut command = child::shell(script.unwrap_or(&self.args.train));
-        if schedule == Schedule::InTurn {
-            return Ok(Trial { command, programs: self.put_in_place(side)? });
+    fn prepare(&self, side: Side, schedule: Schedule) -> anyhow::Result<Vec<PathBuf>> {
+        let (own, other) = self.snapshots(side)?;
+        match schedule {
+            Schedule::InTurn => own.restore_over(other),
+            Schedule::SideBySide => Ok(own.shared_with(other).map(|it| it.1.to_owned()).collect()),
         }
-        let (own, other) = self.snapshots(side).context("nothing is built")?;
-        View::new(own.shared_with(other))?.apply_to(&mut command);
-        let programs = own.shared_with(other).map(|(_, copy)| copy.to_owned()).collect();
-        Ok(Trial { command, programs })
     }
 
+    /// Programs that failed the measurement, or never finished it, must not be shipped.
     fn conclude(&mut self, succeeded: bool) -> anyhow::Result<()> {
-        if succeeded {
-            return self.put_in_place(Side::Candidate).map(drop);
+        let side = if succeeded { Side::Candidate } else { Side::Baseline };
+        let restored = self.optimized.as_ref().map(|_| self.prepare(side, Schedule::InTurn));
+        if !succeeded {
+            self.project.abandon();
         }
-        // Programs that failed the measurement, or never finished it, must not be shipped.
-        let restored = self.put_in_place(Side::Baseline);
-        let noted = restored.and_then(|programs| self.project.take_note_of_plain(programs));
-        self.project.withdraw();
-        noted
+        restored.transpose().map(drop)
     }
 
     fn left_after_refusal(&self) -> String {
         let left = if self.plain.is_some() {
-            "the plain build's are in place; any that the build installed\n\
-             outside this folder are still the refused ones"
+            "the plain build's are in place"
         } else {
-            "the refused ones are in place"
+            "the refused ones are removed, but not the copies that the build made"
         };
         format!("{left}\nThe next build compiles everything anew.")
     }
 
     fn programs(&self) -> Vec<PathBuf> {
-        Vec::new()
+        self.trained.iter().filter(|program| program.exists()).cloned().collect()
     }
 
-    fn command_for_later_builds(&self, profile: &Path) -> String {
-        let mut words =
-            vec![Path::new("sprofile"), "build".as_ref(), "--profile".as_ref(), profile];
-        words.extend(
-            self.args.project.prebuilt.iter().flat_map(|it| ["--prebuilt".as_ref(), &**it]),
-        );
+    fn command_for_later_builds(&self, options: &str) -> String {
         let script = self.args.build.trim();
-        let is_simple = script.split(' ').all(|word| child::quoted(word) == word);
-        let command =
-            if is_simple { script.into() } else { child::command_line(["sh", "-c", script]) };
-        format!("{} -- {command}", child::command_line(words))
+        let is_simple = script.split(' ').all(|word| shell::quoted(word) == word);
+        let command = if is_simple { script.to_owned() } else { shell::quoted(script) };
+        let options = format!("{options} {}", self.args.project.command_line());
+        format!("sprofile build {} -- {command}", options.trim_end())
     }
 }

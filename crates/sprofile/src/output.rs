@@ -8,6 +8,7 @@ use anyhow::{Context, bail};
 use clap::ValueEnum;
 use sprof_writer::{Draft, Format, Note, Spelling};
 
+use crate::profiles;
 use crate::terminal::{self, DOUBTFUL};
 
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ impl Output {
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("{path:?} is a folder; give the name of the profile's file");
         }
-        check_is_no_program(path)?;
+        check_is_replaceable(path)?;
         // A device or a pipe is written to where it is.
         if path.is_file() || !path.exists() {
             let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -69,14 +70,19 @@ impl Output {
     }
 }
 
-/// To a compiler, `-o` names the program, and habit must not replace that with a profile.
-pub fn check_is_no_program(path: &Path) -> anyhow::Result<()> {
-    let mut start = [0; 4];
-    if path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start == object::elf::ELFMAG
-    {
+/// To a compiler, `-o` names the program, and a shell's completion may name a source. Neither may be
+/// replaced with a profile. A profile may be, even a damaged one if its name says what it is.
+pub fn check_is_replaceable(path: &Path) -> anyhow::Result<()> {
+    let mut start = Vec::new();
+    if !path.is_file() || File::open(path)?.take(4).read_to_end(&mut start)? == 0 {
+        return Ok(());
+    }
+    if start == b"\x7fELF" {
         bail!("{path:?} is a program or an object; give the profile another name");
+    }
+    let is_named_so = path.extension().is_some_and(|it| it == "prof" || it == "afdo");
+    if !is_named_so && profiles::open(path).is_err() {
+        bail!("{path:?} is not a profile, so it is left as it is; give the profile another name");
     }
     Ok(())
 }

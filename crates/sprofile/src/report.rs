@@ -1,32 +1,35 @@
 //! `sprofile report`: how much of a profile a build applied, and why not the rest.
 //!
-//! [`folder`] reads the files, [`build`] joins them and [`summary`] adds them up. [`overview`],
-//! [`story`], [`json`] and [`page`] present the result.
+//! `sprof_report::sums` adds the reports up. [`overview`], [`story`], [`json`] and [`page`] present
+//! the result, and [`training`] what the profile itself lacks.
 
-mod absent;
-mod build;
-mod causes;
-mod folder;
 mod inline_tree;
 mod json;
 mod overview;
-mod page;
-mod places;
+pub mod page;
 mod source;
 mod story;
-mod summary;
+pub mod training;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use sprof_report::sums::folder;
+use sprof_report::sums::summary::Summary;
+
 use crate::terminal::{self, BAD, DOUBTFUL, Text};
-use summary::Summary;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder given to `-sprof-report=DIR`; several folders or single reports also do
     #[arg(value_name = "DIR", required = true)]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
     /// Print a JSON object instead of text
     #[arg(long)]
     json: bool,
@@ -48,11 +51,24 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (build, warnings) = folder::read(&args.paths, args.fingerprint.as_deref())?;
-    for warning in &warnings {
+    present(&args.paths, &args.options)
+}
+
+pub fn add_up(paths: &[PathBuf], fingerprint: Option<&str>) -> anyhow::Result<Summary> {
+    let bar = terminal::progress("Reading reports", 0);
+    let progress = |read, all| {
+        bar.set_length(all as u64);
+        bar.set_position(read as u64);
+    };
+    let (build, warnings) = folder::read(paths, fingerprint, progress)?;
+    Ok(Summary::new(build, warnings))
+}
+
+pub fn present(paths: &[PathBuf], args: &Options) -> anyhow::Result<ExitCode> {
+    let summary = add_up(paths, args.fingerprint.as_deref())?;
+    for warning in &summary.warnings {
         terminal::remark(DOUBTFUL, "warning", warning);
     }
-    let summary = Summary::new(build, warnings);
     let chosen = args.function.as_deref().map(|name| story::find(&summary, name)).transpose()?;
     if let Some(path) = &args.html {
         page::write(&summary, path)?;

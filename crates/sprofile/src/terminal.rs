@@ -8,6 +8,8 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+use sprof_build::Notice;
+pub use sprof_report::figures::{counted, grouped, percent, share};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -73,6 +75,16 @@ pub fn remark(style: Style, label: &str, message: &str) {
     let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", inert(message));
 }
 
+/// Prints what the build driver has to say, which may take several lines.
+pub fn notify(notice: Notice) {
+    let (style, label, message) = match notice {
+        Notice::Note(message) => (DIM, "note", message),
+        Notice::Warning(message) => (DOUBTFUL, "warning", message),
+    };
+    let message = Vec::from_iter(message.lines().map(inert)).join("\n");
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {message}");
+}
+
 /// Spells out control characters, so that a symbol or a path cannot steer the terminal.
 pub fn inert(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
@@ -98,31 +110,9 @@ pub fn clipped(name: &str, width: usize) -> String {
     head.iter().chain(&['…']).chain(tail).collect()
 }
 
-pub fn percent(part: u64, whole: u64) -> f64 {
-    if whole == 0 { 0.0 } else { (part as f64 * 100.0 / whole as f64).min(100.0) }
-}
-
-/// One decimal, without rounding something to nothing or to everything.
-pub fn share(percent: f64) -> String {
-    match percent {
-        _ if 0.0 < percent && percent < 0.05 => "<0.1%".to_owned(),
-        _ if (99.9..100.0).contains(&percent) => "99.9%".to_owned(),
-        _ => format!("{percent:.1}%"),
-    }
-}
-
 /// Two decimals, for a figure that must be seen to fall short of a limit.
 pub fn rounded_down(percent: f64) -> f64 {
     (percent * 100.0).floor() / 100.0
-}
-
-pub fn grouped(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
-}
-
-/// As in "1 report" and "1,200 reports".
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
 /// An empty command, as from a variable that is not set, would succeed without doing anything.
@@ -162,12 +152,6 @@ pub fn spinner(task: &str) -> ProgressBar {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_nothing_and_everything_print_as_such() {
-        let shares = [0.0, 0.01, 0.05, 83.94, 99.99, 100.0].map(share);
-        assert_eq!(shares, ["0.0%", "<0.1%", "0.1%", "83.9%", "99.9%", "100.0%"]);
-    }
 
     #[test]
     fn names_are_clipped_by_characters() {

@@ -2,30 +2,34 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, bail, ensure};
-use clap::ValueHint;
-use sprof_hosts::Llvm;
-use sprof_measure::{Schedule, Side, Trial};
+use cargo_metadata::Artifact;
+use sprof_build::project::{Built, Lock, Place};
+use sprof_build::request::{Plugin, Request};
+use sprof_build::shell::command_line;
+use sprof_build::{child, shown, toolchain};
+use sprof_measure::{Schedule, Side};
 
-use super::place::{Place, Products, Program};
-use super::selection::Selection;
-use super::workspace::Workspace;
-use crate::child::{self, command_line};
-use crate::flags::request::Request;
-use crate::pipeline::steps::Subject;
+use super::artifacts::Artifacts;
+use super::selection::{self, Selection};
+use super::workspace::{Action, Folder, Workspace};
+use crate::options::PluginOption;
+use crate::pipeline::steps::Recording;
+use crate::pipeline::subject::{Stage, Subject};
 use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Training {
-    /// Train with this shell command, which finds the built programs on its PATH
-    #[arg(long, value_name = "CMD", value_hint = ValueHint::CommandString, value_parser = terminal::parse_script, conflicts_with = "arguments")]
-    train: Option<String>,
-
-    /// For the training: the chosen benchmarks, tests or example, or else the program
-    #[arg(last = true, value_name = "ARGS")]
+    /// For the training: the chosen benchmarks, tests or example, or else the program. A command in
+    /// --train finds the built programs on its PATH instead
+    #[arg(last = true, value_name = "ARGS", conflicts_with = "train")]
     arguments: Vec<String>,
+
+    /// Is Cargo's word for --cargo-profile, but people type it
+    #[arg(long, hide = true)]
+    profile: Option<String>,
 
     #[command(flatten)]
     selection: Selection,
@@ -42,28 +46,16 @@ pub fn check_script(script: &str) -> anyhow::Result<()> {
 }
 
 struct Build {
-    place: Place,
-    programs: Vec<Program>,
-    library_folders: BTreeSet<PathBuf>,
-}
-
-impl Build {
-    fn program_folders(&self) -> BTreeSet<&Path> {
-        self.programs.iter().filter_map(|it| it.executable.parent()).collect()
-    }
-
-    /// Lets `command` find the programs, by their names or through Cargo, and their libraries.
-    fn admit(&self, command: &mut Command) -> anyhow::Result<()> {
-        child::search_first(command, "PATH", self.program_folders())?;
-        child::search_first(command, "LD_LIBRARY_PATH", &self.library_folders)?;
-        self.place.admit(command);
-        Ok(())
-    }
+    folder: Folder,
+    artifacts: Artifacts,
 }
 
 pub struct Trainee<'a> {
     training: &'a Training,
+    plugin: &'a PluginOption,
     workspace: Workspace,
+    /// Where a program finds the standard library, if it links that dynamically.
+    standard_library: Option<PathBuf>,
     profiling: Option<Build>,
     plain: Option<Build>,
     optimized: Option<Build>,
@@ -71,50 +63,51 @@ pub struct Trainee<'a> {
 }
 
 impl<'a> Trainee<'a> {
-    pub fn new(training: &'a Training) -> anyhow::Result<Self> {
-        training.train.as_deref().map(check_script).transpose()?;
-        let workspace = Workspace::find(&training.selection)?;
-        Ok(Self {
-            training,
-            workspace,
-            profiling: None,
-            plain: None,
-            optimized: None,
-            shipped: Vec::new(),
+    /// Locks the workspace for the length of the `steps`.
+    pub fn with(
+        training: &'a Training,
+        recording: &'a Recording,
+        steps: impl FnOnce(&mut Self, &Plugin) -> anyhow::Result<ExitCode>,
+    ) -> anyhow::Result<ExitCode> {
+        if let Some(name) = &training.profile {
+            return Err(selection::mistaken_profile(name));
+        }
+        let scripts = recording.training.train.iter().chain(&recording.training.serve);
+        scripts.map(String::as_str).try_for_each(check_script)?;
+        let target = training.selection.target.as_deref();
+        let workspace = Workspace::find(&training.selection.location, target)?;
+        let plugin = recording.plugin.likely(workspace.llvm)?;
+        child::with_tidy_interrupts(|| {
+            let _lock = Lock::take(&Place::private(&workspace.folder)?.root, terminal::notify)?;
+            let mut trainee = Self {
+                training,
+                plugin: &recording.plugin,
+                workspace,
+                standard_library: standard_library(target),
+                profiling: None,
+                plain: None,
+                optimized: None,
+                shipped: Vec::new(),
+            };
+            steps(&mut trainee, &plugin)
         })
     }
 
-    /// The shell command of the training.
-    fn script(&self, build: &Build) -> anyhow::Result<String> {
-        if let Some(script) = &self.training.train {
-            return Ok(script.clone());
-        }
-        let selection = &self.training.selection;
-        let arguments = command_line(&self.training.arguments);
-        if !selection.has_benchmarks() && !selection.has_tests() {
-            let program = self.sole_program(&build.programs)?;
-            return Ok(format!("{} {arguments}", command_line([&program.executable])));
-        }
-        // Each runs as it would under `cargo test` or `cargo bench`.
-        let run = |program: &Program| {
-            let package = command_line(program.manifest_path.parent());
-            let is_benchmark = !selection.has_tests() || program.target.kind == ["bench"];
-            let mode = if is_benchmark { "--bench" } else { "" };
-            let program = command_line([&program.executable]);
-            format!("cd {package} && CARGO_MANIFEST_DIR={package} {program} {arguments} {mode}")
+    fn build_of(&self, stage: Stage) -> anyhow::Result<&Build> {
+        let build = match stage {
+            Stage::Training => &self.profiling,
+            Stage::Trial(Side::Baseline, _) => &self.plain,
+            Stage::Trial(Side::Candidate, _) => &self.optimized,
         };
-        // The tests of a procedural macro are not profiled, and need the compiler's libraries.
-        let trains = |it: &&Program| it.profile.test && it.target.kind != ["proc-macro"];
-        let runs: Vec<_> = build.programs.iter().filter(trains).map(run).collect();
-        ensure!(!runs.is_empty(), "there is no such test or benchmark");
-        Ok(runs.join(" && "))
+        build.as_ref().context("nothing is built")
     }
 
-    fn sole_program<'p>(&self, programs: &'p [Program]) -> anyhow::Result<&'p Program> {
-        let those =
-            |wanted: &dyn Fn(&Program) -> bool| programs.iter().filter(|it| wanted(it)).collect();
-        let choices: [Vec<_>; 3] = [
-            those(&|it| it.target.kind == ["example"]),
+    fn sole_program<'p>(&self, programs: &[&'p Artifact]) -> anyhow::Result<&'p Artifact> {
+        let those = |wanted: &dyn Fn(&Artifact) -> bool| {
+            Vec::from_iter(programs.iter().copied().filter(|it| wanted(it)))
+        };
+        let choices = [
+            those(&|it| it.target.is_example()),
             those(&|it| self.workspace.is_default_run(it)),
             those(&|_| true),
         ];
@@ -124,48 +117,74 @@ impl<'a> Trainee<'a> {
                 let names = command_line(several.iter().map(|it| &it.target.name));
                 bail!("there are several programs ({names}): choose with --bin, or use --train")
             }
-            None => bail!("there is no program to run: choose --bench, --test or --example"),
+            None => {
+                bail!("there is no program to run: choose --bench, --test, --example or --train")
+            }
         }
     }
 }
 
+fn standard_library(target: Option<&str>) -> Option<PathBuf> {
+    let mut rustc = Command::new(toolchain::default_rustc());
+    rustc.arg("--print=target-libdir").args(target.map(|it| format!("--target={it}")));
+    toolchain::output_of(&mut rustc).ok().map(|folder| folder.trim_end().into())
+}
+
 impl Subject for Trainee<'_> {
-    fn llvm(&self) -> Option<Llvm> {
-        Some(self.workspace.llvm)
-    }
-
     fn folder(&self) -> &Path {
-        self.workspace.folder()
+        &self.workspace.folder
     }
 
-    fn build(&mut self, request: Option<&Request>) -> anyhow::Result<()> {
-        let place = self.workspace.prepare(request)?;
+    fn build(&mut self, request: Option<&Request>) -> anyhow::Result<Built> {
         let selection = &self.training.selection;
-        let Products { programs, mut library_folders } = place.build(&selection.all_options())?;
-        library_folders.insert(self.workspace.standard_library()?);
-        let build = Build { place, programs, library_folders };
-        match request.map(Request::optimizes) {
-            None => self.plain = Some(build),
-            Some(false) => self.profiling = Some(build),
+        let (all, shipping) = (selection.all_options(), selection.shipping_options());
+        let mut folder = self.workspace.open(request, self.plugin)?;
+        let (built, artifacts) = folder.build(Action::Build, selection, &all, request)?;
+        let slot = match request.map(Request::optimizes) {
+            None => &mut self.plain,
+            Some(false) => &mut self.profiling,
             Some(true) => {
                 // Tests and benchmarks may turn on features that the shipped programs lack.
-                let shipping = selection.shipping_options();
-                let differs = shipping != selection.all_options();
-                let shipped = differs.then(|| build.place.build(&shipping)).transpose()?;
-                let shipped = shipped.map(|it| it.programs);
-                let shipped =
-                    shipped.as_ref().filter(|it| !it.is_empty()).unwrap_or(&build.programs);
-                self.shipped = shipped.iter().map(|it| it.shown_path().to_owned()).collect();
-                self.optimized = Some(build);
+                let again = (shipping != all)
+                    .then(|| folder.build(Action::Build, selection, &shipping, request));
+                let shipped = again.transpose()?.map(|(_, artifacts)| artifacts.shipped());
+                self.shipped =
+                    shipped.filter(|it| !it.is_empty()).unwrap_or_else(|| artifacts.shipped());
+                &mut self.optimized
             }
-        }
-        Ok(())
+        };
+        *slot = Some(Build { folder, artifacts });
+        Ok(built)
     }
 
-    fn train(&mut self, recorder: &mut Command) -> anyhow::Result<()> {
-        let build = self.profiling.as_ref().context("nothing is built")?;
-        build.admit(recorder)?;
-        child::run(recorder.args(["sh", "-c", &self.script(build)?]))
+    fn own_training(&self) -> anyhow::Result<Vec<String>> {
+        let Training { selection, arguments, .. } = self.training;
+        let script = |action, options: Vec<String>| Folder::script(action, &options, arguments);
+        let tests = selection.options_for_tests().map(|it| script(Action::Test, it));
+        let benchmarks = selection.options_for_benchmarks().map(|it| script(Action::Bench, it));
+        if tests.is_some() || benchmarks.is_some() {
+            return Ok(tests.into_iter().chain(benchmarks).collect());
+        }
+        let program = self.sole_program(&self.build_of(Stage::Training)?.artifacts.programs())?;
+        Ok(vec![script(Action::Run, selection.options_for_running(program))])
+    }
+
+    /// A command finds the programs by their names or through Cargo, and they their libraries.
+    fn admit(&self, stage: Stage, command: &mut Command) -> anyhow::Result<()> {
+        let Build { folder, artifacts } = self.build_of(stage)?;
+        folder.admit(command);
+        let libraries = artifacts.library_folders(folder.root()).into_iter();
+        child::search_first(command, "PATH", artifacts.program_folders())?;
+        child::search_first(
+            command,
+            "LD_LIBRARY_PATH",
+            libraries.chain(self.standard_library.clone()),
+        )
+    }
+
+    /// The optimized programs will be in another folder, so there is nothing to follow up.
+    fn review_training(&mut self, _: &BTreeSet<PathBuf>) -> anyhow::Result<()> {
+        Ok(())
     }
 
     /// Each build has a folder of its own.
@@ -173,19 +192,11 @@ impl Subject for Trainee<'_> {
         Ok(())
     }
 
-    fn trial(&self, side: Side, script: Option<&str>, _: Schedule) -> anyhow::Result<Trial> {
-        let build = match side {
-            Side::Baseline => &self.plain,
-            Side::Candidate => &self.optimized,
-        };
-        let build = build.as_ref().context("nothing is built")?;
-        let mut command =
-            child::shell(script.map_or_else(|| self.script(build), |it| Ok(it.into()))?);
-        build.admit(&mut command)?;
-        // The folders also hold what a `cargo bench` in the script builds for itself.
-        let folders = build.program_folders().into_iter().map(Path::to_owned);
-        let own = build.library_folders.iter().filter(|it| it.starts_with(&build.place.folder));
-        Ok(Trial { command, programs: folders.chain(own.cloned()).collect() })
+    /// The folders also hold what a `cargo bench` in the script builds for itself.
+    fn prepare(&self, side: Side, schedule: Schedule) -> anyhow::Result<Vec<PathBuf>> {
+        let Build { folder, artifacts } = self.build_of(Stage::Trial(side, schedule))?;
+        let of_programs = artifacts.program_folders().into_iter().map(Path::to_owned);
+        Ok(of_programs.chain(artifacts.library_folders(folder.root())).collect())
     }
 
     fn conclude(&mut self, _succeeded: bool) -> anyhow::Result<()> {
@@ -193,7 +204,7 @@ impl Subject for Trainee<'_> {
     }
 
     fn left_after_refusal(&self) -> String {
-        let refused = self.shipped.iter().map(|it| format!("\n{}", it.display()));
+        let refused = self.shipped.iter().map(|it| format!("\n{}", shown(it).display()));
         format!("your own builds are untouched; the refused one is{}", String::from_iter(refused))
     }
 
@@ -201,9 +212,8 @@ impl Subject for Trainee<'_> {
         self.shipped.clone()
     }
 
-    fn command_for_later_builds(&self, profile: &Path) -> String {
-        let start =
-            ["cargo", "sprof", "build", "--profile", &profile.to_string_lossy()].map(String::from);
-        command_line(start.into_iter().chain(self.training.selection.shipping_options()))
+    fn command_for_later_builds(&self, options: &str) -> String {
+        let own = command_line(self.training.selection.options_to_repeat());
+        format!("cargo sprof build {options} {own}").trim_end().to_owned()
     }
 }

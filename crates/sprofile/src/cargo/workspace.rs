@@ -1,168 +1,204 @@
 //! Builds a Cargo workspace in `target/sprof`, where each kind of build has a folder.
 
+use std::env;
 use std::ffi::OsString;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
-use anyhow::{Context, ensure};
-use serde::Deserialize;
+use anyhow::Context;
+use cargo_metadata::{Artifact, MetadataCommand, Package};
+use sprof_build::intercept::{Entry, Session};
+use sprof_build::project::{self, Built, Order, Place, Project};
+use sprof_build::request::Request;
+use sprof_build::shell;
+use sprof_build::toolchain::{self, RustcVersion};
 use sprof_hosts::Llvm;
-use sprof_matching::rust_symbol::Mangling;
 
-use super::mangling;
-use super::place::{Place, Program, cargo};
-use super::selection::Selection;
-use super::wrapper::{self, Plan};
-use crate::flags::request::{Request, Stamp};
-use crate::pipeline::steps::{ignore_absence, remove_reports};
-use crate::toolchain::{self, RustcOptions, RustcVersion};
+use super::artifacts::Artifacts;
+use super::selection::{self, Location, Selection};
+use crate::options::PluginOption;
+use crate::pipeline::single;
+use crate::terminal;
 
-/// In the optimized build's folder, a link to wherever its reports went.
-const REPORTS_LINK: &str = "reports";
-
-#[derive(Deserialize)]
-struct Metadata {
-    target_directory: PathBuf,
-    packages: Vec<Package>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    Build,
+    Run,
+    Test,
+    Bench,
 }
 
-#[derive(Deserialize)]
-struct Package {
-    manifest_path: PathBuf,
-    default_run: Option<String>,
-}
+impl Action {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Build => "build",
+            Self::Run => "run",
+            Self::Test => "test",
+            Self::Bench => "bench",
+        }
+    }
 
-impl Metadata {
-    fn read(manifest: Option<&Path>) -> anyhow::Result<Self> {
-        let mut command = cargo("metadata");
-        command.args(["--no-deps", "--format-version=1"]);
-        command.args(manifest.into_iter().flat_map(|it| ["--manifest-path".as_ref(), it]));
-        Ok(serde_json::from_str(&toolchain::output_of(&mut command)?)?)
+    /// The words that have Cargo do only the building for it.
+    fn preparation(self) -> &'static [&'static str] {
+        match self {
+            Self::Build | Self::Run => &["build"],
+            Self::Test => &["test", "--no-run"],
+            Self::Bench => &["bench", "--no-run"],
+        }
     }
 }
 
-pub fn last_reports(manifest: Option<&Path>) -> anyhow::Result<PathBuf> {
-    Ok(Metadata::read(manifest)?.target_directory.join("sprof/optimized").join(REPORTS_LINK))
+fn cargo() -> OsString {
+    env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
 }
 
 pub struct Workspace {
-    /// That of its rustc.
-    pub llvm: Llvm,
-    folder: PathBuf,
+    /// That of the rustc which Cargo is likely to run.
+    pub llvm: Option<Llvm>,
+    /// `target/sprof`.
+    pub folder: PathBuf,
+    /// What comes between the folder of a kind of build and Cargo's own, unless a target does.
+    host: Option<String>,
     packages: Vec<Package>,
-    /// Cargo tells the crates of the program from those of build scripts only if a target is named.
-    target: String,
-    spelling: RustcOptions,
-    mangling: Mangling,
-    users_wrapper: Option<PathBuf>,
-    rustc: OsString,
+    /// Cargo is set to keep its intermediate files elsewhere.
+    has_build_folder: bool,
 }
 
 impl Workspace {
-    pub fn find(selection: &Selection) -> anyhow::Result<Self> {
-        let Metadata { target_directory, packages } =
-            Metadata::read(selection.manifest_path.as_deref())?;
-        let config = cargo_config2::Config::load().context("cannot read Cargo's configuration")?;
-        let rustc =
-            config.build.rustc.clone().map_or_else(toolchain::default_rustc, OsString::from);
-        let RustcVersion { host, llvm, .. } = RustcVersion::identify(Command::new(&rustc))?;
-        let mut targets = config.build_target_for_cli(&selection.target)?;
-        ensure!(
-            targets.len() <= 1,
-            "Cargo is set to build several targets: choose one with --target"
-        );
-        let folder = target_directory.join("sprof");
-        fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    pub fn find(location: &Location, target: Option<&str>) -> anyhow::Result<Self> {
+        let mut command = MetadataCommand::new();
+        command.cargo_path(cargo()).no_deps().other_options(location.options());
+        let metadata = command.exec().context("cannot read the workspace")?;
+        let own = location.target_dir.as_deref().map(path::absolute).transpose()?;
+        let rustc = || Command::new(toolchain::default_rustc());
         Ok(Self {
-            llvm,
-            folder,
-            packages,
-            target: targets.pop().unwrap_or(host),
-            spelling: RustcOptions::ask(Command::new(&rustc))?,
-            mangling: mangling::of_compiler(&rustc)?,
-            users_wrapper: config.build.rustc_wrapper.filter(|it| !it.ends_with(wrapper::NAME)),
-            rustc,
+            llvm: RustcVersion::identify(rustc()).ok().map(|rustc| rustc.llvm),
+            folder: own.unwrap_or_else(|| metadata.target_directory.clone().into()).join("sprof"),
+            host: target.is_none().then(|| RustcVersion::host_of(rustc()).ok()).flatten(),
+            has_build_folder: metadata
+                .build_directory
+                .is_some_and(|it| it != metadata.target_directory),
+            packages: metadata.packages,
         })
     }
 
-    /// The folder of the standard library, for a program that links it dynamically.
-    pub fn standard_library(&self) -> anyhow::Result<PathBuf> {
-        let mut command = Command::new(&self.rustc);
-        command.args(["--print=target-libdir", "--target", &self.target]);
-        Ok(toolchain::output_of(&mut command)?.trim_end().into())
+    /// Those of the last optimized build.
+    pub fn reports(&self) -> PathBuf {
+        self.folder.join("reports")
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    pub fn is_default_run(&self, program: &Program) -> bool {
-        let own = self.packages.iter().find(|it| it.manifest_path == program.manifest_path);
+    pub fn is_default_run(&self, program: &Artifact) -> bool {
+        let own = self.packages.iter().find(|package| package.id == program.package_id);
         own.is_some_and(|package| package.default_run.as_ref() == Some(&program.target.name))
     }
 
-    /// Readies the folder for a build with the flags of `request`, or with none.
-    pub fn prepare(&self, request: Option<&Request>) -> anyhow::Result<Place> {
+    /// The folder for builds with the flags of `request`, or with none.
+    pub fn open(&self, request: Option<&Request>, plugin: &PluginOption) -> anyhow::Result<Folder> {
         let name =
             request.map_or("plain", |it| if it.optimizes() { "optimized" } else { "profiling" });
-        let folder = self.folder.join(name);
-        let mut variables = vec![
-            ("CARGO_TARGET_DIR", folder.clone().into()),
-            ("CARGO_BUILD_BUILD_DIR", folder.clone().into()),
-            ("CARGO_BUILD_TARGET", self.target.clone().into()),
-        ];
-        if let Some(request) = request {
-            let wrapper = self.install_wrapper(&folder, request);
-            variables.push(("RUSTC_WRAPPER", wrapper?.into()));
-            self.discard_other_flags(&folder, request)
-                .with_context(|| format!("cannot clear {}", folder.display()))?;
-        }
-        Ok(Place { folder, variables })
-    }
-
-    fn install_wrapper(&self, folder: &Path, request: &Request) -> anyhow::Result<PathBuf> {
-        let (request, plugin_folder) = request.clone().with_plugin_for_rustc();
-        let of_profile = request.profile().map(mangling::of_profile).transpose()?.flatten();
-        let plan = Plan {
-            flags: request.rustc_flags(&self.spelling)?,
-            mangling_flags: mangling::flags(of_profile.unwrap_or(self.mangling)),
-            optimizes: request.optimizes(),
-            kind: request.kind(),
-            plugin_folder,
-            inner: self.users_wrapper.clone(),
+        let place = Place::private(&self.folder.join(name))?;
+        let options = project::Options {
+            plugins: plugin.choice(),
+            entry: Entry::Preload,
+            prebuilt: Vec::new(),
+            clean: None,
         };
-        let link = folder.join(wrapper::NAME);
-        let write = |out: &mut dyn std::io::Write| Ok(serde_json::to_writer(out, &plan)?);
-        fs::create_dir_all(folder)
-            .and_then(|()| sprof_files::write_atomically(&folder.join(wrapper::PLAN_FILE), write))
-            .and_then(|()| relink(&link, &env::current_exe()?))
-            .with_context(|| format!("cannot write to {}", folder.display()))?;
-        Ok(link)
-    }
-
-    /// Cargo does not know the wrapper's flags, so it would keep what was compiled with others.
-    /// Build scripts and procedural macros lie outside the target's folder, and stay.
-    fn discard_other_flags(&self, folder: &Path, request: &Request) -> anyhow::Result<()> {
-        let (file, stamp) = (folder.join("stamp"), Stamp::of(Some(request)).to_string());
-        let has_reports = |it: &Path| fs::read_dir(it).is_ok_and(|mut it| it.next().is_some());
-        if fs::read_to_string(&file).is_ok_and(|old| old == stamp)
-            && request.report().is_none_or(has_reports)
-        {
-            return Ok(());
-        }
-        let target = Path::new(&self.target).file_name().unwrap_or_default().to_string_lossy();
-        ignore_absence(fs::remove_dir_all(folder.join(target.trim_end_matches(".json"))))?;
-        if let Some(reports) = request.report() {
-            remove_reports(reports)?;
-            relink(&folder.join(REPORTS_LINK), reports)?;
-        }
-        Ok(fs::write(file, stamp)?)
+        Ok(Folder {
+            target: place.root.join(self.host.as_deref().unwrap_or_default()),
+            has_build_folder: self.has_build_folder,
+            reports: self.reports(),
+            project: Project::open(place, options, terminal::notify)?,
+        })
     }
 }
 
-fn relink(link: &Path, target: &Path) -> std::io::Result<()> {
-    ignore_absence(fs::remove_file(link))?;
-    symlink(target, link)
+/// The folder of one kind of build.
+pub struct Folder {
+    pub project: Project,
+    /// Cargo's target directory.
+    target: PathBuf,
+    has_build_folder: bool,
+    reports: PathBuf,
+}
+
+impl Folder {
+    /// Builds what the `action` needs. `options` are as `cargo sprof build` takes them.
+    pub fn build(
+        &mut self,
+        action: Action,
+        selection: &Selection,
+        options: &[String],
+        request: Option<&Request>,
+    ) -> anyhow::Result<(Built, Artifacts)> {
+        let mut words = self.words(action.preparation(), options);
+        let name = words.join(" ".as_ref());
+        words.extend(selection.options_for_messages().into_iter().map(OsString::from));
+        let mut artifacts = Artifacts::default();
+        let mut run = |session: &Session| {
+            // Cargo passes through the wrapper only if another program starts it.
+            let mut command = shell::command(shell::script(&words));
+            session.admit(&mut command);
+            Artifacts::of(&mut command, selection.wants_json()).map(|found| artifacts = found)
+        };
+        let built = self.project.build(Order {
+            name: &name,
+            run: &mut run,
+            request,
+            needs_reports: true,
+            is_tentative: false,
+            follows_snapshot: false,
+        })?;
+        if let Some(kept) = &built.reports {
+            single::publish_reports(kept, &self.reports)?;
+        }
+        Ok((built, artifacts))
+    }
+
+    /// The folders are given as options, since a build script's own Cargo would inherit variables.
+    fn words(&self, start: &[&str], options: &[String]) -> Vec<OsString> {
+        let mut words = vec![cargo()];
+        words.extend(start.iter().map(OsString::from));
+        words.extend(selection::for_cargo(options).into_iter().map(OsString::from));
+        words.extend(["--target-dir".into(), self.target.clone().into()]);
+        if self.has_build_folder {
+            let folder = serde_json::Value::from(self.target.to_string_lossy());
+            words.push(format!("--config=build.build-dir={folder}").into());
+        }
+        words
+    }
+
+    /// Takes the `action` without the wrapper, on what was just built.
+    pub fn cargo_afterwards(
+        &self,
+        action: Action,
+        selection: &Selection,
+        options: &[String],
+    ) -> Command {
+        let words = self.words(&[action.name()], options);
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).args(selection.is_quiet.then_some("--quiet"));
+        self.project.vouch_for(&mut command);
+        command
+    }
+
+    /// A shell command that takes the `action` on whichever build the shell is admitted to.
+    pub fn script(action: Action, options: &[String], arguments: &[String]) -> String {
+        let start = [cargo(), action.name().into(), "--quiet".into()];
+        let rest = selection::for_cargo(options)
+            .into_iter()
+            .chain(["--".into()])
+            .chain(arguments.to_vec());
+        shell::command_line(start.into_iter().chain(rest.map(OsString::from)))
+    }
+
+    /// Has a Cargo that `command` starts use this build.
+    pub fn admit(&self, command: &mut Command) {
+        self.project.admit(command);
+        command.env("CARGO_TARGET_DIR", &self.target);
+        command.envs(self.has_build_folder.then_some(("CARGO_BUILD_BUILD_DIR", &self.target)));
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.project.place().root
+    }
 }

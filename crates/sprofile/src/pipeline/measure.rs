@@ -2,12 +2,12 @@
 
 use anyhow::anyhow;
 use clap::ValueHint;
+use sprof_build::child;
 use sprof_measure::{
     Clock, Comparison, Input, MissingInput, SamePrograms, Schedule, Side, Trial, Verdict,
 };
 
 use super::summary;
-use crate::child;
 use crate::terminal::{self, Text};
 
 /// Stands for a `--measure` without a command. No argument can hold this character.
@@ -70,8 +70,11 @@ impl Finding {
         is_slower.then(|| format!("{} got slower", self.workload))
     }
 
-    pub fn write(&self, text: &mut Text) {
-        let lines = [self.verdict(), self.evidence()].into_iter().chain(self.caveat());
+    /// `compilers` are those of the plain build, if the optimized one has others.
+    pub fn write(&self, text: &mut Text, compilers: Option<&str>) {
+        let verdict =
+            self.verdict() + &compilers.map(|it| format!(", by {it}")).unwrap_or_default();
+        let lines = [verdict, self.evidence()].into_iter().chain(self.caveat());
         summary::row(text, "Workload", &self.workload);
         summary::row(text, "Run time", &Vec::from_iter(lines).join("\n"));
     }
@@ -92,6 +95,7 @@ impl Finding {
         let clock = match clock {
             Clock::Cpu => "CPU time",
             Clock::Elapsed => "elapsed time",
+            Clock::Server => "the server's CPU time",
         };
         let schedule = match schedule {
             Schedule::InTurn => "in turn",

@@ -2,51 +2,32 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
+use sprof_report::sums::causes;
+use sprof_report::sums::summary::Summary;
 
+use crate::report::training::Training;
 use crate::terminal::{BOLD, Text, inert, share};
-use crate::{child, toolchain};
 
-const LABEL_WIDTH: usize = 14;
+pub const LABEL_WIDTH: usize = 14;
 /// A smaller loss is not worth anybody's work.
 const NOTABLE_PERCENT: f64 = 0.1;
 
-/// The part of `sprofile report --json` that is told here.
-#[derive(Deserialize)]
-pub struct Outcome {
-    pub applied_percent: f64,
-    losses: Vec<Loss>,
-}
-
-#[derive(Deserialize)]
-struct Loss {
-    percent: f64,
-    normal: bool,
-    explanation: String,
-    remedy: String,
-}
-
-impl Outcome {
-    /// Adds up the reports, and writes their page.
-    pub fn of_reports(reports: &Path, page: &Path) -> anyhow::Result<Self> {
-        let mut command = child::sprofile("report")?;
-        command.arg("--json").arg("--html").arg(page).arg("--").arg(reports);
-        Ok(serde_json::from_str(&toolchain::output_of(&mut command)?)?)
-    }
-
-    pub fn write(&self, text: &mut Text) {
-        let applied = share(self.applied_percent);
-        text.heading(format_args!("{applied} of the profile's samples were applied."));
-        let fixable =
-            self.losses.iter().filter(|loss| !loss.normal && loss.percent >= NOTABLE_PERCENT);
-        match fixable.max_by(|a, b| a.percent.total_cmp(&b.percent)) {
-            Some(Loss { percent, explanation, remedy, .. }) => {
-                row(text, "Largest loss", &wrapped(&format!("{}: {explanation}", share(*percent))));
-                row(text, "Remedy", &wrapped(remedy));
-            }
-            None => row(text, "Largest loss", "none that needs fixing"),
+pub fn write(text: &mut Text, summary: &Summary, profile: &Path) {
+    let applied = share(summary.applied_percent());
+    text.heading(format_args!("{applied} of the profile's samples were applied."));
+    let omissions = Training::of_profile(profile).map(|it| it.omissions()).unwrap_or_default();
+    let losses = summary.fates.losses().into_iter();
+    let mut losses = losses.map(|(cause, samples)| (cause, summary.percent(samples)));
+    match losses.find(|&(cause, percent)| !causes::is_normal(cause) && percent >= NOTABLE_PERCENT) {
+        Some((cause, percent)) => {
+            let loss = format!("{}: {}", share(percent), causes::explanation(cause));
+            row(text, "Largest loss", &wrapped(&loss));
+            row(text, "Remedy", &wrapped(&summary.remedy(cause)));
         }
+        None if omissions.is_empty() => row(text, "Largest loss", "none that needs fixing"),
+        None => {}
     }
+    row(text, "Left out", &wrapped(&omissions.join("\n")));
 }
 
 fn wrapped(prose: &str) -> String {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use sprof_report::{Cause, Decision, Fate, Phase, Profile, Source};
 
-use super::causes;
-use super::places::Place;
-use super::summary::{self, Fates, Summary};
+use sprof_report::sums::causes;
+use sprof_report::sums::places::Place;
+use sprof_report::sums::summary::{self, Fates, Summary};
 
 #[derive(Serialize)]
 pub struct Overview<'s> {

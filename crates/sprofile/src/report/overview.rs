@@ -5,9 +5,10 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use sprof_report::{Cause, Fate};
 
-use super::causes;
-use super::summary::{Function, Summary};
+use super::training::Training;
 use crate::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Text, clipped, counted, inert, share};
+use sprof_report::sums::causes;
+use sprof_report::sums::summary::{Function, Summary};
 
 const BAR_WIDTH: f64 = 60.0;
 const NAME_WIDTH: usize = 44;
@@ -19,6 +20,10 @@ pub fn write(text: &mut Text, summary: &Summary, top: usize) {
     text.line(format_args!("\n{DIM}Profile{DIM:#}  {}", inert(&summary.build.profile.path)));
     text.line(format_args!("         {}", summary.describe_profile()));
     text.line(format_args!("{DIM}Build{DIM:#}    {}", summary.describe_build()));
+    if let Some(training) = Training::of_profile(summary.build.profile.path.as_ref()) {
+        text.line(format_args!("{DIM}Training{DIM:#} {}", training.describe()));
+        training.omissions().iter().for_each(|omission| text.paragraph(INDENT, &inert(omission)));
+    }
 
     let (normal, avoidable): (Vec<_>, Vec<_>) =
         summary.fates.losses().into_iter().partition(|&(cause, _)| causes::is_normal(cause));

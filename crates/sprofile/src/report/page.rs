@@ -4,22 +4,28 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use sprof_report::{Cause, Fate, Source};
 
-use super::places::Place;
 use super::source::{SourceFile, Sources};
-use super::summary::{self, Fates, Summary};
-use super::{causes, inline_tree, story};
+use super::{inline_tree, story};
 use crate::{names, terminal};
+use sprof_report::sums::causes;
+use sprof_report::sums::places::Place;
+use sprof_report::sums::summary::{self, Fates, Summary};
 
 /// How many of the hottest functions come with their lines and decisions.
 const DETAILED_FUNCTIONS: usize = 3000;
 const CONTEXT_LINES: u32 = 2;
+
+/// Every page has this within its first bytes.
+const TITLE: &str = "<title>sprof report</title>";
+const LONGEST_OPENING: u64 = 400;
 
 const CALL_WEIGHT: &str = "A weight is not a number of samples. It is the profile's own total for \
     the call, over all its machine code and what was inlined into it.";
@@ -111,7 +117,20 @@ struct Call<'s> {
     reason: &'s str,
 }
 
+/// Whether a page may be written there without harm to a file of the user's.
+pub fn may_replace(path: &Path) -> bool {
+    let mut start = String::new();
+    let read = |file: File| file.take(LONGEST_OPENING).read_to_string(&mut start);
+    !path.is_file()
+        || (File::open(path).and_then(read).is_ok() && (start.is_empty() || start.contains(TITLE)))
+}
+
 pub fn write(summary: &Summary, path: &Path) -> Result<()> {
+    ensure!(
+        may_replace(path),
+        "{} is not a page of sprof's, so it is left as it is: give the page another name",
+        path.display()
+    );
     let _spinner = terminal::spinner("Writing the page");
     // In JSON a `<` occurs only inside strings. Without any, nothing can end the element.
     let data = serde_json::to_string(&Builder::new(summary).page())?.replace('<', "\\u003c");

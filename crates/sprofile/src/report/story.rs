@@ -6,15 +6,16 @@ use anstyle::Style;
 use anyhow::{Result, bail, ensure};
 use sprof_report::Fate;
 
-use super::build::Compilation;
-use super::places::Place;
 use super::source::Sources;
-use super::summary::{Fates, Function, Summary, phase_name};
-use super::{causes, inline_tree, overview};
+use super::{inline_tree, overview};
 use crate::names;
 use crate::terminal::{
     BAD, BOLD, DIM, GOOD, Text, clipped, counted, grouped, inert, percent, share,
 };
+use sprof_report::sums::build::Compilation;
+use sprof_report::sums::causes;
+use sprof_report::sums::places::Place;
+use sprof_report::sums::summary::{Fates, Function, Summary, phase_name};
 
 const CANDIDATES_SHOWN: usize = 10;
 const CALLERS_SHOWN: usize = 8;

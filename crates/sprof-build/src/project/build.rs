@@ -1,0 +1,241 @@
+//! One build of a project: as many runs of its command as it takes to replace all that is stale.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use sprof_stamp::Stamp;
+
+use super::companions;
+use super::ledger::{Ledger, Origin};
+use super::order::Order;
+use super::place::Place;
+use super::shelf::Shelves;
+use super::standard::{Standard, contents, has_stamp};
+use super::suspects::Search;
+use super::tree::Tree;
+use super::verdict;
+use crate::identity::Identity;
+use crate::intercept::Session;
+use crate::intercept::journal::{Evidence, Journal, Treatment};
+use crate::{Notice, Notify, child, list_of_files};
+
+pub struct Build<'a> {
+    pub place: &'a Place,
+    pub prebuilt: &'a [PathBuf],
+    pub notify: Notify,
+    pub ledger: &'a mut Ledger,
+    pub session: &'a Session,
+    pub standard: Standard,
+}
+
+/// What the runs of a build's command have done so far.
+#[derive(Default)]
+pub struct Progress {
+    pub journal: Journal,
+    pub tree: Tree,
+    /// The files that they have written.
+    pub made: BTreeSet<PathBuf>,
+    /// The stale files that they were given the chance to make, and did not.
+    pub unmade: BTreeSet<PathBuf>,
+}
+
+impl Build<'_> {
+    /// The usual build takes one run. A second is for files that the ledger did not know.
+    pub fn run(&mut self, order: &mut Order) -> anyhow::Result<Progress> {
+        let mut progress = Progress { tree: self.scan(), ..Progress::default() };
+        let known = BTreeSet::from_iter(self.ledger.products.keys().cloned());
+        let stale = self.stale_products(|file| order.follows_snapshot || !self.is_installed(file));
+        self.run_without(&stale, order, &mut progress)?;
+
+        let mut suspects = self.suspects(order, &progress, &known);
+        suspects.retain(|file| !progress.unmade.contains(file));
+        if !suspects.is_empty() {
+            (self.notify)(Notice::Note(format!(
+                "running the build again, in case it makes these files, which lack its stamp:{}",
+                list_of_files(&suspects)
+            )));
+            self.run_without(&suspects, order, &mut progress)?;
+        }
+        let stale = self.search(&progress.tree).stale_inputs(&progress.journal, &progress.made);
+        verdict::require_no_stale_code(&stale).map(|()| progress)
+    }
+
+    pub fn search<'s>(&'s self, tree: &'s Tree) -> Search<'s> {
+        Search::new(self.place, self.standard, self.ledger, tree, self.prebuilt)
+    }
+
+    fn scan(&self) -> Tree {
+        let own = self.ledger.products_of(self.standard.command);
+        let compiled = own.filter(|(_, product)| product.origin == Origin::Compiled);
+        Tree::scan(self.place, BTreeSet::from_iter(compiled.filter_map(|(file, _)| file.parent())))
+    }
+
+    /// A copy outside the project may be in use, so it is moved only if the build leaves it stale.
+    fn is_installed(&self, file: &Path) -> bool {
+        !file.starts_with(&self.place.root)
+            && self.ledger.products.get(file).is_some_and(|it| it.origin == Origin::Derived)
+    }
+
+    fn stale_products(&self, is_wanted: impl Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
+        let Self { ledger, standard, .. } = self;
+        let stale = ledger.products.iter().filter(|(file, product)| {
+            is_wanted(file)
+                && (product.command == standard.command || !self.is_installed(file))
+                && !self.prebuilt.iter().any(|it| file.starts_with(it))
+                && !ledger.is_foreign(standard.command, file)
+                && standard.rejects(file, product)
+        });
+        stale.map(|(file, _)| file.clone()).collect()
+    }
+
+    /// `known` are the products from before this build.
+    fn suspects(
+        &self,
+        order: &Order,
+        progress: &Progress,
+        known: &BTreeSet<PathBuf>,
+    ) -> BTreeSet<PathBuf> {
+        let Progress { journal, tree, made, .. } = progress;
+        let search = self.search(tree);
+        let mut suspects = search.stale_inputs(journal, made);
+        let jobs = || journal.jobs.iter().filter(|job| job.treatment == Treatment::Flagged);
+        let has_replaced_unknown = jobs()
+            .flat_map(|job| job.written())
+            .any(|(file, replaced)| replaced && !known.contains(&file));
+        let is_idle =
+            !journal.of_links.is_stamped && jobs().all(|job| job.written().next().is_none());
+        let is_new = self.ledger.success_of(self.standard.command).is_none();
+        let resumed = !suspects.is_empty() || (is_new && (is_idle || has_replaced_unknown));
+        if is_idle || jobs().any(|job| job.is_scheduled) {
+            suspects.extend(search.in_tree(&order.name.to_string_lossy(), resumed));
+        }
+        suspects
+            .extend(self.stale_products(|file| self.is_installed(file) && !made.contains(file)));
+        suspects
+    }
+
+    /// Runs the command while `files` are on the shelf.
+    fn run_without(
+        &mut self,
+        files: &BTreeSet<PathBuf>,
+        order: &mut Order,
+        progress: &mut Progress,
+    ) -> anyhow::Result<()> {
+        let mut shelves = Shelves::default();
+        for file in files {
+            let is_known = self.ledger.products.contains_key(file);
+            companions::of(file).inspect(|it| shelves.take(self.place, it, is_known));
+            shelves.take(self.place, file, is_known);
+        }
+        let outcome = (order.run)(self.session);
+        let returned = BTreeSet::from_iter(shelves.put_back()?);
+        self.take_note(progress)?;
+        let unmade = Vec::from_iter(files.iter().filter(|it| returned.contains(*it)).cloned());
+        let may_need_them = !unmade.is_empty() && !progress.journal.has_failed_compile;
+        progress.unmade.extend(unmade);
+        if outcome.is_err() && may_need_them && child::check_for_interrupt().is_ok() {
+            let note = "running the build again, in case it needs a stale file that it cannot make";
+            (self.notify)(Notice::Note(note.into()));
+            return self.run_without(&BTreeSet::new(), order, progress);
+        }
+        outcome
+    }
+
+    /// Enters in the ledger what was written since the last time. That is also how it learns of
+    /// archives, and of files that were renamed or copied.
+    pub fn take_note(&mut self, progress: &mut Progress) -> anyhow::Result<()> {
+        let Standard { command, edition, .. } = self.standard;
+        let journal = self.session.journal()?;
+        let new_jobs = journal.jobs.get(progress.journal.jobs.len()..).unwrap_or_default();
+        let compiled = self.ledger.enter_jobs(new_jobs, command, edition);
+        let tree = self.scan();
+        let was_scanned =
+            |file: &Path| file.starts_with(&self.place.root) || tree.installed.contains_key(file);
+        let changed = tree.changes_since(&progress.tree).filter(|file| was_scanned(file));
+        let mut derived = BTreeMap::from_iter(changed.map(|file| (file.clone(), Origin::Derived)));
+        derived.retain(|file, _| has_stamp(file, |it| self.standard.is_own(it)));
+        derived.extend(self.rewritten_products(&progress.tree));
+        derived.retain(|file, _| !compiled.contains(file));
+        for (file, &origin) in &derived {
+            self.ledger.enter(file, origin, command, None);
+        }
+        progress.made.extend(compiled.into_iter().chain(derived.into_keys()));
+        (progress.journal, progress.tree) = (journal, tree);
+        self.ledger.write(&self.place.state)
+    }
+
+    /// The known files that the build has written to by other means than a compiler.
+    fn rewritten_products(&self, before: &Tree) -> Vec<(PathBuf, Origin)> {
+        let is_rewritten = |file: &PathBuf, known: Identity| {
+            let before = before.files.get(file).copied().unwrap_or(known);
+            Identity::of(file).is_some_and(|now| now != before && now != known)
+                && contents(file).is_some_and(|it| {
+                    !self.standard.has_other_stamp(&it)
+                        && it.has(|_| true) == self.standard.stamp.is_some()
+                })
+        };
+        let products = self.ledger.products.iter();
+        let rewritten = products.filter(|(file, product)| is_rewritten(file, product.identity));
+        rewritten.map(|(file, product)| (file.clone(), product.origin)).collect()
+    }
+
+    /// What the files say that have this build's stamp, and whether the ledger lacks any of them.
+    pub fn evidence(&self, progress: &Progress) -> (Evidence, bool) {
+        let of = |file: &PathBuf| Some(Evidence::of(&contents(file)?, self.standard.stamp));
+        let (mut evidence, command) = (progress.journal.of_links, self.standard.command);
+        let own = self.ledger.products_of(command).filter(|(_, it)| it.origin != Origin::Exempt);
+        for (file, _) in own {
+            // More files cannot add to this.
+            if !evidence.is_sampled {
+                evidence = of(file).map_or(evidence, |it| evidence.or(it));
+            }
+        }
+        // A command that had nothing to do may have had its work done by another.
+        let is_idle = !evidence.is_stamped && progress.journal.compiles().next().is_none();
+        let mut has_unknown = false;
+        for file in progress.tree.files.keys().filter(|file| !self.ledger.is_foreign(command, file))
+        {
+            let is_unknown = !self.ledger.products.contains_key(file);
+            let found = (is_idle || is_unknown).then(|| of(file)).flatten().unwrap_or_default();
+            has_unknown |= is_unknown && found.is_stamped;
+            evidence = if is_idle { evidence.or(found) } else { evidence };
+        }
+        (evidence, has_unknown)
+    }
+
+    /// The files that need no second look for as long as they stay as they are.
+    pub fn foreign_files(&self, progress: &Progress) -> BTreeMap<PathBuf, Identity> {
+        let is_foreign = |file: &&PathBuf| {
+            self.ledger.is_foreign(self.standard.command, file)
+                || progress.unmade.contains(*file)
+                || !(self.ledger.products.contains_key(*file)
+                    || has_stamp(file, |it| self.standard.is_own(it)))
+        };
+        let all = progress.tree.files.keys().chain(self.ledger.products.keys());
+        let foreign = all.filter(|file| !progress.made.contains(*file)).filter(is_foreign);
+        foreign.filter_map(|file| Some((file.clone(), Identity::of(file)?))).collect()
+    }
+
+    /// The files of which the user may think that this build has made them anew.
+    pub fn leftovers(&self, progress: &Progress) -> BTreeSet<PathBuf> {
+        let own =
+            BTreeSet::from_iter(self.ledger.products_of(self.standard.command).map(|it| it.0));
+        let optimizes = self.standard.stamp.is_some_and(|it| !it.is_for_profiling());
+        let is_left = |file: &&PathBuf| {
+            let is_new_own = own.contains(*file) && progress.unmade.contains(*file);
+            let is_wrong = |stamp: Stamp| {
+                !self.standard.is_own(stamp)
+                    && (is_new_own || (optimizes && stamp.is_for_profiling()))
+            };
+            !progress.made.contains(*file) && has_stamp(file, is_wrong)
+        };
+        let is_stale = |file: &&PathBuf| self.standard.rejects(file, &self.ledger.products[*file]);
+        own.iter()
+            .copied()
+            .filter(is_stale)
+            .chain(&progress.unmade)
+            .filter(is_left)
+            .cloned()
+            .collect()
+    }
+}

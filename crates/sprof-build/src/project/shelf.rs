@@ -1,0 +1,117 @@
+//! Takes files out of a build's sight, and puts back those that it does not make again.
+//!
+//! A file is only ever renamed, so its contents, date, owner and other links stay as they are. A
+//! shelf repeats the paths below some folder, so it needs no index that could be lost.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use walkdir::WalkDir;
+
+use super::place::Place;
+
+const NAME: &str = ".sprof-shelf";
+
+#[derive(Clone, PartialEq)]
+struct Shelf {
+    folder: PathBuf,
+    /// The folder whose paths it repeats.
+    base: PathBuf,
+}
+
+impl Shelf {
+    /// Here the build cannot come across the files, as one that packs its own sources would.
+    fn in_state(place: &Place) -> Self {
+        Self { folder: place.state.join(NAME), base: "/".into() }
+    }
+
+    fn within(base: &Path) -> Self {
+        Self { folder: base.join(NAME), base: base.to_owned() }
+    }
+
+    fn take(&self, file: &Path) -> io::Result<()> {
+        let path = file.strip_prefix(&self.base).map_err(|_| ErrorKind::InvalidInput)?;
+        let spot = self.folder.join(path);
+        fs::create_dir_all(spot.with_file_name(""))?;
+        fs::rename(file, spot)
+    }
+
+    /// Returns the files that it has put back.
+    fn clear(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let mut returned = Vec::new();
+        for spot in WalkDir::new(&self.folder).into_iter().flatten() {
+            let file = self.base.join(spot.path().strip_prefix(&self.folder)?);
+            // A build that has removed the folder would have removed the file with it.
+            let is_missed =
+                !file.is_symlink() && !file.exists() && file.with_file_name("").is_dir();
+            if spot.file_type().is_file() && is_missed {
+                fs::rename(spot.path(), &file).with_context(|| {
+                    format!("cannot move {} back to {}", spot.path().display(), file.display())
+                })?;
+                returned.push(file);
+            }
+        }
+        if self.folder.exists() {
+            fs::remove_dir_all(&self.folder)?;
+        }
+        Ok(returned)
+    }
+}
+
+#[derive(Default)]
+pub struct Shelves(Vec<Shelf>);
+
+impl Shelves {
+    /// All those that a killed process may have used, given the folders that builds write to.
+    pub fn left_behind<'f>(place: &'f Place, folders: impl IntoIterator<Item = &'f Path>) -> Self {
+        let others = folders.into_iter().chain([&*place.root]).map(Shelf::within);
+        Self(others.chain([Shelf::in_state(place)]).filter(|it| it.folder.is_dir()).collect())
+    }
+
+    /// Only a file that a build `is_known` to make goes into the cache, which users delete freely.
+    ///
+    /// A file that cannot be moved stays. If that matters, the verdict names it.
+    pub fn take(&mut self, place: &Place, file: &Path, is_known: bool) {
+        let nearby = [Some(&*place.root), file.parent()].into_iter().flatten().map(Shelf::within);
+        // A file can only be renamed within its file system.
+        for shelf in is_known.then(|| Shelf::in_state(place)).into_iter().chain(nearby) {
+            let is_taken = shelf.take(file).is_ok();
+            if !self.0.contains(&shelf) {
+                self.0.push(shelf);
+            }
+            if is_taken {
+                return;
+            }
+        }
+    }
+
+    /// Returns the files that nothing has taken the place of.
+    pub fn put_back(self) -> anyhow::Result<Vec<PathBuf>> {
+        let returned: Vec<_> = self.0.iter().map(Shelf::clear).collect();
+        Ok(returned.into_iter().collect::<anyhow::Result<Vec<_>>>()?.concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_was_not_made_again_comes_back_even_without_the_shelves() {
+        let folder = tempfile::tempdir().unwrap();
+        let place = Place::private(folder.path()).unwrap();
+        let files = ["known", "unknown", "remade"].map(|name| place.root.join(name));
+        let mut shelves = Shelves::default();
+        for (file, is_known) in files.iter().zip([true, false, true]) {
+            fs::write(file, "old").unwrap();
+            shelves.take(&place, file, is_known);
+            assert!(!file.exists());
+        }
+        fs::write(&files[2], "new").unwrap();
+        assert_eq!(Shelves::left_behind(&place, []).put_back().unwrap().len(), 2);
+        assert_eq!(files.map(|it| fs::read_to_string(it).unwrap()), ["old", "old", "new"]);
+        assert!(!place.root.join(NAME).exists());
+    }
+}
