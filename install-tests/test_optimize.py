@@ -107,7 +107,7 @@ class Optimize(UserTest):
             ("--build make --train true -o .", 2, "is a folder"),
             ("--build false --train true --report Makefile", 2, "cannot write reports"),
             ("--build false --train true --measure ' '", 2, "expected a shell command"),
-            ("--build make --train 'sleep 0.1'", 2, "no profile was written"),
+            ("--build make --train 'sleep 0.1'", 2, "only the system's own programs"),
             ("--build false --train true --slowdown 1", 2, "from 1.01 to 10"),
         ):
             with self.subTest(options):

@@ -49,9 +49,12 @@ class Shipping(UserTest):
             self.assert_optimized(PROGRAM, "default.prof")
             self.assertNotIn("Compiling", self.sh(build))
 
-    def test_c_code_that_sprof_cannot_compile_is_named(self):
+    def test_c_code_that_sprof_cannot_compile_is_named_with_its_share(self):
         output = self.sh(f"CC=gcc cargo sprof optimize -- {WORK}")
         self.assertRegex(output, "gcc is not clang: sprof needs clang 19.*\n  steps.c\n")
+        self.assertNotRegex(output, "none that needs fixing|sprofile flags|-fpseudo")
+        for text in output, self.sh("cargo sprof report"):
+            self.assertRegex(" ".join(text.split()), r"\d% of the training's time, .* as steps")
         self.sh(f"cargo sprof optimize -- {WORK}")
         self.assert_both_languages_were_applied("cargo sprof report")
 

@@ -143,9 +143,9 @@ impl Symbolizer {
 /// Blames the user's own busiest binary, and never the shell or the tools around it.
 fn lack_of_fit_binary(left_out: &[LeftOut]) -> String {
     let mut binaries = left_out.iter().filter_map(|it| it.binary.as_ref());
-    // `sprofile optimize` preloads a library from memory.
-    let is_in_memory = |path: &Path| path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
-    match binaries.find(|(path, _)| !binary::is_in_system(path) && !is_in_memory(path)) {
+    // `sprofile optimize` preloads this library.
+    let is_ours = |path: &Path| path.ends_with("sprof-preload.so");
+    match binaries.find(|(path, _)| !binary::is_in_system(path) && !is_ours(path)) {
         Some((path, reason)) => format!("{path:?} {reason}"),
         None => "only the system's own programs were seen running\n\
                  Run one that was built for profiling, by its path, and for a second or more."

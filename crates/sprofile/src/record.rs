@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use sprof_record::{Progress, Recorder, Recording};
-use sprof_symbolize::{Profile, Symbolizer};
+use sprof_symbolize::{Profile, Symbolizer, Warning};
 
 use crate::output::warn;
 use crate::terminal::{self, DIM};
@@ -89,8 +89,11 @@ fn save(args: &Args, symbolizer: &Symbolizer, recording: &Recording) -> anyhow::
     }
     args.output.write(&path, &profile.draft, Some(&profile.note))?;
     summary::announce(&path, recording, &profile);
-    summary::list_left_out(&profile);
-    profile.warnings.iter().for_each(|warning| warn(&warning.to_string()));
+    if !args.brief {
+        summary::list_left_out(&profile);
+    }
+    let is_told = |it: &&Warning| !(args.brief && matches!(it, Warning::Undescribed { .. }));
+    profile.warnings.iter().filter(is_told).for_each(|warning| warn(&warning.to_string()));
     summary::tell_of_limits(recording, &profile);
     if let Some((path, journal)) = args.journal.as_ref().zip(recording.journal.as_ref()) {
         sprof_files::write_atomically(path, |out| Ok(serde_json::to_writer(out, journal)?))

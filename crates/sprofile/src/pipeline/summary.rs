@@ -15,7 +15,8 @@ const NOTABLE_PERCENT: f64 = 0.1;
 pub fn write(text: &mut Text, summary: &Summary, profile: &Path) {
     let applied = share(summary.applied_percent());
     text.heading(format_args!("{applied} of the profile's samples were applied."));
-    let omissions = Training::of_profile(profile).map(|it| it.omissions()).unwrap_or_default();
+    let training = Training::of_profile(profile).map(|it| (it.omissions(), it.elsewhere()));
+    let (omissions, elsewhere) = training.unwrap_or_default();
     let losses = summary.fates.losses().into_iter();
     let mut losses = losses.map(|(cause, samples)| (cause, summary.percent(samples)));
     match losses.find(|&(cause, percent)| !causes::is_normal(cause) && percent >= NOTABLE_PERCENT) {
@@ -27,7 +28,7 @@ pub fn write(text: &mut Text, summary: &Summary, profile: &Path) {
         None if omissions.is_empty() => row(text, "Largest loss", "none that needs fixing"),
         None => {}
     }
-    row(text, "Left out", &wrapped(&omissions.join("\n")));
+    row(text, "Left out", &wrapped(&[omissions, elsewhere].concat().join("\n")));
 }
 
 fn wrapped(prose: &str) -> String {

@@ -122,7 +122,7 @@ impl Options {
     fn recorder(&self, profile: &Path) -> anyhow::Result<Command> {
         let mut command =
             Command::new(env::current_exe().context("cannot tell where sprofile is")?);
-        command.args(["record", "--format=extbinary", "-o"]).arg(profile);
+        command.args(["record", "--brief", "--format=extbinary", "-o"]).arg(profile);
         command.args(self.slowdown.map(|factor| format!("--slowdown={factor}")));
         for (option, paths) in [("--binary", &self.binary), ("--debug-dir", &self.debug_dir)] {
             command.args(paths.iter().flat_map(|path| [option.into(), Path::new(".").join(path)]));

@@ -59,6 +59,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE", hide = true)]
     pub journal: Option<PathBuf>,
 
+    /// Leave it to `sprofile optimize` to name the code that is left out, whose flags it has chosen
+    #[arg(long, hide = true)]
+    pub brief: bool,
+
     /// The program and its arguments
     #[arg(required_unless_present = "pid", trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,

@@ -8,8 +8,10 @@ use sprof_writer::{Coverage, Note, Part, Status};
 use crate::names;
 use crate::terminal::share;
 
-/// Code with a smaller share of the time is not worth anybody's work.
+/// Less code than this within a profiled program is not worth anybody's work.
 const NOTABLE_PERCENT: f64 = 2.0;
+/// Other programs and libraries can seldom be rebuilt, so they are named only from this share on.
+const NOTABLE_PERCENT_ELSEWHERE: f64 = 20.0;
 
 pub struct Training(Coverage);
 
@@ -25,22 +27,41 @@ impl Training {
         format!("{profiled} of its CPU time is in the profile, and {rest} was left out")
     }
 
+    fn notable(&self, least_percent: f64) -> impl Iterator<Item = (&Part, String)> {
+        let parts = self.0.parts().iter().map(|it| (it, 100.0 * it.seconds / self.0.seconds()));
+        parts.filter(move |it| it.1 >= least_percent).map(|(part, percent)| (part, share(percent)))
+    }
+
     /// A sentence for each large piece of a profiled program that another compiler could bring in.
     pub fn omissions(&self) -> Vec<String> {
-        let describe = |part: &Part| {
-            let percent = 100.0 * part.seconds / self.0.seconds();
+        let describe = |(part, share): (&Part, String)| {
             let functions = Vec::from_iter(part.functions.iter().map(|it| names::short(it)));
-            (part.status == Status::NoFlags && percent >= NOTABLE_PERCENT).then(|| {
-                format!(
-                    "{} of the training's time, in code of {} that sprof did not compile, such as \
-                     {}. C code, also that of a build script, needs clang {} and its plugin.",
-                    share(percent),
-                    part.binary.as_deref().unwrap_or("the program"),
-                    functions.join(", "),
-                    Llvm::range()
-                )
-            })
+            format!(
+                "{share} of the training's time, in code of {} that sprof did not compile, such \
+                 as {}. Unless that is assembly code or prebuilt, it needs clang {} as its \
+                 compiler, also in a build script.",
+                part.binary.as_deref().unwrap_or("the program"),
+                functions.join(", "),
+                Llvm::range()
+            )
         };
-        self.0.parts().iter().filter_map(describe).collect()
+        let parts = self.notable(NOTABLE_PERCENT).filter(|it| it.0.status == Status::NoFlags);
+        parts.map(describe).collect()
+    }
+
+    /// Where else much of the time went.
+    pub fn elsewhere(&self) -> Vec<String> {
+        let describe = |(part, share): (&Part, String)| {
+            let place = match part.status {
+                Status::Profiled | Status::NoFlags => return None,
+                Status::Kernel => "the kernel",
+                Status::Generated => "generated code",
+                Status::NotStopped => "threads that could not be stopped",
+                Status::StandardLibrary => "Rust's precompiled standard library",
+                _ => part.binary.as_deref()?,
+            };
+            Some(format!("{share} of the training's time, in {place}."))
+        };
+        self.notable(NOTABLE_PERCENT_ELSEWHERE).filter_map(describe).collect()
     }
 }
