@@ -61,6 +61,11 @@ class Build(UserTest):
                 self.assert_ran(**phases)
                 self.assert_works("app")
 
+    def test_lto_that_only_an_archive_shows(self):
+        steps = "cc -O2 -flto=thin -c steps.c && llvm-ar-22 rc steps.a steps.o"
+        self.sh(f"{OPTIMIZING} '{steps} && cc -O2 -fuse-ld=lld main.c steps.a -o app'")
+        self.assert_ran(Plain=1, ThinPreLink=1, ThinPostLink=1)
+
     def test_response_files_and_strict_warnings(self):
         self.write("extra.S", "nop\n")
         self.write("compile", "-O2 -Werror\r\n-c main.c 'steps.c'\r\n")
@@ -137,6 +142,8 @@ class Build(UserTest):
         for command in f"{PROFILING} make CC=gcc", f"CC=gcc {PROFILING} make":
             self.assertRegex(self.sh(command, status=2), "gcc.* is not clang: sprof needs clang 19")
         self.sh(f"{OPTIMIZING} make CC=clang-22")
+        self.assert_ran(Plain=2)
+        self.sh("sprofile build --replace-gcc --profile app.prof -- make clean app CC=gcc")
         self.assert_ran(Plain=2)
 
     def test_stale_code_is_refused(self):

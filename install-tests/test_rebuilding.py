@@ -81,6 +81,11 @@ class Rebuilding(UserTest):
         self.assert_optimized("app")
         self.assertNotIn("note", self.sh(f"{OPTIMIZING} make"))
 
+    def test_a_build_that_packs_a_program_which_it_does_not_make(self):
+        self.write("Makefile", f"{MAKEFILE}all: ; ls > packed\n")
+        self.sh(f"clang-22 main.c steps.c -o tool; {OPTIMIZING} make")
+        self.assertIn(b"tool\n", self.read("packed"))
+
     def test_a_hidden_step_is_named_and_cleaning_reaches_it(self):
         self.write("Makefile", HIDDEN_STEPS)
         output = self.sh(f"{OPTIMIZE} --build make", status=2)

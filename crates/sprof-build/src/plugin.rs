@@ -136,6 +136,10 @@ fn built_on_first_use(program: &Path, llvm: Llvm) -> anyhow::Result<PathBuf> {
     let mut cargo = Command::new("cargo");
     // The user's project may have a toolchain and flags of its own.
     cargo.current_dir(manifest.with_file_name("")).env_remove("CARGO_BUILD_TARGET");
+    // So may the build of which this is a part, and its compiles must not be wrapped in turn.
+    for variable in ["SPROF_SESSION", "CARGO_ENCODED_RUSTFLAGS"] {
+        cargo.env_remove(variable);
+    }
     cargo.args(["build", "--release", "--package=sprof", "--target-dir"]).arg(target.path());
     child::run(cargo.args(llvm.cargo_options()).stdout(io::stderr()))?;
     let mut built = File::open(target.path().join("release").join(FILE_NAME))?;

@@ -1,10 +1,11 @@
 //! `sprofile optimize`: takes a project through every step, with its own build command.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use clap::ValueHint;
 use sprof_build::intercept::Session;
 use sprof_build::project::{Built, Order, Place, Project, Snapshot, View};
@@ -94,6 +95,12 @@ impl Subject for InPlace<'_> {
             needs_reports: true,
             is_tentative: true,
             follows_snapshot: self.plain.is_some(),
+        });
+        let built = built.map_err(|error| match request {
+            None if env::var_os("CC").is_none() => {
+                anyhow!("{error:#}\nIt had the system's `cc`. If it needs clang, set CC and CXX.")
+            }
+            _ => error,
         })?;
         match request.map(Request::optimizes) {
             Some(false) => self.built = built.programs.clone(),

@@ -165,6 +165,10 @@ pub struct ProjectOptions {
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     prebuilt: Vec<PathBuf>,
 
+    /// Run clang wherever the build runs the host's gcc or g++
+    #[arg(long)]
+    replace_gcc: bool,
+
     /// How the build's compilers are found [default: preload]
     #[arg(long, value_name = "WAY", value_parser = entry())]
     wrap_by: Option<Entry>,
@@ -175,6 +179,7 @@ impl ProjectOptions {
         project::Options {
             plugins: plugin.choice(),
             entry: self.wrap_by.unwrap_or_default(),
+            replaces_gcc: self.replace_gcc,
             prebuilt: self.prebuilt.clone(),
             clean: self.clean.clone(),
         }
@@ -185,6 +190,7 @@ impl ProjectOptions {
         let clean = self.clean.iter().flat_map(|it| ["--clean", it]).map(Path::new);
         let prebuilt = self.prebuilt.iter().flat_map(|it| [Path::new("--prebuilt"), it]);
         let entry = (self.wrap_by == Some(Entry::Path)).then_some(Path::new("--wrap-by=path"));
-        shell::command_line(clean.chain(prebuilt).chain(entry))
+        let gcc = self.replace_gcc.then_some(Path::new("--replace-gcc"));
+        shell::command_line(clean.chain(prebuilt).chain(entry).chain(gcc))
     }
 }

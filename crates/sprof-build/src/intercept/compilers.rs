@@ -13,6 +13,8 @@ pub struct Compilers {
     /// What `cc` stands for. Without a clang, it is left alone.
     pub c: Option<OsString>,
     pub cxx: Option<OsString>,
+    /// They also stand for the host's `gcc` and `g++`.
+    pub replaces_gcc: bool,
     /// The variables that the user has not set to a compiler, and that the build is to get.
     pub variables: Vec<(&'static str, OsString)>,
     /// Debian keeps the names without a version, such as `clang`, off the search path.
@@ -21,7 +23,7 @@ pub struct Compilers {
 
 impl Compilers {
     /// Takes those of `CC` and `CXX`, or else the clang that fits the plugin.
-    pub fn choose() -> Self {
+    pub fn choose(replaces_gcc: bool) -> Self {
         let mut variables = Vec::new();
         let mut choose = |variable, default: OsString| match named_in(variable) {
             Some(named) => Clang::identify(Command::new(&named)).is_ok().then_some(named),
@@ -34,7 +36,7 @@ impl Compilers {
         let cxx = c.as_ref().and_then(|c| choose("CXX", toolchain::cxx_beside(c)));
         let found = c.as_ref().and_then(|c| which::CanonicalPath::new(c).ok());
         let folder = found.and_then(|it| it.parent().map(Path::to_owned));
-        Self { c, cxx, variables, folder }
+        Self { c, cxx, replaces_gcc, variables, folder }
     }
 
     /// What the user's own build has, except that it too finds `clang`.

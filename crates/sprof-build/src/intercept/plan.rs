@@ -41,6 +41,8 @@ pub struct Plan {
     pub c_compiler: Option<OsString>,
     /// What `c++` stands for.
     pub cxx_compiler: Option<OsString>,
+    /// They also stand for the host's `gcc` and `g++`.
+    pub replaces_gcc: bool,
     /// Those of `CC` and `CXX` that the session has set, and not the user.
     pub added_variables: Vec<String>,
     /// The folder of the scripts that start the wrapper, if the build has that on its `PATH`.

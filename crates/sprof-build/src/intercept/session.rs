@@ -136,6 +136,7 @@ fn furnish(folder: &Path, setup: &Setup, shims: Option<PathBuf>) -> io::Result<(
         plugins: plugins.clone(),
         c_compiler: compilers.c.clone(),
         cxx_compiler: compilers.cxx.clone(),
+        replaces_gcc: compilers.replaces_gcc,
         added_variables: compilers.variables.iter().map(|(name, _)| name.to_string()).collect(),
         shims,
     };

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, iter};
+use std::{env, fs, iter};
 
 use super::plan::{Plan, name_of};
 
@@ -41,13 +41,29 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     NAMES.into_iter().map(|(name, _)| name).chain(LAUNCHERS)
 }
 
+/// What comes before a tool's own name, and that name without its version.
+fn split_name(name: &str) -> (&str, &str) {
+    let is_version = |text: &str| text.bytes().all(|it| it.is_ascii_digit() || it == b'.');
+    let name = name.rsplit_once('-').filter(|it| is_version(it.1)).map_or(name, |it| it.0);
+    name.rsplit_once('-').unwrap_or(("", name))
+}
+
+/// The clang that runs in the place of a compiler. `cc` counts only by its bare name, since a build
+/// that has stored its path has also stored what kind of compiler it is.
+fn substitute<'p>(plan: &'p Plan, called: &OsStr) -> Option<&'p OsStr> {
+    let (target, name) = split_name(name_of(called));
+    let is_for_host = target.is_empty() || target == format!("{}-linux-gnu", env::consts::ARCH);
+    let is_replaced =
+        |bare, gcc| called == bare || (plan.replaces_gcc && is_for_host && name == gcc);
+    let c = plan.c_compiler.as_deref().filter(|_| is_replaced("cc", "gcc"));
+    c.or(plan.cxx_compiler.as_deref().filter(|_| is_replaced("c++", "g++")))
+}
+
 impl Tool {
     /// Goes by the name. A compiler and `strip` are then asked what they are, before sprof changes
     /// anything about their work.
     fn named(name: &str) -> Option<Self> {
-        let is_version = |text: &str| text.bytes().all(|it| it.is_ascii_digit() || it == b'.');
-        let name = name.rsplit_once('-').filter(|it| is_version(it.1)).map_or(name, |it| it.0);
-        let (prefix, name) = name.rsplit_once('-').unwrap_or(("", name));
+        let (prefix, name) = split_name(name);
         let (_, tool) = NAMES.into_iter().find(|(known, _)| *known == name)?;
         let is_target = prefix.contains("linux") || prefix == "llvm";
         (prefix.is_empty() || tool == Self::Compiler || (tool == Self::Strip && is_target))
@@ -81,13 +97,10 @@ impl<'a> Call<'a> {
             let (next, rest) = arguments.split_first()?;
             (program, called, arguments) = (next, next, rest);
         }
-        let substitute = match called.to_str() {
-            Some("cc") => plan.c_compiler.as_deref(),
-            Some("c++") => plan.cxx_compiler.as_deref(),
-            Some(option) if option.starts_with('-') => return None,
-            _ => None,
-        };
-        if let Some(compiler) = substitute {
+        if called.as_encoded_bytes().starts_with(b"-") {
+            return None;
+        }
+        if let Some(compiler) = substitute(plan, called) {
             (program, called) = (compiler, compiler);
         }
         let is_compiler = !launchers.is_empty() || is_chosen(plan, program);

@@ -131,10 +131,15 @@ impl Build<'_> {
         let returned = BTreeSet::from_iter(shelves.put_back()?);
         self.take_note(progress)?;
         let unmade = Vec::from_iter(files.iter().filter(|it| returned.contains(*it)).cloned());
-        let may_need_them = !unmade.is_empty() && !progress.journal.has_failed_compile;
+        // A build may use a file that it does not make, and not even fail without it, as when it
+        // packs a whole folder. That is likely only of a file which no build is known to make.
+        let may_need_them = match outcome {
+            Ok(()) => unmade.iter().any(|file| !self.ledger.products.contains_key(file)),
+            Err(_) => !unmade.is_empty() && !progress.journal.has_failed_compile,
+        };
         progress.unmade.extend(unmade);
-        if outcome.is_err() && may_need_them && child::check_for_interrupt().is_ok() {
-            let note = "running the build again, in case it needs a stale file that it cannot make";
+        if may_need_them && child::check_for_interrupt().is_ok() {
+            let note = "running the build again, in case it uses the files that it did not make";
             (self.notify)(Notice::Note(note.into()));
             return self.run_without(&BTreeSet::new(), order, progress);
         }

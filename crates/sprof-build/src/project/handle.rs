@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{fs, io};
+use std::{fs, io, mem};
 
 use anyhow::Context;
 use sprof_stamp::{FileKind, Stamp};
@@ -58,9 +58,9 @@ impl Project {
             _guardian: Guardian::start(&place, &lock)?,
             _lock: lock,
             place,
+            compilers: Compilers::choose(options.replaces_gcc),
             options,
             notify,
-            compilers: Compilers::choose(),
             ledger,
             latest: None,
             tentative: BTreeSet::new(),
@@ -91,7 +91,8 @@ impl Project {
     }
 
     fn standard(&self, order: &Order, store: Option<&Store>, distrusts_unknown: bool) -> Standard {
-        let tools = order.request.map(|request| (request.fingerprint(), &self.compilers.c));
+        let compiler = (&self.compilers.c, self.compilers.replaces_gcc);
+        let tools = order.request.map(|request| (request.fingerprint(), compiler));
         Standard {
             stamp: order.request.and_then(Request::stamp),
             edition: xxh3_64(format!("{tools:?} {:?}", store.map(Store::renewal)).as_bytes()),
@@ -159,7 +160,10 @@ impl Project {
         let (foreign, leftovers) = (build.foreign_files(&progress), build.leftovers(&progress));
         self.tell_of_leftovers(leftovers);
         let compilers = BTreeSet::from_iter(journal.compiles().map(|job| job.program.clone()));
-        self.tell_of_compiler(compilers.iter().filter(|_| standard.stamp.is_some()));
+        let substitute = compilers.iter().find(|it| self.compilers.is_substitute(it)).cloned();
+        if let Some(clang) = substitute.as_deref().filter(|_| standard.stamp.is_some()) {
+            self.tell_of(clang);
+        }
 
         let is_complete = |store: &&Store| {
             standard.distrusts_unknown || (!has_unknown && store.has_report_for_each(journal))
@@ -172,6 +176,7 @@ impl Project {
         Ok(Built {
             programs: self.programs(standard),
             compilers,
+            has_substitute: substitute.is_some(),
             has_samples: evidence.is_sampled,
             reports: store.filter(Store::is_complete).map(|store| store.folder),
         })
@@ -206,14 +211,12 @@ impl Project {
         }
     }
 
-    fn tell_of_compiler<'c>(&mut self, mut used: impl Iterator<Item = &'c String>) {
-        let is_news = |it: &&String| !self.has_told_of_compiler && self.compilers.is_substitute(it);
-        if let Some(clang) = used.find(is_news) {
-            let note = format!(
-                "the build was compiled by {clang}, and not by this system's `cc`, which is no clang"
-            );
-            (self.notify)(Notice::Note(note));
-            self.has_told_of_compiler = true;
+    fn tell_of(&mut self, substitute: &str) {
+        if !mem::replace(&mut self.has_told_of_compiler, true) {
+            (self.notify)(Notice::Note(format!(
+                "the build was compiled by {substitute}, and not by this system's `cc`, \
+                 which is no clang"
+            )));
         }
     }
 

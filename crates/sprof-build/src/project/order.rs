@@ -12,6 +12,8 @@ use crate::request::Request;
 pub struct Options {
     pub plugins: Choice,
     pub entry: Entry,
+    /// A build that names gcc gets clang all the same.
+    pub replaces_gcc: bool,
     /// Files and folders whose code may be used as it is.
     pub prebuilt: Vec<PathBuf>,
     /// A shell command to run before a build that is for another purpose than the last one.
@@ -39,6 +41,8 @@ pub struct Built {
     pub programs: BTreeSet<PathBuf>,
     /// The compilers that it ran, as it named them. Without any, it had nothing to do.
     pub compilers: BTreeSet<String>,
+    /// One of those is a clang that has taken the place of the system's other compiler.
+    pub has_substitute: bool,
     /// Whether any function got samples.
     pub has_samples: bool,
     /// The folder of its reports, unless a compiler cache has kept some from being written.

@@ -49,7 +49,8 @@ pub fn nothing_stamped(journal: &Journal) -> anyhow::Error {
         Some((reason, sources)) if is_rust(&sources) => anyhow!("{reason}"),
         Some((reason, _)) => anyhow!(
             "{reason}\nInstall that, and name it in the build's command, as with `make {names}`.\n\
-             If the project is configured for another compiler, configure it anew in that command."
+             If the project is configured for another compiler, configure it anew in that command.\n\
+             If it insists on gcc, add --replace-gcc."
         ),
         None if is_rust(&journal.compiles().flat_map(|job| &job.sources).collect()) => {
             anyhow!("it optimized no crate for Linux: choose a release build, as with --release")

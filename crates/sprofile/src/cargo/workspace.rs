@@ -100,6 +100,7 @@ impl Workspace {
         let options = project::Options {
             plugins: plugin.choice(),
             entry: Entry::Preload,
+            replaces_gcc: false,
             prebuilt: Vec::new(),
             clean: None,
         };

@@ -70,7 +70,7 @@ impl Finding {
         is_slower.then(|| format!("{} got slower", self.workload))
     }
 
-    /// `compilers` are those of the plain build, if the optimized one has others.
+    /// `compilers` are those of the plain build, if they need to be named.
     pub fn write(&self, text: &mut Text, compilers: Option<&str>) {
         let verdict =
             self.verdict() + &compilers.map(|it| format!(", by {it}")).unwrap_or_default();

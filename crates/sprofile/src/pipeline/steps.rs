@@ -198,9 +198,10 @@ impl Options {
             findings =
                 steps.take("the measurement", || self.measure.scripts().map(measure).collect())?;
         }
-        let others =
-            plain.map(|it| Vec::from_iter(it.compilers.difference(&outcome.compilers).cloned()));
-        let others = others.filter(|it| !it.is_empty()).map(|it| it.join(" and "));
+        // The user may think of another compiler than the plain build had.
+        let plain =
+            plain.filter(|it| it.has_substitute || !it.compilers.is_subset(&outcome.compilers));
+        let others = plain.map(|plain| Vec::from_iter(plain.compilers).join(" and "));
         self.finish(subject, &outcome, &findings, others.as_deref())
     }
 

@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
+use sprof_stamp::Contents;
+
 use super::folding::{self, FOLD_SAFELY};
 use super::host::{self, starts_with};
 use super::invocation::{self, Invocation, Product};
@@ -113,7 +115,14 @@ fn lld_flags(
     request: &Request,
     journal: &Writer,
 ) -> anyhow::Result<Option<Vec<String>>> {
-    let is_bitcode = |file: &PathBuf| starts_with(file, b"BC\xc0\xde");
+    let is_bitcode = |file: &PathBuf| {
+        let is_archive = starts_with(file, b"!<");
+        let members = is_archive.then(|| Contents::read(file).ok().flatten()).flatten();
+        members.map_or_else(
+            || starts_with(file, b"BC\xc0\xde"),
+            |archive| archive.parts.iter().any(|member| member.is_bitcode),
+        )
+    };
     if link.product != Product::Linked || !(link.lto || link.link_inputs().iter().any(is_bitcode)) {
         return Ok(None);
     }
