@@ -1,5 +1,4 @@
-// What later passes will make of the weights, and the notes that they take
-// only from instrumented profiles.
+// What later passes will make of the weights.
 
 #include "Shim.h"
 
@@ -8,15 +7,8 @@
 #include "llvm/Analysis/BranchProbabilityInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/MDBuilder.h"
 
 using namespace llvm;
-
-struct SprofBlockFrequency {
-  /// Executions for each of the entry block.
-  double PerEntry;
-  bool HeadsIrreducibleLoop;
-};
 
 struct SprofLoop {
   /// A position in the list of loops, or -1.
@@ -62,12 +54,11 @@ struct Frequencies {
 extern "C" {
 
 /// In layout order.
-void LLVMSprofGetBlockFrequencies(LLVMValueRef Fn,
-                                  SprofSink<SprofBlockFrequency> Out) {
+void LLVMSprofGetBlockFrequencies(LLVMValueRef Fn, SprofSink<double> Out) {
   Function &F = *unwrap<Function>(Fn);
   Frequencies Known(F);
   for (BasicBlock &Block : F)
-    push(Out, {Known.of(&Block), Known.BFI.isIrrLoopHeader(&Block)});
+    push(Out, Known.of(&Block));
 }
 
 /// Lists the loops, and for each block the position of its innermost one.
@@ -83,12 +74,6 @@ void LLVMSprofGetLoops(LLVMValueRef Fn, SprofSink<SprofLoop> Loops,
   }
   for (BasicBlock &Block : F)
     push(OfBlocks, Positions[Known.Loops.getLoopFor(&Block)]);
-}
-
-void LLVMSprofSetLoopHeaderWeight(LLVMBasicBlockRef Block, uint64_t Weight) {
-  MDBuilder Builder(unwrap(Block)->getContext());
-  unwrap(Block)->getTerminator()->setMetadata(
-      LLVMContext::MD_irr_loop, Builder.createIrrLoopHeaderWeight(Weight));
 }
 
 } // extern "C"

@@ -196,7 +196,6 @@ pub struct Annotation {
     /// No edge may look impossible to later passes, since another workload may take it.
     pub zero_is_rare: bool,
     pub scale_large_counts: bool,
-    pub weigh_irreducible_loops: bool,
     pub calibrate_entry_count: bool,
     pub promotion: Promotion,
 }
@@ -362,7 +361,6 @@ impl Annotation {
             zero_is_unknown: matches!(solver, Solver::Propagation { .. }),
             zero_is_rare: improvements[Setting::WarmUnsampledLoops],
             scale_large_counts: improvements[Setting::ScaleLargeCounts],
-            weigh_irreducible_loops: improvements[Setting::WeighIrreducibleLoops],
             calibrate_entry_count: improvements[Setting::CalibrateEntryCounts],
             promotion: *promotion,
         }

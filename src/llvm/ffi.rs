@@ -201,14 +201,6 @@ pub struct BlockRelatives {
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct BlockFrequency {
-    /// Executions for each of the entry block.
-    pub per_entry: f64,
-    pub heads_irreducible_loop: bool,
-}
-
-#[repr(C)]
-#[derive(Clone, Copy)]
 pub struct Loop {
     /// A position in the list of loops, or -1.
     pub parent: i32,
@@ -326,9 +318,8 @@ unsafe extern "C" {
     pub fn LLVMSprofGetBlockCounts(analyses: *mut Analyses, function: LLVMValueRef, out: Sink<u64>);
 
     // Frequencies.cpp
-    pub fn LLVMSprofGetBlockFrequencies(function: LLVMValueRef, out: Sink<BlockFrequency>);
+    pub fn LLVMSprofGetBlockFrequencies(function: LLVMValueRef, out: Sink<f64>);
     pub fn LLVMSprofGetLoops(function: LLVMValueRef, loops: Sink<Loop>, of_blocks: Sink<i32>);
-    pub fn LLVMSprofSetLoopHeaderWeight(block: LLVMBasicBlockRef, weight: u64);
 
     // Pipeline.cpp
     pub fn LLVMSprofUsesSampleProfile(builder: *mut PassBuilder) -> bool;

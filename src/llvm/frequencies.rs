@@ -1,14 +1,12 @@
-//! What later passes will make of the weights, and the notes that they take only from
-//! instrumented profiles.
+//! What later passes will make of the weights.
 
 use sprof_algorithms::loops::{Loop, LoopForest, LoopId};
 
-pub use super::ffi::BlockFrequency;
-use super::{Block, Body, ffi};
+use super::{Body, ffi};
 
 impl Body<'_, '_> {
-    /// One entry per block, in layout order, as LLVM derives them from the present weights.
-    pub fn block_frequencies(self) -> Vec<BlockFrequency> {
+    /// How often each block runs in one call, in layout order, by the present weights.
+    pub fn block_frequencies(self) -> Vec<f64> {
         // SAFETY: the function is live.
         ffi::collect(|out| unsafe { ffi::LLVMSprofGetBlockFrequencies(self.function().raw(), out) })
             .1
@@ -28,13 +26,5 @@ impl Body<'_, '_> {
             loops: loops.into_iter().map(describe).collect(),
             of_block: of_blocks.into_iter().map(id).collect(),
         }
-    }
-}
-
-impl Block<'_, '_> {
-    /// LLVM shares the turns of an irreducible loop among its headers by these weights.
-    pub fn set_loop_header_weight(self, weight: u64) {
-        // SAFETY: the block is live.
-        unsafe { ffi::LLVMSprofSetLoopHeaderWeight(self.raw(), weight) };
     }
 }

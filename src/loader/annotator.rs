@@ -180,9 +180,6 @@ impl<'a> Annotator<'_, 'a> {
             let (analyses, settings) = (self.analyses, &self.settings.annotation);
             annotate::Writer { graph: &graph, analyses, settings, remarks }
                 .write(weights, &mut lookup);
-            if settings.weigh_irreducible_loops && graph.has_samples() {
-                frequencies::weigh_irreducible_loops(&graph, weights);
-            }
             if settings.calibrate_entry_count && graph.has_samples() {
                 function.set_entry_count(frequencies::calibrated_entry_count(&graph, weights));
             }

@@ -114,8 +114,6 @@ settings! {
     CalibrateEntryCounts "calibrate-entry-counts" in Counts, since Improved;
     /// A loop gets back the turns that were sampled, after inlining has given it guessed exits.
     RecountLoops "recount-loops" in Counts, since Improved, requires KeepPlainInlining;
-    /// The headers of a loop with several, as in an interpreter's dispatch, get their counts.
-    WeighIrreducibleLoops "weigh-irreducible-loops" in Counts, since Improved;
 
     /// A line-based profile gets the block layout that LLVM keeps for the more precise kinds.
     ExtTspLayout "ext-tsp-layout" in Speed, since Improved;

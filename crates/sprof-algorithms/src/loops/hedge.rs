@@ -5,7 +5,7 @@
 //! hot code around it. On other data, that may be where the time goes. Higher weights move the
 //! spills out to its entry and exits, which costs the trained work next to nothing.
 
-use super::{Branch, Loop, LoopForest, Stretches};
+use super::{Branch, Loop, LoopForest, LoopId, Stretches};
 
 /// The turns that LLVM supposes for a loop without a profile.
 const STATIC_TURNS: f64 = 32.0;
@@ -15,14 +15,17 @@ const RAREST_ARM: u64 = 2000;
 /// However many arms a switch has, those that are raised take no more than this fraction of it.
 const RAREST_ARMS_TOGETHER: u64 = 32;
 
-/// A loop never becomes hotter than the code around it, so what was hot in the training keeps the
-/// first claim to the registers.
+/// Together, the children of a loop gain no more turns than it has itself, and none outgrows it.
+/// What was hot in the training thus keeps the first claim to the registers.
 pub fn stretches(forest: &LoopForest) -> Stretches {
-    let stretch = |&Loop { parent, entries, turns }| {
-        let surroundings = parent.map_or(1.0, |it| forest.loops[it.index()].turns);
-        ((entries * STATIC_TURNS).min(surroundings) / turns).max(1.0)
-    };
-    Stretches(forest.loops.iter().map(stretch).collect())
+    // The function itself is the parent of the outermost loops, and runs once.
+    let family = |it: &Loop| it.parent.map_or(forest.loops.len(), LoopId::index);
+    let budget = |it: &Loop| forest.loops.get(family(it)).map_or(1.0, |parent| parent.turns);
+    let wish = |it: &Loop| ((it.entries * STATIC_TURNS).min(budget(it)) - it.turns).max(0.0);
+    let mut wishes = vec![0.0; forest.loops.len() + 1];
+    forest.loops.iter().for_each(|it| wishes[family(it)] += wish(it));
+    let gain = |it: &Loop| wish(it) * (budget(it) / wishes[family(it)]).min(1.0);
+    Stretches(forest.loops.iter().map(|it| (1.0 + gain(it) / it.turns).max(1.0)).collect())
 }
 
 /// The exits of a loop stay rare, since they say how hot it is.

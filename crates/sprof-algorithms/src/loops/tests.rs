@@ -41,6 +41,13 @@ fn a_hedged_loop_gets_32_turns_but_never_becomes_hotter_than_its_surroundings() 
 }
 
 #[test]
+fn hedged_loops_share_the_turns_of_their_parent() {
+    let mut forest = nest(100.0);
+    forest.loops.extend([forest.loops[1]; 4]);
+    assert_eq!(hedge::stretches(&forest).0, [1.0, 2.0, 2.0, 2.0, 2.0, 2.0]);
+}
+
+#[test]
 fn an_unsampled_arm_is_raised_but_not_the_exit_of_a_loop() {
     let (successors, weights) = (&[OUTER, INNER, OUTSIDE], &[2_000_000, 1, 1]);
     let raised = hedge::raise_rare_arms(&nest(3.0), Branch { block: OUTER, successors, weights });
