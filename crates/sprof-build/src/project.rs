@@ -5,7 +5,7 @@
 //! meet its [`standard`] on a [`shelf`], and afterwards puts back those that were not made again.
 //!
 //! The [`ledger`] remembers which files those may be, and [`suspects`] finds the ones that it has
-//! not heard of. Neither decides anything: the [`verdict`] is read from the stamps in the files.
+//! not heard of. Neither decides anything: the [`review`] reads the stamps, for the [`verdict`].
 //! If this process is killed, a [`guardian`] sees to the [`recovery`].
 
 mod build;
@@ -17,10 +17,12 @@ mod order;
 mod place;
 mod recovery;
 mod reports;
+mod review;
 mod shelf;
 mod snapshot;
 mod standard;
 mod suspects;
+mod training;
 mod tree;
 mod verdict;
 mod view;

@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use sprof_stamp::Stamp;
-
 use super::companions;
 use super::ledger::{Ledger, Origin};
 use super::order::Order;
@@ -16,7 +14,7 @@ use super::tree::Tree;
 use super::verdict;
 use crate::identity::Identity;
 use crate::intercept::Session;
-use crate::intercept::journal::{Evidence, Journal, Treatment};
+use crate::intercept::journal::{Journal, Treatment};
 use crate::{Notice, Notify, child, list_of_files};
 
 pub struct Build<'a> {
@@ -37,6 +35,8 @@ pub struct Progress {
     pub made: BTreeSet<PathBuf>,
     /// The stale files that they were given the chance to make, and did not.
     pub unmade: BTreeSet<PathBuf>,
+    /// Those of them that a run may merely not have come to, because it failed for lack of another.
+    pub undecided: BTreeSet<PathBuf>,
 }
 
 impl Build<'_> {
@@ -64,6 +64,10 @@ impl Build<'_> {
         Search::new(self.place, self.standard, self.ledger, tree, self.prebuilt)
     }
 
+    pub fn is_prebuilt(&self, file: &Path) -> bool {
+        self.prebuilt.iter().any(|it| file.starts_with(it))
+    }
+
     fn scan(&self) -> Tree {
         let own = self.ledger.products_of(self.standard.command);
         let compiled = own.filter(|(_, product)| product.origin == Origin::Compiled);
@@ -81,7 +85,7 @@ impl Build<'_> {
         let stale = ledger.products.iter().filter(|(file, product)| {
             is_wanted(file)
                 && (product.command == standard.command || !self.is_installed(file))
-                && !self.prebuilt.iter().any(|it| file.starts_with(it))
+                && !self.is_prebuilt(file)
                 && !ledger.is_foreign(standard.command, file)
                 && standard.rejects(file, product)
         });
@@ -137,6 +141,9 @@ impl Build<'_> {
             Ok(()) => unmade.iter().any(|file| !self.ledger.products.contains_key(file)),
             Err(_) => !unmade.is_empty() && !progress.journal.has_failed_compile,
         };
+        if outcome.is_err() && unmade.len() > 1 {
+            progress.undecided.extend(unmade.iter().cloned());
+        }
         progress.unmade.extend(unmade);
         if may_need_them && child::check_for_interrupt().is_ok() {
             let note = "running the build again, in case it uses the files that it did not make";
@@ -182,65 +189,5 @@ impl Build<'_> {
         let products = self.ledger.products.iter();
         let rewritten = products.filter(|(file, product)| is_rewritten(file, product.identity));
         rewritten.map(|(file, product)| (file.clone(), product.origin)).collect()
-    }
-
-    /// What the files say that have this build's stamp, and whether the ledger lacks any of them.
-    pub fn evidence(&self, progress: &Progress) -> (Evidence, bool) {
-        let of = |file: &PathBuf| Some(Evidence::of(&contents(file)?, self.standard.stamp));
-        let (mut evidence, command) = (progress.journal.of_links, self.standard.command);
-        let own = self.ledger.products_of(command).filter(|(_, it)| it.origin != Origin::Exempt);
-        for (file, _) in own {
-            // More files cannot add to this.
-            if !evidence.is_sampled {
-                evidence = of(file).map_or(evidence, |it| evidence.or(it));
-            }
-        }
-        // A command that had nothing to do may have had its work done by another.
-        let is_idle = !evidence.is_stamped && progress.journal.compiles().next().is_none();
-        let mut has_unknown = false;
-        for file in progress.tree.files.keys().filter(|file| !self.ledger.is_foreign(command, file))
-        {
-            let is_unknown = !self.ledger.products.contains_key(file);
-            let found = (is_idle || is_unknown).then(|| of(file)).flatten().unwrap_or_default();
-            has_unknown |= is_unknown && found.is_stamped;
-            evidence = if is_idle { evidence.or(found) } else { evidence };
-        }
-        (evidence, has_unknown)
-    }
-
-    /// The files that need no second look for as long as they stay as they are.
-    pub fn foreign_files(&self, progress: &Progress) -> BTreeMap<PathBuf, Identity> {
-        let is_foreign = |file: &&PathBuf| {
-            self.ledger.is_foreign(self.standard.command, file)
-                || progress.unmade.contains(*file)
-                || !(self.ledger.products.contains_key(*file)
-                    || has_stamp(file, |it| self.standard.is_own(it)))
-        };
-        let all = progress.tree.files.keys().chain(self.ledger.products.keys());
-        let foreign = all.filter(|file| !progress.made.contains(*file)).filter(is_foreign);
-        foreign.filter_map(|file| Some((file.clone(), Identity::of(file)?))).collect()
-    }
-
-    /// The files of which the user may think that this build has made them anew.
-    pub fn leftovers(&self, progress: &Progress) -> BTreeSet<PathBuf> {
-        let own =
-            BTreeSet::from_iter(self.ledger.products_of(self.standard.command).map(|it| it.0));
-        let optimizes = self.standard.stamp.is_some_and(|it| !it.is_for_profiling());
-        let is_left = |file: &&PathBuf| {
-            let is_new_own = own.contains(*file) && progress.unmade.contains(*file);
-            let is_wrong = |stamp: Stamp| {
-                !self.standard.is_own(stamp)
-                    && (is_new_own || (optimizes && stamp.is_for_profiling()))
-            };
-            !progress.made.contains(*file) && has_stamp(file, is_wrong)
-        };
-        let is_stale = |file: &&PathBuf| self.standard.rejects(file, &self.ledger.products[*file]);
-        own.iter()
-            .copied()
-            .filter(is_stale)
-            .chain(&progress.unmade)
-            .filter(is_left)
-            .cloned()
-            .collect()
     }
 }

@@ -6,18 +6,19 @@ use std::process::Command;
 use std::{fs, io, mem};
 
 use anyhow::Context;
-use sprof_stamp::{FileKind, Stamp};
+use sprof_stamp::Stamp;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::build::{Build, Progress};
 use super::guardian::Guardian;
-use super::ledger::{Ledger, Origin, Success};
+use super::ledger::{Ledger, Success};
 use super::order::{Built, Options, Order};
 use super::place::{Lock, Place};
 use super::recovery::{self, Unfinished};
 use super::reports::{self, Store};
-use super::standard::{Standard, contents, has_stamp};
-use super::{companions, verdict};
+use super::review::Review;
+use super::standard::Standard;
+use super::{companions, training, verdict};
 use crate::intercept::session::Setup;
 use crate::intercept::{Compilers, Session};
 use crate::request::Request;
@@ -87,7 +88,9 @@ impl Project {
         self.tentative.extend(standard.stamp.filter(|_| order.is_tentative));
         self.begin(request.as_ref(), standard)?;
         let progress = self.resume()?.0.run(&mut order)?;
-        self.conclude(progress, store)
+        let built = self.conclude(standard, &progress, store)?;
+        *self.resume()?.1 = progress;
+        Ok(built)
     }
 
     fn standard(&self, order: &Order, store: Option<&Store>, distrusts_unknown: bool) -> Standard {
@@ -146,58 +149,42 @@ impl Project {
         Ok((Build { place, prebuilt, notify, ledger, session, standard: *standard }, progress))
     }
 
-    fn conclude(&mut self, progress: Progress, store: Option<Store>) -> anyhow::Result<Built> {
-        let (build, _) = self.resume()?;
-        let (standard, journal) = (build.standard, &progress.journal);
-        let (evidence, has_unknown) = build.evidence(&progress);
-        if let Some(stamp) = standard.stamp {
-            if !evidence.is_stamped {
-                return Err(verdict::nothing_stamped(journal));
-            }
-            let notices = verdict::shortcomings(journal, evidence, !stamp.is_for_profiling());
-            notices.into_iter().for_each(build.notify);
-        }
-        let (foreign, leftovers) = (build.foreign_files(&progress), build.leftovers(&progress));
-        self.tell_of_leftovers(leftovers);
+    fn conclude(
+        &mut self,
+        standard: Standard,
+        progress: &Progress,
+        store: Option<Store>,
+    ) -> anyhow::Result<Built> {
+        let (review, journal) =
+            (Review { standard, ledger: &self.ledger, progress }, &progress.journal);
+        let evidence = review.evidence();
+        verdict::judge(standard.stamp, journal, evidence)?.into_iter().for_each(self.notify);
+        self.tell_of_leftovers(review.leftovers());
+        let is_complete = |store: &&Store| {
+            standard.distrusts_unknown
+                || (store.has_report_for_each(journal) && !review.has_reused_unknown())
+        };
+        store.as_ref().filter(is_complete).map(Store::mark_complete).transpose()?;
+
+        let (programs, foreign) = (review.programs(), review.foreign_files());
+        let Standard { command, edition, .. } = standard;
+        let reports = store.as_ref().map(|store| store.name.clone());
+        self.ledger.enter_success(Success { command, edition, reports, foreign }, &progress.made);
+        reports::prune(&self.place.state, &self.ledger);
+        self.ledger.write(&self.place.state)?;
+
         let compilers = BTreeSet::from_iter(journal.compiles().map(|job| job.program.clone()));
         let substitute = compilers.iter().find(|it| self.compilers.is_substitute(it)).cloned();
         if let Some(clang) = substitute.as_deref().filter(|_| standard.stamp.is_some()) {
             self.tell_of(clang);
         }
-
-        let is_complete = |store: &&Store| {
-            standard.distrusts_unknown || (!has_unknown && store.has_report_for_each(journal))
-        };
-        store.as_ref().filter(is_complete).map(Store::mark_complete).transpose()?;
-        let (Standard { command, edition, .. }, reports) = (standard, store.as_ref());
-        let reports = reports.map(|store| store.name.clone());
-        self.enter_success(Success { command, edition, reports, foreign }, &progress.made)?;
-        *self.resume()?.1 = progress;
         Ok(Built {
-            programs: self.programs(standard),
+            programs,
             compilers,
             has_substitute: substitute.is_some(),
             has_samples: evidence.is_sampled,
             reports: store.filter(Store::is_complete).map(|store| store.folder),
         })
-    }
-
-    fn enter_success(&mut self, success: Success, made: &BTreeSet<PathBuf>) -> anyhow::Result<()> {
-        let products = self.ledger.products.iter_mut().filter(|(file, _)| made.contains(*file));
-        products.for_each(|(_, product)| product.edition = Some(success.edition));
-        self.ledger.enter_success(success);
-        reports::prune(&self.place.state, &self.ledger);
-        self.ledger.write(&self.place.state)
-    }
-
-    fn programs(&self, standard: Standard) -> BTreeSet<PathBuf> {
-        let is_program = |file: &&PathBuf| {
-            file.extension().is_none_or(|it| !["o", "a", "rlib"].iter().any(|known| it == *known))
-                && contents(file).is_some_and(|it| {
-                    it.kind == FileKind::Linked && it.has(|stamp| standard.is_own(stamp))
-                })
-        };
-        self.ledger.products.keys().filter(is_program).cloned().collect()
     }
 
     fn tell_of_leftovers(&self, leftovers: BTreeSet<PathBuf>) {
@@ -237,53 +224,12 @@ impl Project {
         ran: &BTreeSet<PathBuf>,
     ) -> anyhow::Result<BTreeSet<PathBuf>> {
         let (mut build, progress) = self.resume()?;
-        let known = BTreeSet::from_iter(build.ledger.products.keys().cloned());
-        build.take_note(progress)?;
-        let standard = build.standard;
-        let is_own = |file: &PathBuf| has_stamp(file, |stamp| standard.is_own(stamp));
-        let compiled = build.ledger.products.iter().filter(|it| it.1.origin == Origin::Compiled);
-        recovery::remove(compiled.map(|it| it.0).filter(|it| !known.contains(*it) && is_own(it)));
-
-        let search = build.search(&progress.tree);
-        let ran = ran.iter().filter(|file| !search.is_prebuilt(file));
-        let (trained, mut strangers): (Vec<_>, Vec<_>) = ran.partition(|file| is_own(file));
-        strangers.retain(|file| match build.ledger.products.get(*file) {
-            Some(product) => product.origin == Origin::Unfit || search.is_stale(file),
-            None => file.starts_with(&build.place.root) && search.is_stale(file),
-        });
-        verdict::require_training_on_this_build(&strangers)?;
-        drop(search);
-        for copy in trained.iter().filter(|it| !known.contains(**it)) {
-            build.ledger.enter(copy, Origin::Derived, standard.command, Some(standard.edition));
-        }
-        build.ledger.write(&build.place.state)?;
-        Ok(trained.into_iter().cloned().collect())
+        training::review(&mut build, progress, ran)
     }
 
-    /// Fails unless the last build has optimized what was `trained`, and has replaced every program
-    /// and library that its command once built for profiling.
+    /// Fails unless the last build has optimized what was `trained`, and left nothing for profiling.
     pub fn require_optimized(&mut self, trained: &BTreeSet<PathBuf>) -> anyhow::Result<()> {
-        let (build, _) = self.resume()?;
-        let standard = build.standard;
-        let is_unfit =
-            |file: &&PathBuf| file.exists() && !has_stamp(file, |it| standard.is_own(it));
-        let mut left = BTreeSet::from_iter(trained.iter().filter(is_unfit).cloned());
-        let mut objects = Vec::new();
-        for (file, product) in build.ledger.products_of(standard.command) {
-            match contents(file).filter(|it| it.has(Stamp::is_for_profiling)).map(|it| it.kind) {
-                // No link has used it, so it is a leftover of a test of the compiler.
-                Some(FileKind::Object | FileKind::Bitcode)
-                    if product.origin == Origin::Compiled =>
-                {
-                    objects.push(file);
-                }
-                Some(_) => drop(left.insert(file.clone())),
-                None => {}
-            }
-        }
-        recovery::remove(objects.into_iter());
-        left.retain(|file| !build.prebuilt.iter().any(|it| file.starts_with(it)));
-        verdict::require_none_left_for_profiling(&left)
+        training::require_optimized(&self.resume()?.0, trained)
     }
 
     /// Withdraws what the tentative builds have made.

@@ -84,7 +84,10 @@ impl Ledger {
         self.successes.iter().find(|it| it.command == command)
     }
 
-    pub fn enter_success(&mut self, success: Success) {
+    /// What the build has `made` is now known to be free of stale code.
+    pub fn enter_success(&mut self, success: Success, made: &BTreeSet<PathBuf>) {
+        let products = self.products.iter_mut().filter(|(file, _)| made.contains(*file));
+        products.for_each(|(_, product)| product.edition = Some(success.edition));
         self.successes.retain(|it| it.command != success.command);
         self.successes.push(success);
         self.successes.drain(..self.successes.len().saturating_sub(MAX_COMMANDS));

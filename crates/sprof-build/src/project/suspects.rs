@@ -54,7 +54,7 @@ impl<'a> Search<'a> {
 
     /// The objects and libraries with stale code that the build has linked, or has itself `made`.
     pub fn stale_inputs(&self, journal: &Journal, made: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
-        let links = journal.jobs.iter().filter(|job| job.treatment == Treatment::Flagged);
+        let links = journal.jobs.iter().filter(|job| job.treatment != Treatment::Exempt);
         let named: BTreeSet<_> = links.flat_map(|job| &job.inputs).collect();
         let inputs = named.into_iter().filter_map(|file| fs::canonicalize(file).ok());
         // A project may end in a static library, whose stale members no link would show.
@@ -106,10 +106,11 @@ impl<'a> Search<'a> {
         let product = self.ledger.products.get(file);
         let is_inside = file.starts_with(&self.place.root) || product.is_some();
         let is_of_system = !is_inside && SYSTEM_FOLDERS.iter().any(|it| file.starts_with(it));
+        let is_prebuilt = self.prebuilt.iter().any(|it| file.starts_with(it));
         let is_accepted = product.is_some_and(|it| !self.standard.rejects(file, it));
         // An archive takes in whatever objects there are, so being new proves nothing.
         let is_archive = file.extension().is_some_and(|it| it == "rlib");
-        if (is_accepted && !is_archive) || is_of_system || self.is_prebuilt(file) {
+        if (is_accepted && !is_archive) || is_of_system || is_prebuilt {
             return false;
         }
         let Some(contents) = contents(file) else { return false };
@@ -123,10 +124,6 @@ impl<'a> Search<'a> {
             false => contents.parts.iter().any(|part| self.is_plain(part, is_inside)),
         };
         contents.has(is_wrong) || (self.standard.stamp.is_some() && is_plain())
-    }
-
-    pub fn is_prebuilt(&self, file: &Path) -> bool {
-        self.prebuilt.iter().any(|it| file.starts_with(it))
     }
 
     /// Whether it has no stamp, though its sources are here. Bitcode does not name those.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
+use sprof_stamp::Stamp;
 
 use crate::intercept::journal::{Evidence, Job, Journal, Remark, Treatment};
 use crate::{Notice, list_of_files, toolchain};
@@ -41,8 +42,20 @@ pub fn require_training_on_this_build(strangers: &[&PathBuf]) -> anyhow::Result<
     Ok(())
 }
 
-/// The error of a build that has left no file with its stamp.
-pub fn nothing_stamped(journal: &Journal) -> anyhow::Error {
+/// Fails unless a file has the build's `stamp`, and otherwise returns the warnings for the user.
+pub fn judge(
+    stamp: Option<Stamp>,
+    journal: &Journal,
+    evidence: Evidence,
+) -> anyhow::Result<Vec<Notice>> {
+    match stamp {
+        None => Ok(Vec::new()),
+        Some(_) if !evidence.is_stamped => Err(nothing_stamped(journal)),
+        Some(stamp) => Ok(shortcomings(journal, evidence, !stamp.is_for_profiling())),
+    }
+}
+
+fn nothing_stamped(journal: &Journal) -> anyhow::Error {
     let clang = toolchain::default_clang();
     let names = format!("CC={} CXX={}", clang.display(), toolchain::cxx_beside(&clang).display());
     match unfit_sources(journal).into_iter().next() {
@@ -89,7 +102,7 @@ fn unfit_sources(journal: &Journal) -> BTreeMap<&str, BTreeSet<&PathBuf>> {
 }
 
 /// What went less well than it could have, in a build with a stamp.
-pub fn shortcomings(journal: &Journal, evidence: Evidence, optimizes: bool) -> Vec<Notice> {
+fn shortcomings(journal: &Journal, evidence: Evidence, optimizes: bool) -> Vec<Notice> {
     let mut warnings = Vec::new();
     if !evidence.is_optimized {
         let advice = "choose a release build, or add -O2";
