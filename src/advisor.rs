@@ -4,11 +4,14 @@
 //! slows down any work that the training missed. Hot calls do harm too: a small function grows by
 //! its hot callee, and is then no longer inlined where it has no samples. So the inliner can be run
 //! in two rounds. The first repeats the plain build, and the second adds what the counts ask for.
+//!
+//! Within a small recursion the two change places. Whichever calls are inlined first there rule out
+//! the others, and the plain build picks them by chance.
 
 use sprof_settings::{Improvements, Setting};
 
 use crate::llvm::{Bodies, InlineRule, Module, PlainCosts};
-use crate::stack::{FRAME_TOO_LARGE, StackGuard};
+use crate::recursion::{CallGraph, Cycles, FRAME_TOO_LARGE, StackGuard};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Round {
@@ -23,6 +26,7 @@ enum Round {
 /// Serves one run of the inliner over a module.
 pub struct Advisor {
     round: Round,
+    cycles: Cycles,
     stack: Option<StackGuard>,
 }
 
@@ -38,33 +42,37 @@ impl Advisor {
             (true, false) => Round::Plain,
             (true, true) => Round::Hot,
         };
-        let needs_guard = improvements[Setting::BoundStackGrowth] && round != Round::Plain;
-        Self { round, stack: needs_guard.then(|| StackGuard::new(module, bodies)) }
+        let graph = CallGraph::of(module, bodies);
+        let stack = improvements[Setting::BoundStackGrowth].then(|| StackGuard::new(&graph));
+        Self { round, cycles: Cycles::new(&graph), stack }
     }
 
     pub fn advise(&self, costs: PlainCosts) -> InlineRule {
         let call = costs.call;
+        let is_sampled = call.function().has_entry_count();
+        let is_in_cycle =
+            is_sampled && call.callee().is_some_and(|it| self.cycles.join(call.function(), it));
         match self.round {
             Round::Plain if call.looks_promoted() => {
                 InlineRule::Refuse(c"a promoted call is left to the second round")
             }
-            Round::Plain => InlineRule::WithoutProfile,
-            Round::Hot if !call.function().has_entry_count() => {
-                InlineRule::Refuse(c"the caller has no samples")
-            }
-            Round::Only | Round::Hot if self.endangers_stack(costs) => {
-                InlineRule::Refuse(FRAME_TOO_LARGE)
-            }
-            Round::Only | Round::Hot => InlineRule::WithProfile,
+            Round::Plain if !is_in_cycle => InlineRule::WithoutProfile,
+            Round::Hot if !is_sampled => InlineRule::Refuse(c"the caller has no samples"),
+            Round::Hot if is_in_cycle && is_plain(costs) => InlineRule::WithoutProfile,
+            _ if self.endangers_stack(costs) => InlineRule::Refuse(FRAME_TOO_LARGE),
+            _ => InlineRule::WithProfile,
         }
     }
 
     /// The plain build's frames are the measure, so whatever that build inlines is allowed.
     fn endangers_stack(&self, costs: PlainCosts) -> bool {
         let call = costs.call;
-        let is_plain =
-            || self.round == Round::Only && !call.looks_promoted() && costs.pays_without_profile();
         let guarded = self.stack.as_ref().zip(call.callee());
-        guarded.is_some_and(|(stack, callee)| stack.forbids(call.function(), callee)) && !is_plain()
+        guarded.is_some_and(|(stack, callee)| stack.forbids(call.function(), callee))
+            && (self.round == Round::Hot || !is_plain(costs))
     }
+}
+
+fn is_plain(costs: PlainCosts) -> bool {
+    !costs.call.looks_promoted() && costs.pays_without_profile()
 }

@@ -26,7 +26,7 @@ mod loader;
 mod logging;
 mod plugin;
 mod probes;
+mod recursion;
 mod reweigh;
 mod settings;
-mod stack;
 mod stamp;

@@ -18,8 +18,8 @@ use super::report::Inlining;
 use super::survey::Functions;
 use super::{annotate, diagnostics, frequencies, solve, weigh};
 use crate::llvm::{Analyses, Bodies, Function, RemarkEmitter};
+use crate::recursion::StackGuard;
 use crate::settings::Settings;
-use crate::stack::StackGuard;
 
 pub struct Annotator<'s, 'a> {
     pub analyses: Analyses<'a>,

@@ -34,8 +34,8 @@ use self::locator::Locator;
 use self::matching::MatchStage;
 use self::survey::{Functions, Surveyor, is_eligible};
 use crate::llvm::{Analyses, Bodies, LoaderRequest, Module};
+use crate::recursion::{CallGraph, StackGuard};
 use crate::settings::{self, Inputs, Order, Settings};
-use crate::stack::StackGuard;
 
 /// Returns whether the module changed in a way that invalidates analyses.
 pub fn run(module: Module, analyses: Analyses, bodies: Bodies, request: &LoaderRequest) -> bool {
@@ -98,7 +98,8 @@ fn load(
         }
         samples.gather_scattered(&survey);
         let order = function_order(settings.order, analyses, &functions, &survey, &samples);
-        let stack = settings.bound_stack_growth.then(|| StackGuard::new(module, &bodies));
+        let stack =
+            settings.bound_stack_growth.then(|| StackGuard::new(&CallGraph::of(module, &bodies)));
         let (replay, stack, settings) = (files.replay.as_ref(), stack.as_ref(), &settings);
         let (survey, functions) = (&survey, &functions);
         let annotator =

@@ -39,6 +39,14 @@ pub fn allowances(frames: &[Frame]) -> Vec<u64> {
     frames.iter().zip(may_recur(frames)).map(allowance).collect()
 }
 
+/// The groups of two to `most` functions that call each other within the module.
+pub fn cycles(frames: &[Frame], most: usize) -> Vec<Vec<usize>> {
+    let mut graph = call_graph(frames);
+    graph.remove_node(NodeIndex::new(frames.len()));
+    let groups = kosaraju_scc(&graph).into_iter().filter(|it| (2..=most).contains(&it.len()));
+    groups.map(|members| members.into_iter().map(NodeIndex::index).collect()).collect()
+}
+
 /// Marks the functions whose code may end up in a recursion.
 fn may_recur(frames: &[Frame]) -> Vec<bool> {
     let graph = call_graph(frames);
@@ -113,5 +121,14 @@ mod tests {
         let length = 200_000;
         let frames: Vec<_> = (0..length).map(|it| calling(&[(it + 1) % length])).collect();
         assert!(allowances(&frames).iter().all(|&it| it == 64));
+    }
+
+    #[test]
+    fn a_cycle_lies_within_the_module_and_has_a_few_functions() {
+        let open = Frame { calls_out: true, is_called_from_outside: true, ..Frame::default() };
+        let [a, b, c, d, e, f] = [1, 0, 2, 4, 5, 3].map(|callee| calling(&[callee]));
+        let mut found = cycles(&[a, b, c, d, e, f, open.clone(), open], 2);
+        found.iter_mut().for_each(|it| it.sort());
+        assert_eq!(found, [[0, 1]]);
     }
 }

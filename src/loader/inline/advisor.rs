@@ -8,8 +8,8 @@ use sprof_profile::{Attributes, Samples};
 use crate::llvm::{Analyses, Body, Call, CostAnalysis, Function, InlineCost};
 use crate::loader::hotness::Hotness;
 use crate::loader::survey::is_eligible;
+use crate::recursion::{FRAME_TOO_LARGE, StackGuard};
 use crate::settings::Inlining;
-use crate::stack::{FRAME_TOO_LARGE, StackGuard};
 
 const TARGET_CONFLICT: &CStr = c"conflicting target features";
 
