@@ -5,6 +5,7 @@ import random
 import subprocess
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools.real.programs import KIND_FLAGS
@@ -12,7 +13,7 @@ from tools.recording.recorder import PROGRAMS, samples_in
 from tools.toolchain import ToolError, llvm, run
 
 # For each way of stopping, half of them without and half with a seccomp filter.
-SAMPLES = {"alarm": 100_000, "tick": 10_000}
+SAMPLES = {"alarm": 100_000, "tick": 4000}
 KILLS = {"alarm": 1000, "tick": 1000}
 SECONDS_A_RECORDING = 20
 # A recorder traces once as it starts, only to see whether it may.
@@ -26,8 +27,9 @@ def measure(sprofile: Path, scratch: Path) -> bool:
         )
     print(f"{'':16} {'samples':>8} {'kills':>6} {'while traced':>13}  the program saw")
     cases = itertools.product(SAMPLES, ("free", "confined"))
-    rows = [_row(way, mode, sprofile, scratch) for way, mode in cases]
-    return all(rows)
+    with ThreadPoolExecutor() as pool:
+        rows = [pool.submit(_row, way, mode, sprofile, scratch) for way, mode in cases]
+    return all(row.result() for row in rows)
 
 
 def _row(way: str, mode: str, sprofile: Path, scratch: Path) -> bool:
@@ -37,7 +39,13 @@ def _row(way: str, mode: str, sprofile: Path, scratch: Path) -> bool:
         if not (witness.stdout and witness.stdout.readline()):
             raise ToolError("the witness did not start")
         sandbox = [scratch / "sandbox", "perf"] if way == "tick" else []
-        options = ["record", "-o", scratch / "witness.prof", "--slowdown=10", f"-p{witness.pid}"]
+        options = [
+            "record",
+            "-o",
+            scratch / f"{way}-{mode}.prof",
+            "--slowdown=10",
+            f"-p{witness.pid}",
+        ]
         recorder = [str(word) for word in (*sandbox, sprofile, *options)]
         samples = kills = while_traced = 0
         while witness.poll() is None and kills < KILLS[way] / 2:

@@ -220,7 +220,8 @@ int main(int argc, char **argv) {
     confine();
   do
     for (size_t i = 0; i < sizeof checks / sizeof *checks; i++) {
-      work(rand() % (1 << (10 + rand() % 11)));
+      // Only a long spell is timed by the recorder.
+      work(rand() % (rand() % 64 ? 1 << 16 : 1 << 20));
       checks[i]();
     }
   while (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) == 0);
