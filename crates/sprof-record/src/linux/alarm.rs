@@ -27,16 +27,26 @@ use super::memory::PAGE_SIZE;
 const F_SETSIG: c_int = 10;
 const F_SETOWN_EX: c_int = 15;
 const F_OWNER_TID: c_int = 0;
+const F_OWNER_PID: c_int = 1;
 const POLL_CODES: std::ops::RangeInclusive<c_int> = 1..=6;
 
-/// The signal that an alarm sends, and the thread that gets it.
+/// The signal that an alarm sends, and who gets it.
 #[derive(Clone, Copy)]
 pub struct Bell {
-    pub thread: Pid,
-    pub signal: c_int,
+    /// A `struct f_owner_ex`.
+    owner: [c_int; 2],
+    signal: c_int,
 }
 
 impl Bell {
+    pub fn of_thread(thread: Pid, signal: c_int) -> Self {
+        Self { owner: [F_OWNER_TID, thread.as_raw()], signal }
+    }
+
+    pub fn of_this_process(signal: c_int) -> Self {
+        Self { owner: [F_OWNER_PID, Pid::this().as_raw()], signal }
+    }
+
     /// Whether a signal with this `si_code` comes from a file. No process can send such a one.
     pub fn is_code_of_alarm(code: c_int) -> bool {
         POLL_CODES.contains(&code)
@@ -95,11 +105,11 @@ impl Alarm {
     }
 
     fn start(self, bell: Bell) -> io::Result<Self> {
-        let (file, owner) = (self.file.as_raw_fd(), [F_OWNER_TID, bell.thread.as_raw()]);
+        let file = self.file.as_raw_fd();
         // SAFETY: `owner` has the layout of `f_owner_ex`, and the other calls take no pointers.
         unsafe {
             Errno::result(libc::fcntl(file, F_SETSIG, bell.signal))?;
-            Errno::result(libc::fcntl(file, F_SETOWN_EX, owner.as_ptr()))?;
+            Errno::result(libc::fcntl(file, F_SETOWN_EX, bell.owner.as_ptr()))?;
             Errno::result(libc::fcntl(file, libc::F_SETFL, libc::O_ASYNC))?;
             Errno::result(ioctls::REFRESH(file, 1))?;
         }

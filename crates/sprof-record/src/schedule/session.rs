@@ -110,6 +110,7 @@ impl Session {
                         .map_or(next_turn, |end| end.min(next_turn))
                         .saturating_duration_since(now),
                 );
+                self.turns.attend_to_sleeper(&mut tracer);
             }
             if tracer.should_end() {
                 tracer.finish();

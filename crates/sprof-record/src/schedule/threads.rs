@@ -29,7 +29,7 @@ pub struct Running {
 }
 
 /// How a new thread will be followed.
-pub enum Watch {
+pub enum Follow {
     /// It loses its last pause, which evens out what its first sample claims too much.
     Usual,
     /// It loses next to nothing, so its next samples have to give that back.
@@ -56,7 +56,9 @@ struct Record {
     advance: Duration,
     /// For how long it had waited for a processor, when it was last looked at.
     waited: u64,
-    /// The processor on which it was last seen running.
+    /// Whether it has been seen asleep since its last sample.
+    has_slept: bool,
+    /// Its processor, if it has run between the last two looks.
     processor: Option<i32>,
     patience: u32,
 }
@@ -141,12 +143,12 @@ impl Threads {
         let record = self.threads.get_mut(&thread)?;
         let schedule = thread.schedule();
         let progress = schedule.as_ref().map(|it| (it.sum_exec_runtime, it.pcount));
-        // A thread that has woken but not run yet has no time for a sample to stand for.
         let has_run = progress.is_none_or(|now| now != record.progress.unwrap_or_default());
         record.progress = progress;
         record.waited = schedule.map_or(0, |it| it.run_delay);
         let mut running = None;
-        if has_run || thread.id == thread.process {
+        record.processor = None;
+        if has_run || thread.id == thread.process || (record.has_slept && record.patience > 0) {
             let stat = thread.stat().filter(|stat| stat.state != 'Z');
             let Some(stat) =
                 stat.filter(|it| *record.start_time.get_or_insert(it.starttime) == it.starttime)
@@ -154,8 +156,10 @@ impl Threads {
                 self.threads.remove(&thread);
                 return None;
             };
-            record.processor = stat.processor;
-            running = (has_run && stat.state == 'R')
+            record.processor = stat.processor.filter(|_| has_run);
+            record.has_slept |= stat.state != 'R';
+            // A thread that has waited for a processor all the while needs no further sample.
+            running = ((has_run || record.has_slept) && stat.state == 'R')
                 .then(|| Running { thread, image: Image::new(thread, &stat) });
         }
         record.patience =
@@ -229,6 +233,10 @@ impl Threads {
         progress.map_or(Duration::MAX, |(time, _)| Duration::from_nanos(time))
     }
 
+    pub fn has_slept(&self, thread: Thread) -> bool {
+        self.threads.get(&thread).is_some_and(|record| record.has_slept)
+    }
+
     pub fn processor(&self, thread: Thread) -> Option<i32> {
         self.threads.get(&thread)?.processor
     }
@@ -244,10 +252,11 @@ impl Threads {
     ///
     /// Most threads that live for less than the `pause` between surveys are never seen. So a new
     /// thread stands for the whole pause, which on average makes up for those.
-    pub fn claim_time(&mut self, thread: Thread, pause: Duration, watch: Watch) -> Option<Claim> {
+    pub fn claim_time(&mut self, thread: Thread, pause: Duration, follow: Follow) -> Option<Claim> {
         let schedule = thread.schedule().filter(|schedule| schedule.pcount > 0)?;
         let total = schedule.sum_exec_runtime;
         let record = self.threads.get_mut(&thread)?;
+        record.has_slept = false;
         let claimed = record.claimed.replace(total);
         let interval = Duration::from_nanos(total.saturating_sub(claimed.unwrap_or(0)));
         if claimed.is_some() {
@@ -257,7 +266,7 @@ impl Threads {
         }
         let on_processor = total as f64 / (total + schedule.run_delay).max(1) as f64;
         let time = interval.max(pause.mul_f64(on_processor));
-        if let Watch::Close = watch {
+        if let Follow::Close = follow {
             record.advance = time - interval;
         }
         Some(Claim { time, interval })

@@ -1,17 +1,19 @@
 //! Samples the threads that are running, and tells what that cost the program.
 
+use std::io;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use sprof_symbolize::Spent;
 
 use super::pauses::Pauses;
-use super::threads::{Claim, Threads, Watch};
+use super::sleepers::Sleepers;
+use super::threads::{Claim, Follow, Threads};
 use crate::linux::alarm::Alarm;
 use crate::linux::clock;
 use crate::linux::proc::{self, Thread};
 use crate::sample::sampler::{Candidate, Sampler, Stop};
-use crate::stop::by_alarm::{self, Outcome};
+use crate::stop::by_alarm::{self, Outcome, Watch};
 use crate::stop::by_tick::{self, Tick};
 use crate::stop::tracer::Tracer;
 use crate::x86_64::registers::ThreadState;
@@ -29,6 +31,7 @@ pub struct Turns {
     pub sampler: Sampler,
     /// Missing if the system forbids alarms.
     pub idle_alarm: Option<Alarm>,
+    sleepers: Sleepers,
     pauses: Pauses,
     processors: usize,
     /// Whether the current turn has a young thread, which gets a shorter pause.
@@ -52,6 +55,7 @@ impl Turns {
             threads,
             sampler,
             idle_alarm,
+            sleepers: Sleepers::default(),
             pauses: Pauses::new(slowdown),
             processors: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
             is_hurried: false,
@@ -65,7 +69,8 @@ impl Turns {
     pub fn take(&mut self, tracer: &mut Tracer) {
         let cost_before = clock::thread_time();
         self.sampler.tidy_up();
-        let candidates = self.survey();
+        let mut candidates = self.survey();
+        candidates.retain(|it| !self.sleepers.has(it.thread));
         let survey_cost = clock::thread_time() - cost_before;
         let youngest = candidates.iter().map(|it| self.threads.age(it.thread)).min();
         self.is_hurried = youngest.is_some_and(|age| self.pauses.hurried(age).is_some());
@@ -73,14 +78,35 @@ impl Turns {
             Some(_) => self.sample_by_alarm(tracer, candidates),
             None => self.sample_by_tick(tracer, &candidates),
         };
+        self.last_end = Instant::now();
+        self.next_start =
+            self.last_end + self.pause_after(cost_before, survey_cost + hold, youngest);
+    }
+
+    /// Samples a thread whose alarm has rung between turns, and puts the next turn off for that.
+    pub fn attend_to_sleeper(&mut self, tracer: &mut Tracer) {
+        let cost_before = clock::thread_time();
+        if let Some((Candidate { thread, image, .. }, watch)) = self.sleepers.take_rung()
+            && let Ok(candidate) = self.sampler.prepare(thread, image)
+        {
+            let hold = self.sample_batch(tracer, &[candidate], vec![Ok(watch)]).0;
+            let pause = self.pause_after(cost_before, hold, Some(Duration::MAX));
+            self.next_start = self.next_start.max(Instant::now()) + pause;
+        }
+    }
+
+    fn pause_after(
+        &mut self,
+        cost_before: Duration,
+        hold: Duration,
+        youngest: Option<Duration>,
+    ) -> Duration {
         let cost = clock::thread_time() - cost_before;
         self.cost += cost;
-
         // The whole program may be waiting for a held thread, or for the processor that we use.
-        let pause = self.pauses.after(cost.max(survey_cost + hold), youngest);
+        let pause = self.pauses.after(cost.max(hold), youngest);
         // Uneven pauses cannot fall in step with a rhythm of the program's.
-        self.last_end = Instant::now();
-        self.next_start = self.last_end + pause.mul_f64(0.5 + fastrand::f64());
+        pause.mul_f64(0.5 + fastrand::f64())
     }
 
     /// The running threads of the processes that have a profiled binary.
@@ -92,7 +118,7 @@ impl Turns {
             match self.sampler.prepare(running.thread, running.image) {
                 Ok(candidate) => candidates.push(candidate),
                 Err(executable) => {
-                    let claim = self.threads.claim_time(running.thread, self.pause, Watch::Usual);
+                    let claim = self.threads.claim_time(running.thread, self.pause, Follow::Usual);
                     let time = claim.map_or(self.pauses.usual(), |it| it.time);
                     executable.into_iter().for_each(|it| self.sampler.spend(Spent::In(it), time));
                 }
@@ -111,24 +137,41 @@ impl Turns {
         let (mut hold, mut without_alarm) = (Duration::ZERO, Vec::new());
         fastrand::shuffle(&mut candidates);
         for batch in candidates.chunks(if is_crowd { candidates.len() } else { 1 }) {
-            let threads = Vec::from_iter(batch.iter().map(|it| it.thread));
-            for (candidate, outcome) in batch.iter().zip(by_alarm::stop(tracer, &threads)) {
-                match outcome {
-                    Outcome::Held(state) => {
-                        hold += self.sample(tracer, candidate, *state, !is_crowd)
-                    }
-                    Outcome::InKernel => self.on_kernel(candidate),
-                    Outcome::Missed => self.on_miss(candidate),
-                    Outcome::NoAlarm => without_alarm.push(candidate.clone()),
-                }
-            }
-            threads.iter().for_each(|&thread| tracer.release(thread));
+            let watch = |it: &Candidate| Watch::begin(it.thread, self.threads.has_slept(it.thread));
+            let (held, others) =
+                self.sample_batch(tracer, batch, batch.iter().map(watch).collect());
+            hold += held;
+            without_alarm.extend(others);
             // A thread that was missed is still traced, and must not be for any longer.
             if tracer.should_end() {
                 return hold;
             }
         }
         hold + self.sample_by_tick(tracer, &without_alarm)
+    }
+
+    /// Returns for how long threads were held, and those that cannot be stopped by an alarm.
+    fn sample_batch(
+        &mut self,
+        tracer: &mut Tracer,
+        batch: &[Candidate],
+        watches: Vec<io::Result<Watch>>,
+    ) -> (Duration, Vec<Candidate>) {
+        let (mut hold, mut without_alarm) = (Duration::ZERO, Vec::new());
+        let threads = Vec::from_iter(batch.iter().map(|it| it.thread));
+        for (candidate, outcome) in batch.iter().zip(by_alarm::stop(tracer, &threads, watches)) {
+            match outcome {
+                Outcome::Held(state) => {
+                    hold += self.sample(tracer, candidate, *state, batch.len() == 1)
+                }
+                Outcome::InKernel => self.on_kernel(candidate),
+                Outcome::Asleep(watch) => self.sleepers.add(candidate.clone(), watch),
+                Outcome::Missed => self.on_miss(candidate),
+                Outcome::NoAlarm => without_alarm.push(candidate.clone()),
+            }
+        }
+        threads.iter().for_each(|&thread| tracer.release(thread));
+        (hold, without_alarm)
     }
 
     /// Samples at most one thread, and returns for how long that was held.
@@ -203,7 +246,7 @@ impl Turns {
     }
 
     fn claim(&mut self, thread: Thread) -> Option<Claim> {
-        let watch = if self.pauses.can_hurry() { Watch::Close } else { Watch::Usual };
-        self.threads.claim_time(thread, self.pause, watch)
+        let follow = if self.pauses.can_hurry() { Follow::Close } else { Follow::Usual };
+        self.threads.claim_time(thread, self.pause, follow)
     }
 }

@@ -4,11 +4,11 @@
 //! code at all. Only then is it traced, as tracing lets even an ignored signal disturb a system
 //! call. The second rings for the thread itself, whose signal makes it stop for its tracer.
 
+use std::io;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use nix::libc;
-use nix::unistd::gettid;
 
 use super::quiet_signal;
 use super::tracer::Tracer;
@@ -17,88 +17,119 @@ use crate::linux::proc::{self, Thread};
 use crate::linux::sys;
 use crate::x86_64::registers::ThreadState;
 
-/// The periods of the two alarms, in microseconds. The first is long next to the delay of an
+/// The periods of the alarms, in microseconds. The first is long next to the delay of an
 /// interrupt, so that its first period can be told from its second.
 const WATCHING_PERIODS: Range<u64> = 60..120;
+/// A thread that works in bursts is often found just as it wakes. Its alarm has to span several
+/// bursts, or it would always ring at the start of one.
+const WATCHING_PERIODS_FOR_BURSTS: Range<u64> = 60..1200;
 const STOPPING_PERIODS: Range<u64> = 10..40;
 /// A thread that runs for so long without its second alarm has gone into a long call.
 const LONGEST_STOPPING: Duration = Duration::from_micros(250);
 /// How often to look for threads that have fallen asleep, or are in the kernel.
 const CHECK: Duration = Duration::from_micros(400);
-/// For how long a lone thread is watched through its sleeps, since a server may work in bursts.
-const SLEEP_PATIENCE: Duration = Duration::from_millis(2);
 /// For how long threads may all be waiting for a processor.
 const PATIENCE: Duration = Duration::from_millis(100);
+
+/// The first alarm of a thread, which it does not notice, and may keep through any sleep.
+pub struct Watch {
+    alarm: Alarm,
+    period: Duration,
+    has_rung: bool,
+}
+
+impl Watch {
+    pub fn begin(thread: Thread, works_in_bursts: bool) -> io::Result<Self> {
+        let periods = if works_in_bursts { WATCHING_PERIODS_FOR_BURSTS } else { WATCHING_PERIODS };
+        let period = Duration::from_micros(fastrand::u64(periods));
+        let bell = Bell::of_this_process(libc::SIGCHLD);
+        Ok(Self { alarm: Alarm::set_watched(thread.id, period, bell)?, period, has_rung: false })
+    }
+
+    pub fn has_rung(&mut self) -> bool {
+        self.has_rung |= self.alarm.has_rung();
+        self.has_rung
+    }
+
+    /// Only the first period counts, so that samples divide as the thread's time does.
+    fn found_kernel(&self) -> bool {
+        self.alarm.elapsed() >= 2 * self.period
+    }
+}
 
 pub enum Outcome {
     /// `Tracer::release` has to follow.
     Held(Box<ThreadState>),
     InKernel,
-    /// It fell asleep or ended, or something else happened to it first.
+    /// It fell asleep before its first alarm, which may yet ring.
+    Asleep(Watch),
+    /// It fell asleep after that or ended, or something else happened to it first.
     Missed,
     /// It may not have an alarm, or it has no signal to spare.
     NoAlarm,
 }
 
 enum Attempt {
-    Watching { alarm: Alarm, period: Duration },
+    Watching(Watch),
     Stopping(Alarm),
     Over(Outcome),
 }
 
 /// Each thread that stops frees a processor for the next, so this works for any number.
-pub fn stop(tracer: &mut Tracer, threads: &[Thread]) -> Vec<Outcome> {
-    let mut attempts = Vec::from_iter(threads.iter().map(|&thread| Attempt::watch(thread)));
+pub fn stop(
+    tracer: &mut Tracer,
+    threads: &[Thread],
+    watches: Vec<io::Result<Watch>>,
+) -> Vec<Outcome> {
+    let mut attempts = Vec::from_iter(watches.into_iter().map(Attempt::new));
     let open =
         |attempts: &[Attempt]| attempts.iter().filter(|it| !matches!(it, Attempt::Over(_))).count();
-    let (mut left, mut last_progress) = (open(&attempts), Instant::now());
+    let (mut left, mut last_progress, mut is_quiet) = (open(&attempts), Instant::now(), false);
     tracer.reaper.set(threads);
-    while left > 0 && last_progress.elapsed() < PATIENCE {
-        let is_quiet = sys::wait_for_signal(&sys::signal_set(libc::SIGCHLD), CHECK).is_none();
-        let may_sleep = threads.len() == 1 && last_progress.elapsed() < SLEEP_PATIENCE;
-        for (attempt, &thread) in attempts.iter_mut().zip(threads) {
-            if let Some(next) = attempt.next(tracer, thread) {
-                *attempt = next;
-            } else if is_quiet && attempt.minds_sleep(may_sleep) && !thread.is_runnable() {
-                *attempt = Attempt::Over(Outcome::Missed);
-            }
-        }
+    loop {
+        let advance = |(attempt, &thread): (Attempt, _)| attempt.advance(tracer, thread, is_quiet);
+        attempts = attempts.into_iter().zip(threads).map(advance).collect();
         if std::mem::replace(&mut left, open(&attempts)) > left {
             last_progress = Instant::now();
         }
+        if left == 0 || last_progress.elapsed() > PATIENCE {
+            break;
+        }
+        is_quiet = sys::wait_for_signal(&sys::signal_set(libc::SIGCHLD), CHECK).is_none();
     }
     tracer.reaper.set(&[]);
     attempts.into_iter().map(Attempt::into_outcome).collect()
 }
 
 impl Attempt {
-    fn watch(thread: Thread) -> Self {
-        let period = Duration::from_micros(fastrand::u64(WATCHING_PERIODS));
-        let bell = Bell { thread: gettid(), signal: libc::SIGCHLD };
-        match Alarm::set_watched(thread.id, period, bell) {
-            Ok(alarm) => Self::Watching { alarm, period },
+    fn new(watch: io::Result<Watch>) -> Self {
+        match watch {
+            Ok(watch) => Self::Watching(watch),
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => Self::Over(Outcome::Missed),
             Err(_) => Self::Over(Outcome::NoAlarm),
         }
     }
 
-    fn next(&self, tracer: &mut Tracer, thread: Thread) -> Option<Self> {
+    /// A sleep sends no news, so it is looked for only when all `is_quiet`.
+    fn advance(self, tracer: &mut Tracer, thread: Thread, is_quiet: bool) -> Self {
+        let is_asleep =
+            || is_quiet && !thread.stat().is_some_and(|it| matches!(it.state, 'R' | 't'));
         match self {
-            // Only the first period counts, so that samples divide as the thread's time does.
-            Self::Watching { alarm, period } => match (alarm.has_rung(), alarm.elapsed()) {
-                (_, elapsed) if elapsed >= 2 * *period => Some(Self::Over(Outcome::InKernel)),
-                (has_rung, _) => has_rung.then(|| Self::begin_stop(tracer, thread)),
+            Self::Watching(mut watch) => match (watch.has_rung(), watch.found_kernel()) {
+                (_, true) => Self::Over(Outcome::InKernel),
+                (true, _) => Self::begin_stop(tracer, thread),
+                _ if is_asleep() => Self::Over(Outcome::Asleep(watch)),
+                _ => Self::Watching(watch),
             },
             Self::Stopping(alarm) => {
-                let is_late = || alarm.elapsed() > LONGEST_STOPPING;
+                let is_late = alarm.elapsed() > LONGEST_STOPPING || is_asleep();
                 match tracer.take_stop(thread) {
-                    Some(state) => Some(Self::Over(Outcome::Held(state.into()))),
-                    None => {
-                        (!tracer.traces(thread) || is_late()).then_some(Self::Over(Outcome::Missed))
-                    }
+                    Some(state) => Self::Over(Outcome::Held(state.into())),
+                    None if is_late || !tracer.traces(thread) => Self::Over(Outcome::Missed),
+                    None => Self::Stopping(alarm),
                 }
             }
-            Self::Over(_) => None,
+            over => over,
         }
     }
 
@@ -113,16 +144,11 @@ impl Attempt {
         alarm.map_or(Self::Over(Outcome::Missed), Self::Stopping)
     }
 
-    /// A thread must not stay traced while it sleeps.
-    fn minds_sleep(&self, may_sleep: bool) -> bool {
-        match self {
-            Self::Watching { .. } => !may_sleep,
-            Self::Stopping(_) => true,
-            Self::Over(_) => false,
-        }
-    }
-
     fn into_outcome(self) -> Outcome {
-        if let Self::Over(outcome) = self { outcome } else { Outcome::Missed }
+        match self {
+            Self::Watching(watch) => Outcome::Asleep(watch),
+            Self::Stopping(_) => Outcome::Missed,
+            Self::Over(outcome) => outcome,
+        }
     }
 }

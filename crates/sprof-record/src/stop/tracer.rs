@@ -90,7 +90,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn bell(&self, thread: Thread) -> Option<Bell> {
-        Some(Bell { thread: thread.id, signal: self.threads.get(&thread)?.signal? })
+        Some(Bell::of_thread(thread.id, self.threads.get(&thread)?.signal?))
     }
 
     /// Stops a thread wherever it is, so the caller has to know that to be user code.

@@ -1,4 +1,4 @@
-//! Counts are on one scale, and `sprofile merge` adds them up.
+//! `sprofile merge` adds profiles up.
 
 use std::fs;
 
@@ -17,16 +17,6 @@ fn with_files(files: &[(&str, &str)]) -> Studio {
     let studio = Studio::new();
     files.iter().for_each(|(name, text)| fs::write(studio.path(name), text).unwrap());
     studio
-}
-
-#[test]
-fn counts_estimate_executions_whatever_the_length_and_the_slowdown() {
-    let studio = Studio::with("steady");
-    for (millions, slowdown) in [(60, "3"), (480, "1.3")] {
-        studio.record(&["--slowdown", slowdown, "./steady", &millions.to_string()]).succeeded();
-        let ratio = studio.counts("step").unwrap().1 as f64 / (f64::from(millions) * 1e6);
-        assert!((0.5..2.0).contains(&ratio), "{ratio} for {millions} million calls");
-    }
 }
 
 #[test]

@@ -110,7 +110,8 @@ fn debug_information_may_be_full_split_or_compressed() {
     }
 }
 
-/// With a thread for each function the ratio rests on timing, so the benchmark measures that.
+/// With a thread for each function the ratio rests on timing, so `sprof-weigh` tests that on
+/// stored recordings.
 #[test]
 fn equally_called_functions_get_equal_counts_whatever_they_cost() {
     let studio = Studio::with("unequal");
@@ -184,6 +185,7 @@ fn the_profile_tells_how_the_time_divided() {
     for status in [Status::Profiled, Status::NoFlags, Status::System, Status::Kernel] {
         assert!((0.1..0.45).contains(&coverage.share(status).unwrap()), "{coverage:?}");
     }
+    assert!((0.8..1.2).contains(&coverage.seconds()), "{coverage:?}");
     let plain = coverage.parts().iter().find(|part| part.status == Status::NoFlags).unwrap();
     assert_eq!((plain.binary.as_deref(), &*plain.functions[0]), (Some("divided"), "in_plain_part"));
 }

@@ -5,6 +5,7 @@
 pub struct BlockId(pub(super) u32);
 
 impl BlockId {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
