@@ -116,11 +116,10 @@ impl Alarm {
         Ok(self)
     }
 
-    /// Only for a watched alarm, and true only once.
+    /// Only for a watched alarm. It is true once after it has rung, and once its thread has ended.
     pub fn has_rung(&self) -> bool {
         let mut files = [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)];
-        poll(&mut files, PollTimeout::ZERO).is_ok()
-            && files[0].revents().is_some_and(|events| events.contains(PollFlags::POLLIN))
+        poll(&mut files, PollTimeout::ZERO) == Ok(1)
     }
 
     /// The CPU time that the thread has had, up to now or until the alarm rang.

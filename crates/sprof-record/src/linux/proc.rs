@@ -1,6 +1,7 @@
 //! What Linux tells of other processes. Any answer may be missing, as threads end at any time.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::Pid;
@@ -11,6 +12,18 @@ use procfs::{Current, FromBufRead, FromRead, LoadAverage};
 pub struct Thread {
     pub process: Pid,
     pub id: Pid,
+}
+
+/// What a signal would do to a thread. In each set, bit 0 is for signal 1.
+#[derive(Clone, Copy, Default)]
+pub struct Signals {
+    pub is_runnable: bool,
+    pub blocked: u64,
+    pub ignored: u64,
+    pub caught: u64,
+    pub room_in_queue: u64,
+    /// Whether it may have a seccomp filter.
+    pub is_confined: bool,
 }
 
 impl Thread {
@@ -26,9 +39,22 @@ impl Thread {
         Stat::from_file(self.file("stat")).ok()
     }
 
-    /// Whether it is running, or waiting for a processor.
-    pub fn is_runnable(self) -> bool {
-        self.stat().is_some_and(|stat| stat.state == 'R')
+    /// Is read while the thread runs on, so it parses no more than it needs.
+    pub fn signals(self) -> Option<Signals> {
+        let mut bytes = Vec::with_capacity(4096);
+        File::open(self.file("status")).and_then(|mut it| it.read_to_end(&mut bytes)).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        let field = |name: &str| text.split_once(name)?.1.split_whitespace().next();
+        let set = |name| u64::from_str_radix(field(name)?, 16).ok();
+        let (queued, most) = field("\nSigQ:")?.split_once('/')?;
+        Some(Signals {
+            is_runnable: field("\nState:")? == "R",
+            blocked: set("\nSigBlk:")?,
+            ignored: set("\nSigIgn:")?,
+            caught: set("\nSigCgt:")?,
+            room_in_queue: most.parse::<u64>().ok()?.saturating_sub(queued.parse().ok()?),
+            is_confined: field("\nSeccomp:") != Some("0"),
+        })
     }
 
     /// Exact while the thread is stopped. Kernels without scheduler statistics do not tell it.

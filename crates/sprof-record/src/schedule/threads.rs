@@ -54,6 +54,8 @@ struct Record {
     claimed: Option<u64>,
     /// What they stand for beyond that.
     advance: Duration,
+    /// The time in user code that missed samples have left to the next one.
+    deferred: Duration,
     /// For how long it had waited for a processor, when it was last looked at.
     waited: u64,
     /// Whether it has been seen asleep since its last sample.
@@ -245,7 +247,15 @@ impl Threads {
     pub fn unclaimed_time(&self, thread: Thread) -> Duration {
         let record = self.threads.get(&thread);
         let time = record.and_then(|it| it.progress?.0.checked_sub(it.claimed.unwrap_or(0)));
-        Duration::from_nanos(time.unwrap_or(0))
+        Duration::from_nanos(time.unwrap_or(0)) + record.map_or(Duration::ZERO, |it| it.deferred)
+    }
+
+    pub fn defer(&mut self, thread: Thread, time: Duration) {
+        self.threads.entry(thread).and_modify(|record| record.deferred += time);
+    }
+
+    pub fn take_deferred(&mut self, thread: Thread) -> Duration {
+        self.threads.get_mut(&thread).map_or(Duration::ZERO, |it| std::mem::take(&mut it.deferred))
     }
 
     /// The processor time that a sample of the thread stands for, if the kernel tells.

@@ -166,7 +166,7 @@ impl Turns {
                 }
                 Outcome::InKernel => self.on_kernel(candidate),
                 Outcome::Asleep(watch) => self.sleepers.add(candidate.clone(), watch),
-                Outcome::Missed => self.on_miss(candidate),
+                Outcome::Missed => self.on_miss_in_user_code(candidate),
                 Outcome::NoAlarm => without_alarm.push(candidate.clone()),
             }
         }
@@ -192,6 +192,7 @@ impl Turns {
                 {
                     return self.sample(tracer, only, state, true);
                 }
+                found.iter().for_each(|candidate| self.on_miss_in_user_code(candidate));
             }
         }
         self.on_miss(chosen);
@@ -207,14 +208,14 @@ impl Turns {
         releases: bool,
     ) -> Duration {
         let (thread, began) = (candidate.thread, Instant::now());
-        let claim = self.claim(thread);
+        let (claim, deferred) = (self.claim(thread), self.threads.take_deferred(thread));
         // The recorder itself is running, and the thread is not.
         let others = proc::runnable_threads().map_or(0, |all| all.saturating_sub(1));
         let stop = Stop {
             candidate,
             state,
-            time: claim.map_or(self.pause, |it| it.time),
-            interval: claim.map(|it| it.interval),
+            time: claim.map_or(self.pause, |it| it.time) + deferred,
+            interval: claim.map(|it| it.interval + deferred),
             is_hurried: self.is_hurried,
             load: (others as f64 / (self.processors - 1).max(1) as f64).min(1.0),
             is_crowded: others >= CROWD_PER_PROCESSOR * self.processors,
@@ -236,12 +237,20 @@ impl Turns {
         self.sampler.spend_in_kernel(candidate.thread, time);
     }
 
+    /// The time must not go to the next outcome, which may be the kernel.
+    fn on_miss_in_user_code(&mut self, candidate: &Candidate) {
+        let time = self.claim(candidate.thread).map_or(Duration::ZERO, |it| it.time);
+        self.threads.defer(candidate.thread, time);
+        self.on_miss(candidate);
+    }
+
     fn on_miss(&mut self, Candidate { thread, image, layout }: &Candidate) {
         let longest = LONGEST_MISS.max(self.pauses.usual() * MOST_MISSED_PAUSES);
         if self.threads.unclaimed_time(*thread) > longest
             && let Some((claim, executable)) = self.claim(*thread).zip(layout.executable(*image))
         {
-            self.sampler.spend(Spent::NotStopped(executable), claim.time);
+            let time = claim.time + self.threads.take_deferred(*thread);
+            self.sampler.spend(Spent::NotStopped(executable), time);
         }
     }
 

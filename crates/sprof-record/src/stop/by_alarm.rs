@@ -13,7 +13,7 @@ use nix::libc;
 use super::quiet_signal;
 use super::tracer::Tracer;
 use crate::linux::alarm::{Alarm, Bell};
-use crate::linux::proc::{self, Thread};
+use crate::linux::proc::Thread;
 use crate::linux::sys;
 use crate::x86_64::registers::ThreadState;
 
@@ -63,7 +63,7 @@ pub enum Outcome {
     InKernel,
     /// It fell asleep before its first alarm, which may yet ring.
     Asleep(Watch),
-    /// It fell asleep after that or ended, or something else happened to it first.
+    /// It was in user code, but fell asleep or ended, or something else happened to it first.
     Missed,
     /// It may not have an alarm, or it has no signal to spare.
     NoAlarm,
@@ -134,12 +134,12 @@ impl Attempt {
     }
 
     fn begin_stop(tracer: &mut Tracer, thread: Thread) -> Self {
-        let Some(status) = proc::status(thread.id) else { return Self::Over(Outcome::Missed) };
-        let Some(signal) = quiet_signal::choose(&status) else {
+        let Some(signals) = thread.signals() else { return Self::Over(Outcome::Missed) };
+        let Some(signal) = quiet_signal::choose(signals) else {
             return Self::Over(Outcome::NoAlarm);
         };
         let period = Duration::from_micros(fastrand::u64(STOPPING_PERIODS));
-        let is_traced = status.state.starts_with('R') && tracer.seize(thread, Some(signal));
+        let is_traced = signals.is_runnable && tracer.seize(thread, Some(signal));
         let alarm = is_traced.then(|| tracer.set_alarm(thread, period)).flatten();
         alarm.map_or(Self::Over(Outcome::Missed), Self::Stopping)
     }
