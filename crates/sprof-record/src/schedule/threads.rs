@@ -250,6 +250,12 @@ impl Threads {
         Duration::from_nanos(time.unwrap_or(0)) + record.map_or(Duration::ZERO, |it| it.deferred)
     }
 
+    /// Leaves the end of the last claim to the next one.
+    pub fn give_back(&mut self, thread: Thread, time: Duration) {
+        let claimed = self.threads.get_mut(&thread).and_then(|record| record.claimed.as_mut());
+        claimed.into_iter().for_each(|it| *it = it.saturating_sub(time.as_nanos() as u64));
+    }
+
     pub fn defer(&mut self, thread: Thread, time: Duration) {
         self.threads.entry(thread).and_modify(|record| record.deferred += time);
     }

@@ -164,7 +164,7 @@ impl Turns {
                 Outcome::Held(state) => {
                     hold += self.sample(tracer, candidate, *state, batch.len() == 1)
                 }
-                Outcome::InKernel => self.on_kernel(candidate),
+                Outcome::InKernel { ago } => self.on_kernel(candidate, ago),
                 Outcome::Asleep(watch) => self.sleepers.add(candidate.clone(), watch),
                 Outcome::Missed => self.on_miss_in_user_code(candidate),
                 Outcome::NoAlarm => without_alarm.push(candidate.clone()),
@@ -178,7 +178,7 @@ impl Turns {
     fn sample_by_tick(&mut self, tracer: &mut Tracer, candidates: &[Candidate]) -> Duration {
         let Some(chosen) = fastrand::choice(candidates) else { return Duration::ZERO };
         match by_tick::await_tick(chosen.thread) {
-            Tick::InKernel => self.on_kernel(chosen),
+            Tick::InKernel => self.on_kernel(chosen, Duration::ZERO),
             Tick::Unclear => {}
             Tick::InUserCode(seat) => {
                 // The tick may have found another thread of the process than the chosen one.
@@ -232,8 +232,11 @@ impl Turns {
         hold.unwrap_or_else(|| began.elapsed()).min(LONGEST_SAMPLE)
     }
 
-    fn on_kernel(&mut self, candidate: &Candidate) {
-        let time = self.claim(candidate.thread).map_or(self.pause, |it| it.time);
+    /// This outcome takes longer to learn than the others, which must not add to its weight.
+    fn on_kernel(&mut self, candidate: &Candidate, ago: Duration) {
+        let claim = self.claim(candidate.thread);
+        let time = claim.map_or(self.pause, |it| it.time.saturating_sub(ago));
+        self.threads.give_back(candidate.thread, claim.map_or(Duration::ZERO, |it| it.time - time));
         self.sampler.spend_in_kernel(candidate.thread, time);
     }
 

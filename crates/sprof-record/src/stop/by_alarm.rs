@@ -52,15 +52,17 @@ impl Watch {
     }
 
     /// Only the first period counts, so that samples divide as the thread's time does.
-    fn found_kernel(&self) -> bool {
-        self.alarm.elapsed() >= 2 * self.period
+    /// If that ended in the kernel, returns the CPU time that the thread has had since.
+    fn time_since_kernel(&self) -> Option<Duration> {
+        self.alarm.elapsed().checked_sub(self.period).filter(|&since| since >= self.period)
     }
 }
 
 pub enum Outcome {
     /// `Tracer::release` has to follow.
     Held(Box<ThreadState>),
-    InKernel,
+    /// It was in the kernel, so much of its CPU time ago.
+    InKernel { ago: Duration },
     /// It fell asleep before its first alarm, which may yet ring.
     Asleep(Watch),
     /// It was in user code, but fell asleep or ended, or something else happened to it first.
@@ -115,8 +117,8 @@ impl Attempt {
         let is_asleep =
             || is_quiet && !thread.stat().is_some_and(|it| matches!(it.state, 'R' | 't'));
         match self {
-            Self::Watching(mut watch) => match (watch.has_rung(), watch.found_kernel()) {
-                (_, true) => Self::Over(Outcome::InKernel),
+            Self::Watching(mut watch) => match (watch.has_rung(), watch.time_since_kernel()) {
+                (_, Some(ago)) => Self::Over(Outcome::InKernel { ago }),
                 (true, _) => Self::begin_stop(tracer, thread),
                 _ if is_asleep() => Self::Over(Outcome::Asleep(watch)),
                 _ => Self::Watching(watch),
