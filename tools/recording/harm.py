@@ -35,7 +35,9 @@ def measure(sprofile: Path, scratch: Path) -> bool:
 def _row(way: str, mode: str, sprofile: Path, scratch: Path) -> bool:
     pipe = subprocess.PIPE
     command = [str(scratch / "witness"), mode]
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as witness:
+    # The witness catches every signal that it can. Without `close_fds`, `posix_spawn` starts it,
+    # and leaves it one to spare for alarms, as the recorder would.
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, close_fds=False) as witness:
         if not (witness.stdout and witness.stdout.readline()):
             raise ToolError("the witness did not start")
         sandbox = [scratch / "sandbox", "perf"] if way == "tick" else []

@@ -89,7 +89,9 @@ impl Turns {
         if let Some((Candidate { thread, image, .. }, watch)) = self.sleepers.take_rung()
             && let Ok(candidate) = self.sampler.prepare(thread, image)
         {
-            let hold = self.sample_batch(tracer, &[candidate], vec![Ok(watch)]).0;
+            let (mut hold, without_alarm) =
+                self.sample_batch(tracer, &[candidate], vec![Ok(watch)]);
+            hold += self.sample_by_tick(tracer, &without_alarm);
             let pause = self.pause_after(cost_before, hold, Some(Duration::MAX));
             self.next_start = self.next_start.max(Instant::now()) + pause;
         }
@@ -167,7 +169,10 @@ impl Turns {
                 Outcome::InKernel { ago } => self.on_kernel(candidate, ago),
                 Outcome::Asleep(watch) => self.sleepers.add(candidate.clone(), watch),
                 Outcome::Missed => self.on_miss_in_user_code(candidate),
-                Outcome::NoAlarm => without_alarm.push(candidate.clone()),
+                Outcome::NoAlarm => {
+                    self.on_miss_in_user_code(candidate);
+                    without_alarm.push(candidate.clone());
+                }
             }
         }
         threads.iter().for_each(|&thread| tracer.release(thread));
