@@ -97,7 +97,10 @@ pub fn stop(
         if left == 0 || last_progress.elapsed() > PATIENCE {
             break;
         }
-        is_quiet = sys::wait_for_signal(&sys::signal_set(libc::SIGCHLD), CHECK).is_none();
+        // Threads may wait long for a processor, and only a traced one needs a close look.
+        let is_tracing = attempts.iter().any(|it| matches!(it, Attempt::Stopping(_)));
+        let check = if is_tracing { CHECK } else { CHECK.max(last_progress.elapsed()) };
+        is_quiet = sys::wait_for_signal(&sys::signal_set(libc::SIGCHLD), check).is_none();
     }
     tracer.reaper.set(&[]);
     attempts.into_iter().map(Attempt::into_outcome).collect()

@@ -142,11 +142,15 @@ impl<'a> Tracer<'a> {
 
     /// The same for a thread that may take its time, as long as it does not sleep.
     fn wait_while_busy(&mut self, thread: Thread, awaited: Stop) -> Option<ThreadState> {
-        let deadline = Instant::now() + CALL_PATIENCE;
+        let began = Instant::now();
         loop {
-            let state = self.wait_for(thread, awaited, SLEEP_CHECK);
+            let state = self.wait_for(thread, awaited, SLEEP_CHECK.max(began.elapsed() / 4));
             let is_busy = || thread.stat().is_some_and(|stat| matches!(stat.state, 'R' | 't'));
-            if state.is_some() || !self.traces(thread) || Instant::now() > deadline || !is_busy() {
+            if state.is_some()
+                || !self.traces(thread)
+                || began.elapsed() > CALL_PATIENCE
+                || !is_busy()
+            {
                 return state;
             }
         }
