@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use sprof_symbolize::{Binaries, BinaryId, Counts, Site, Spent};
 use sprof_weigh::{Error, Journal, Observation, Registers, SiteId, Trace, Trial, Weigher};
 
@@ -34,7 +34,10 @@ const ENOUGH_CALLS: usize = 8;
 /// traces would misplace 37% of the counts between two obstacles, and quarters misplace 11%.
 const PARTS_OF_CUT_TRACE: usize = 4;
 /// Bounds the memory for threads that have ended.
-const MAX_THREADS_IN_KERNEL: usize = 1024;
+const MAX_STREAKS: usize = 1024;
+/// Without an alarm, a trial that ran on into a system call could disturb that. So the thread must
+/// have been far from any call at so many samples in a row.
+const STREAK_FOR_TRIALS: u32 = 6;
 
 /// A running thread of a process that has a profiled binary.
 #[derive(Clone)]
@@ -77,8 +80,8 @@ pub struct Sampler {
     journal: Option<Vec<Observation>>,
     replay_time: Duration,
     trace: Vec<Step>,
-    /// The threads that were in the kernel when they were last seen.
-    in_kernel: FxHashSet<Thread>,
+    /// For each thread that was last seen in user code, its latest samples in a row without a call.
+    streaks: FxHashMap<Thread, u32>,
     /// The stops that gave a trace through a profiled binary.
     pub samples: u64,
     /// Those of them whose trace was cut short.
@@ -103,6 +106,7 @@ struct Course {
 /// What was learned while a thread was held, apart from the steps.
 struct Findings {
     trace: Trace,
+    interval: Option<Duration>,
     is_cut: bool,
     registers: Registers,
     trial: Option<Trial>,
@@ -123,7 +127,7 @@ impl Sampler {
             journal: settings.keeps_journal.then(Vec::new),
             replay_time: longest.mul_f64(4.0 * (settings.slowdown - 1.0)).clamp(shortest, longest),
             trace: Vec::new(),
-            in_kernel: FxHashSet::default(),
+            streaks: FxHashMap::default(),
             samples: 0,
             cut_samples: 0,
             times: BTreeMap::new(),
@@ -148,10 +152,7 @@ impl Sampler {
     }
 
     pub fn spend_in_kernel(&mut self, thread: Thread, time: Duration) {
-        if self.in_kernel.len() > MAX_THREADS_IN_KERNEL {
-            self.in_kernel.clear();
-        }
-        self.in_kernel.insert(thread);
+        self.streaks.remove(&thread);
         self.spend(Spent::Kernel, time);
     }
 
@@ -159,6 +160,9 @@ impl Sampler {
     pub fn tidy_up(&mut self) {
         if self.lookahead.replayer.make_room() {
             self.walker.forget_blocks();
+        }
+        if self.streaks.len() > MAX_STREAKS {
+            self.streaks.clear();
         }
         self.weigher.tidy_up();
     }
@@ -198,12 +202,18 @@ impl Sampler {
             pages: replayer.unusual_pages(),
             instructions: self.lookahead.instructions(&self.trace),
         };
-        let can_time = !has_calls && !stop.is_crowded && stop.interval.is_some();
+        let streak = self.streaks.get(thread).copied();
+        self.streaks
+            .insert(*thread, if has_calls { 0 } else { streak.unwrap_or(0).saturating_add(1) });
+        let is_safe =
+            !has_calls && (tracer.has_alarms(*thread) || streak >= Some(STREAK_FOR_TRIALS));
+        let interval = streak.map(|_| stop.interval.unwrap_or(stop.time));
+        let can_time = is_safe && !stop.is_crowded && stop.interval.is_some();
         let plan = self.weigher.due_trial(trace).filter(|_| can_time);
         let trial = plan
             .and_then(|plan| timing::run(tracer, &mut self.lookahead, &subject, &self.trace, plan));
         let callers = callers.unwrap_or_default();
-        Some(Findings { trace, is_cut, registers, trial, callers })
+        Some(Findings { trace, interval, is_cut, registers, trial, callers })
     }
 
     fn spent_at(&self, layout: &Layout, address: u64) -> Option<Spent> {
@@ -270,7 +280,7 @@ impl Sampler {
     }
 
     fn observe(&mut self, stop: &Stop, findings: Findings) -> Observation {
-        let Findings { trace, is_cut, registers, trial, callers } = findings;
+        let Findings { trace, interval, is_cut, registers, trial, callers } = findings;
         let Candidate { thread, layout, .. } = stop.candidate;
         let (blocks, binaries) = (self.lookahead.replayer.blocks(), &self.binaries);
         let mut walk = |trace| {
@@ -287,8 +297,6 @@ impl Sampler {
             counted = self.lookahead.instructions(&self.trace[..length]) as f64
                 / trace.instructions as f64;
         }
-        let was_in_kernel = self.in_kernel.remove(thread);
-        let interval = (!was_in_kernel).then(|| stop.interval.unwrap_or(stop.time));
         let (thread, time, load) = (thread.id.as_raw(), stop.time, stop.load);
         Observation {
             thread,

@@ -89,6 +89,10 @@ impl<'a> Tracer<'a> {
         Alarm::set(thread.id, period, self.bell(thread)?).ok()
     }
 
+    pub fn has_alarms(&self, thread: Thread) -> bool {
+        self.bell(thread).is_some()
+    }
+
     fn bell(&self, thread: Thread) -> Option<Bell> {
         Some(Bell::of_thread(thread.id, self.threads.get(&thread)?.signal?))
     }
@@ -200,12 +204,25 @@ impl<'a> Tracer<'a> {
             self.resume(thread, Resume::Traced);
             self.wait_while_busy(thread, Stop::Requested)
         } else {
-            // If the thread does come to a call, it stops before that, and is not interrupted.
-            self.resume(thread, Resume::ToSystemCall);
-            std::thread::sleep(run);
-            self.poll(thread).is_none().then(|| self.interrupt(thread))?
+            self.run_and_interrupt(thread, run)
         };
         state.filter(|state| state.system_call().is_none())
+    }
+
+    /// If the thread does come to a call, it stops before that, and is not interrupted. It is sent
+    /// on at once, as a kill of the recorder would disturb the call while it waits there.
+    fn run_and_interrupt(&mut self, thread: Thread, run: Duration) -> Option<ThreadState> {
+        self.resume(thread, Resume::ToSystemCall);
+        let (deadline, news) = (Instant::now() + run, sys::signal_set(libc::SIGCHLD));
+        loop {
+            let left = deadline.checked_duration_since(Instant::now());
+            if let Some(stop) = self.poll(thread) {
+                self.let_go(thread, stop);
+                return None;
+            }
+            let Some(left) = left else { return self.interrupt(thread) };
+            sys::wait_for_signal(&news, left);
+        }
     }
 
     /// Like `run_briefly`, but also returns the processor time that the thread got.
