@@ -5,7 +5,6 @@ import getpass
 import os
 import random
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
@@ -21,7 +20,7 @@ from tools.recording.recorder import PROGRAMS, samples_in
 from tools.toolchain import ToolError, llvm, run
 
 VERSION = "9.2p1"
-LOGINS = 50
+LOGINS = 20
 BYTES = 4 << 20
 # The confined process does its part of this key exchange, which takes many milliseconds.
 KEY_EXCHANGE = "sntrup761x25519-sha512@openssh.com"
@@ -38,7 +37,7 @@ def measure(sprofile: Path, scratch: Path) -> bool:
             command = [*prefix, str(sprofile), "record", "-o", str(profile), f"--pid={server}"]
             with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
                 served.append(_served(client))
-                recorder.send_signal(signal.SIGINT)
+                recorder.terminate()
                 samples = samples_in(recorder.communicate()[1])
             saw = "yes" if "\ncrypto_kem_sntrup761_enc:" in f"\n{profile.read_text()}" else "no"
             print(f"{way:14} {f'{served[-1]} of {LOGINS}':14} {samples:<8,} {saw}", flush=True)

@@ -14,7 +14,7 @@ use crate::linux::clock;
 use crate::linux::proc::{self, Thread};
 use crate::sample::sampler::{Candidate, Sampler, Stop};
 use crate::stop::by_alarm::{self, Outcome, Watch};
-use crate::stop::by_tick::{self, Tick};
+use crate::stop::by_tick::{Tick, Ticks};
 use crate::stop::tracer::Tracer;
 use crate::x86_64::registers::ThreadState;
 
@@ -32,6 +32,7 @@ pub struct Turns {
     /// Missing if the system forbids alarms.
     pub idle_alarm: Option<Alarm>,
     sleepers: Sleepers,
+    ticks: Ticks,
     pauses: Pauses,
     processors: usize,
     /// Whether the current turn has a young thread, which gets a shorter pause.
@@ -56,6 +57,7 @@ impl Turns {
             sampler,
             idle_alarm,
             sleepers: Sleepers::default(),
+            ticks: Ticks::default(),
             pauses: Pauses::new(slowdown),
             processors: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
             is_hurried: false,
@@ -182,10 +184,10 @@ impl Turns {
     /// Samples at most one thread, and returns for how long that was held.
     fn sample_by_tick(&mut self, tracer: &mut Tracer, candidates: &[Candidate]) -> Duration {
         let Some(chosen) = fastrand::choice(candidates) else { return Duration::ZERO };
-        match by_tick::await_tick(chosen.thread) {
-            Tick::InKernel => self.on_kernel(chosen, Duration::ZERO),
-            Tick::Unclear => {}
-            Tick::InUserCode(seat) => {
+        match self.ticks.await_next(chosen.thread) {
+            Some(Tick::InKernel) => self.on_kernel(chosen, Duration::ZERO),
+            None => {}
+            Some(Tick::InUserCode(seat)) => {
                 // The tick may have found another thread of the process than the chosen one.
                 let mut found = self.survey();
                 found.retain(|it| {

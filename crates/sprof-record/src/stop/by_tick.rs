@@ -24,14 +24,17 @@ use crate::x86_64::registers::ThreadState;
 
 /// Long enough to keep the processor through all the checks, and yet shorter than the usual 0.7 ms.
 const TIME_SLICE: Duration = Duration::from_micros(650);
-/// If the recorder gets the processor within this time of a tick, the thread has not run since.
-const PROMPTNESS: Duration = Duration::from_micros(30);
+/// The longest that a tick takes to hand the processor to the recorder.
+const HANDOVER: Duration = Duration::from_micros(30);
+/// A handover that takes so much longer than the quickest may have let the thread run on.
+const JITTER: Duration = Duration::from_micros(1);
+/// So many handovers are only timed, to find the quickest.
+const REHEARSALS: u32 = 2;
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
 pub enum Tick {
     InUserCode(Seat),
     InKernel,
-    Unclear,
 }
 
 /// The recorder's place on one processor.
@@ -42,9 +45,15 @@ pub struct Seat {
     earlier_affinity: CpuSet,
 }
 
-/// Waits on the thread's processor for the next tick that finds its process running.
-pub fn await_tick(thread: Thread) -> Tick {
-    let tick = || {
+#[derive(Default)]
+pub struct Ticks {
+    quickest_handover: Option<Duration>,
+    handovers: u32,
+}
+
+impl Ticks {
+    /// Waits on the thread's processor for the next tick that finds its process running.
+    pub fn await_next(&mut self, thread: Thread) -> Option<Tick> {
         let mut seat = Seat::take(thread.stat()?.processor?)?;
         let clocks = Clocks::of(thread.process)?;
         let (before, waited_before) = (clocks.read()?, waited(own_schedule().as_ref()));
@@ -53,13 +62,24 @@ pub fn await_tick(thread: Thread) -> Tick {
         let delay = waited(seat.schedule.as_ref()).saturating_sub(waited_before);
         let after = clocks.read()?;
         let [user, kernel] = [0, 1].map(|it| clocks.ticks_in(after[it].saturating_sub(before[it])));
-        Some(match (user, kernel) {
-            (0, 1..) => Tick::InKernel,
-            (1.., 0) if has_fired && clocks.is_at_tick(delay, user) => Tick::InUserCode(seat),
-            _ => Tick::Unclear,
-        })
-    };
-    tick().unwrap_or(Tick::Unclear)
+        match (user, kernel) {
+            (0, 1..) => Some(Tick::InKernel),
+            (1.., 0) if has_fired => {
+                let is_safe = self.is_immediate(delay) || clocks.is_at_later_tick(delay, user);
+                is_safe.then_some(Tick::InUserCode(seat))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the recorder took the processor at once, if it got it `delay` after its timer. It
+    /// may also get it because the thread ran on into a system call, and slept or woke another.
+    fn is_immediate(&mut self, delay: Duration) -> bool {
+        let quickest = self.quickest_handover.unwrap_or(HANDOVER).min(delay);
+        self.quickest_handover = Some(quickest);
+        self.handovers += 1;
+        delay < JITTER || (self.handovers > REHEARSALS && delay < quickest + JITTER)
+    }
 }
 
 impl Seat {
@@ -134,10 +154,10 @@ impl Clocks {
         (received.code == libc::SI_TIMER).then_some(())
     }
 
-    /// Whether the recorder got the processor at a tick, if that came `delay` after its timer.
-    /// That may be a later tick, if all those in between found the process in user code too.
-    fn is_at_tick(&self, delay: Duration, user_ticks: u32) -> bool {
+    /// Whether the recorder got the processor at a later tick than its timer's, and all those in
+    /// between found the process in user code too.
+    fn is_at_later_tick(&self, delay: Duration, user_ticks: u32) -> bool {
         let later_ticks = delay.div_duration_f64(self.tick).round() as u32;
-        later_ticks < user_ticks && delay.abs_diff(self.tick * later_ticks) < PROMPTNESS
+        (1..user_ticks).contains(&later_ticks) && delay.abs_diff(self.tick * later_ticks) < HANDOVER
     }
 }
