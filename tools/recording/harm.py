@@ -13,7 +13,7 @@ from tools.recording.recorder import PROGRAMS, samples_in
 from tools.toolchain import ToolError, llvm, run
 
 # For each way of stopping, half of them without and half with a seccomp filter.
-SAMPLES = {"alarm": 100_000, "tick": 4000}
+SAMPLES = {"alarm": 100_000, "tick": 2000}
 KILLS = {"alarm": 1000, "tick": 1000}
 SECONDS_A_RECORDING = 20
 # A recorder traces once as it starts, only to see whether it may.

@@ -15,7 +15,6 @@ use nix::sys::signal::{SigEvent, SigevNotify, Signal};
 use nix::sys::timer::{Expiration, Timer, TimerSetTimeFlags};
 use nix::time::ClockId;
 use nix::unistd::{Pid, gettid};
-use procfs::process::Schedstat;
 
 use super::tracer::Tracer;
 use crate::linux::proc::Thread;
@@ -40,8 +39,8 @@ pub enum Tick {
 /// The recorder's place on one processor.
 pub struct Seat {
     pub processor: i32,
-    /// The recorder's own statistics, as of when it last woke.
-    schedule: Option<Schedstat>,
+    /// The time slices of the recorder and of the awaited thread, as of when the recorder woke.
+    slices: [(Thread, Option<u64>); 2],
     earlier_affinity: CpuSet,
 }
 
@@ -54,12 +53,12 @@ pub struct Ticks {
 impl Ticks {
     /// Waits on the thread's processor for the next tick that finds its process running.
     pub fn await_next(&mut self, thread: Thread) -> Option<Tick> {
-        let mut seat = Seat::take(thread.stat()?.processor?)?;
+        let mut seat = Seat::take(thread)?;
         let clocks = Clocks::of(thread.process)?;
-        let (before, waited_before) = (clocks.read()?, waited(own_schedule().as_ref()));
+        let (before, waited_before) = (clocks.read()?, waited());
         let has_fired = clocks.await_change().is_some();
-        seat.schedule = own_schedule();
-        let delay = waited(seat.schedule.as_ref()).saturating_sub(waited_before);
+        seat.slices = seat.slices.map(|(thread, _)| (thread, slices(thread)));
+        let delay = waited().saturating_sub(waited_before);
         let after = clocks.read()?;
         let [user, kernel] = [0, 1].map(|it| clocks.ticks_in(after[it].saturating_sub(before[it])));
         match (user, kernel) {
@@ -83,19 +82,21 @@ impl Ticks {
 }
 
 impl Seat {
-    fn take(processor: i32) -> Option<Self> {
+    fn take(thread: Thread) -> Option<Self> {
+        let processor = thread.stat()?.processor?;
         let (earlier_affinity, mut only) = (sched_getaffinity(THIS_THREAD).ok()?, CpuSet::new());
         only.set(processor as usize).and_then(|()| sched_setaffinity(THIS_THREAD, &only)).ok()?;
         sys::set_time_slice(TIME_SLICE);
-        Some(Self { processor, schedule: None, earlier_affinity })
+        Some(Self { processor, slices: [(this_thread(), None), (thread, None)], earlier_affinity })
     }
 
     /// Stops the thread that the tick found, if it cannot have run since. `release` has to follow.
     pub fn stop(self, tracer: &mut Tracer, thread: Thread) -> Option<ThreadState> {
-        let slices = |schedule: Option<&Schedstat>| schedule.map(|it| it.pcount);
+        // It has not run if it has had no new slice, or if the recorder has kept the processor.
+        let (witness, earlier) = self.slices[usize::from(self.slices[1].0 == thread)];
         let is_waiting_here = || {
             thread.stat().is_some_and(|it| it.state == 'R' && it.processor == Some(self.processor))
-                && slices(own_schedule().as_ref()) == slices(self.schedule.as_ref())
+                && slices(witness) == earlier
         };
         (tracer.seize(thread, None) && is_waiting_here()).then(|| tracer.interrupt(thread))?
     }
@@ -108,13 +109,18 @@ impl Drop for Seat {
     }
 }
 
-fn own_schedule() -> Option<Schedstat> {
-    Thread { process: Pid::this(), id: gettid() }.schedule()
+fn this_thread() -> Thread {
+    Thread { process: Pid::this(), id: gettid() }
 }
 
-/// For how long a thread has waited for a processor.
-fn waited(schedule: Option<&Schedstat>) -> Duration {
-    Duration::from_nanos(schedule.map_or(0, |it| it.run_delay))
+/// How often the thread has been given a processor.
+fn slices(thread: Thread) -> Option<u64> {
+    Some(thread.schedule()?.pcount)
+}
+
+/// For how long the recorder has waited for a processor.
+fn waited() -> Duration {
+    Duration::from_nanos(this_thread().schedule().map_or(0, |it| it.run_delay))
 }
 
 /// The two CPU clocks of a process that advance at ticks.
