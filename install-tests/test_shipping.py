@@ -44,7 +44,7 @@ class Shipping(UserTest):
         for _ in range(2):
             self.sh("cargo build --release")
             self.assertEqual(self.stamps(PROGRAM), {"plain"})
-            self.sh(build)
+            self.assertEqual(self.sh(build).count("Finished"), 1)
             self.assertIn("sprof: annotating steps.c", self.log.read_text())
             self.assert_optimized(PROGRAM, "default.prof")
             self.assertNotIn("Compiling", self.sh(build))

@@ -1,6 +1,7 @@
 //! `sprofile inspect`: reads from programs, libraries and objects how sprof built them.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -76,6 +77,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<(PathBuf, Contents)>> {
+    fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut found = Vec::new();
     for entry in WalkDir::new(path).sort_by_file_name() {
         let entry = entry?;

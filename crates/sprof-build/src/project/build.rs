@@ -9,7 +9,7 @@ use super::order::Order;
 use super::place::Place;
 use super::shelf::Shelves;
 use super::standard::{Standard, contents, has_stamp};
-use super::suspects::Search;
+use super::suspects::{Search, is_of_cargo};
 use super::tree::Tree;
 use super::verdict;
 use crate::identity::Identity;
@@ -44,7 +44,9 @@ impl Build<'_> {
     pub fn run(&mut self, order: &mut Order) -> anyhow::Result<Progress> {
         let mut progress = Progress { tree: self.scan(), ..Progress::default() };
         let known = BTreeSet::from_iter(self.ledger.products.keys().cloned());
-        let stale = self.stale_products(|file| order.follows_snapshot || !self.is_installed(file));
+        let mut stale =
+            self.stale_products(|file| order.follows_snapshot || !self.is_installed(file));
+        stale.extend(self.search(&progress.tree).left_by_cargo());
         self.run_without(&stale, order, &mut progress)?;
 
         let mut suspects = self.suspects(order, &progress, &known);
@@ -138,7 +140,9 @@ impl Build<'_> {
         // A build may use a file that it does not make, and not even fail without it, as when it
         // packs a whole folder. That is likely only of a file which no build is known to make.
         let may_need_them = match outcome {
-            Ok(()) => unmade.iter().any(|file| !self.ledger.products.contains_key(file)),
+            Ok(()) => {
+                unmade.iter().any(|it| !self.ledger.products.contains_key(it) && !is_of_cargo(it))
+            }
             Err(_) => !unmade.is_empty() && !progress.journal.has_failed_compile,
         };
         if outcome.is_err() && unmade.len() > 1 {

@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::intercept::Session;
 use crate::{Notice, Notify, cache, child};
 
+const PRIVATE_STATE: &str = ".sprof";
 const LOCK_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
@@ -34,14 +35,18 @@ impl Place {
     /// A build folder that belongs to sprof alone, and holds the state too.
     pub fn private(folder: &Path) -> anyhow::Result<Self> {
         let make =
-            || fs::create_dir_all(folder.join(".sprof")).and_then(|()| folder.canonicalize());
+            || fs::create_dir_all(folder.join(PRIVATE_STATE)).and_then(|()| folder.canonicalize());
         let root = make().with_context(|| format!("cannot make {}", folder.display()))?;
-        Ok(Self { state: root.join(".sprof"), root })
+        Ok(Self { state: root.join(PRIVATE_STATE), root })
+    }
+
+    pub(super) fn is_private(folder: &Path) -> bool {
+        folder.join(PRIVATE_STATE).is_dir()
     }
 
     /// Whether plain builds use the folder too.
     pub(super) fn is_shared(&self) -> bool {
-        self.state != self.root.join(".sprof")
+        self.state != self.root.join(PRIVATE_STATE)
     }
 }
 

@@ -80,11 +80,22 @@ impl<'a> Search<'a> {
             };
             (is_near || contents(file).is_some_and(is_in_reach)) && self.is_stale(file)
         };
-        let is_unknown = |file: &&PathBuf| {
+        self.unknown_files().filter(is_suspect).cloned().collect()
+    }
+
+    /// What a plain Cargo has compiled. Its place leaves no doubt, so it need not wait for a second
+    /// run, which would repeat a link with LTO.
+    pub fn left_by_cargo(&self) -> BTreeSet<PathBuf> {
+        let is_workspace = self.place.root.join("Cargo.toml").is_file();
+        let is_left = |file: &&PathBuf| is_workspace && is_of_cargo(file) && self.is_stale(file);
+        self.unknown_files().filter(is_left).cloned().collect()
+    }
+
+    fn unknown_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.tree.files.keys().filter(|file| {
             !self.ledger.products.contains_key(*file)
                 && !self.ledger.is_foreign(self.standard.command, file)
-        };
-        self.tree.files.keys().filter(is_unknown).filter(is_suspect).cloned().collect()
+        })
     }
 
     /// The folders of the project that a command names, or else all of it.
@@ -144,7 +155,7 @@ fn is_object(contents: &Contents) -> bool {
 }
 
 /// Whether Cargo has compiled it, for a profile that may optimize, and can do so again.
-fn is_of_cargo(file: &Path) -> bool {
+pub fn is_of_cargo(file: &Path) -> bool {
     let profile = file.ancestors().skip(1).find(|it| it.join(".fingerprint").is_dir());
     profile.is_some_and(|profile| {
         let is_of_script = file.ancestors().any(|it| it.ends_with("out"))

@@ -30,7 +30,12 @@ impl Tree {
         let mut tree = Self::default();
         let is_searched = |entry: &DirEntry| {
             let name = entry.file_name().as_encoded_bytes();
-            name != b".git" && !name.starts_with(b".sprof") && entry.path() != place.state
+            let is_other_place =
+                entry.depth() > 0 && entry.file_type().is_dir() && Place::is_private(entry.path());
+            name != b".git"
+                && !name.starts_with(b".sprof")
+                && entry.path() != place.state
+                && !is_other_place
         };
         for root in [place.root.clone()].into_iter().chain(cargo_target(place)) {
             let entries = WalkDir::new(root).same_file_system(true).into_iter();
