@@ -60,7 +60,7 @@ static void addBeforeCodeGeneration(PassBuilder &PB, FactoryT Create) {
       });
   PB.registerFullLinkTimeOptimizationLastEPCallback(
       [Create](ModulePassManager &MPM, OptimizationLevel Level) {
-        if (Level != OptimizationLevel::O0)
+        if (Level.getSpeedupLevel() > 0)
           MPM.addPass(Create(Level));
       });
 }
