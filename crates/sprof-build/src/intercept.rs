@@ -12,6 +12,7 @@ mod plan;
 mod rustc;
 pub(crate) mod session;
 mod shims;
+mod target;
 mod tool;
 pub mod wrapper;
 

@@ -41,6 +41,8 @@ pub struct Job {
     pub inputs: Vec<PathBuf>,
     /// Each with the file that was there before.
     outputs: Vec<(PathBuf, Option<Identity>)>,
+    /// The family of the target that it compiles for, if it is a compiler's.
+    pub family: Option<String>,
     /// A cache may have answered, and then the plugin wrote no report.
     pub has_launcher: bool,
     /// A build system has started it, which unlike a plain script may have skipped other jobs.
@@ -122,6 +124,7 @@ impl Job {
             sources: Vec::new(),
             inputs: Vec::new(),
             outputs: outputs.iter().map(|it| (absolute(it), Identity::of(it))).collect(),
+            family: None,
             has_launcher: false,
             is_scheduled: is_below_build_system(),
         }
@@ -208,6 +211,12 @@ impl Journal {
     pub fn await_wrappers(session: &Path) -> io::Result<()> {
         let file = File::open(session.join(JOURNAL_FILE))?;
         Flock::lock(file, FlockArg::LockExclusive).map(drop).map_err(|(_, error)| error.into())
+    }
+
+    /// Those of the targets that the compiles with flags were for.
+    pub fn families(&self) -> impl Iterator<Item = &String> {
+        let flagged = self.compiles().filter(|job| job.treatment == Treatment::Flagged);
+        flagged.filter_map(|job| job.family.as_ref())
     }
 
     pub fn compiles(&self) -> impl Iterator<Item = &Job> {

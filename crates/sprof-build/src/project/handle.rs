@@ -168,8 +168,14 @@ impl Project {
 
         let (programs, foreign) = (review.programs(), review.foreign_files());
         let Standard { command, edition, .. } = standard;
-        let reports = store.as_ref().map(|store| store.name.clone());
-        self.ledger.enter_success(Success { command, edition, reports, foreign }, &progress.made);
+        let earlier = self.ledger.success_of(command).into_iter().flat_map(|it| &it.families);
+        let families = BTreeSet::from_iter(journal.families().chain(earlier).cloned());
+        let folders = store.as_ref().filter(|it| it.is_complete()).map(|it| it.folders(&families));
+        let reports = store.map(|store| store.name);
+        self.ledger.enter_success(
+            Success { command, edition, reports, families, foreign },
+            &progress.made,
+        );
         reports::prune(&self.place.state, &self.ledger);
         self.ledger.write(&self.place.state)?;
 
@@ -183,7 +189,7 @@ impl Project {
             compilers,
             has_substitute: substitute.is_some(),
             has_samples: evidence.is_sampled,
-            reports: store.filter(Store::is_complete).map(|store| store.folder),
+            reports: folders,
         })
     }
 

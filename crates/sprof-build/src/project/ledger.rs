@@ -51,6 +51,9 @@ pub struct Success {
     pub edition: Edition,
     /// The name of the folder of its reports.
     pub reports: Option<String>,
+    /// The families of the targets that it has been seen to compile for.
+    #[serde(default)]
+    pub families: BTreeSet<String>,
     /// Files that it does not make. They are left alone for as long as they stay as they are.
     pub foreign: BTreeMap<PathBuf, Identity>,
 }

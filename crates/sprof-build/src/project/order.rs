@@ -45,6 +45,6 @@ pub struct Built {
     pub has_substitute: bool,
     /// Whether any function got samples.
     pub has_samples: bool,
-    /// The folder of its reports, unless a compiler cache has kept some from being written.
-    pub reports: Option<PathBuf>,
+    /// The folders of its reports, unless a compiler cache has kept some from being written.
+    pub reports: Option<Vec<PathBuf>>,
 }

@@ -1,6 +1,7 @@
 //! Keeps the reports of an optimized build for as long as its objects may be reused.
 
-use std::fs;
+use std::collections::BTreeSet;
+use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -42,10 +43,19 @@ impl Store {
         fs::read_to_string(self.folder.join(RENEWAL)).unwrap_or_default()
     }
 
+    /// The folders with the reports for these `families` of targets, or for all if none is known.
+    pub fn folders(&self, families: &BTreeSet<String>) -> Vec<PathBuf> {
+        let all = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let is_wanted = |entry: &DirEntry| {
+            families.is_empty() || families.iter().any(|family| entry.file_name() == **family)
+        };
+        all.filter(is_wanted).map(|entry| entry.path()).filter(|it| it.is_dir()).collect()
+    }
+
     /// A compile that a cache has answered leaves no report.
     pub fn has_report_for_each(&self, journal: &Journal) -> bool {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let reports = entries.filter(|it| it.path().extension() == Some("json".as_ref()));
+        let folders = self.folders(&journal.families().cloned().collect());
+        let reports = folders.into_iter().flat_map(fs::read_dir).flatten();
         !journal.compiles().any(|job| job.has_launcher)
             || reports.count() >= journal.compiles().count()
     }

@@ -63,12 +63,12 @@ pub fn read(
     Ok((build, warnings))
 }
 
-/// Puts copies of the reports in `source` in the place of those in `target`. Nothing else that
+/// Puts copies of the reports in `sources` in the place of those in `target`. Nothing else that
 /// `target` holds is touched.
-pub fn mirror(source: &Path, target: &Path) -> Result<()> {
+pub fn mirror(sources: &[PathBuf], target: &Path) -> Result<()> {
     let (mut new, mut old) = (Vec::new(), Vec::new());
     fs::create_dir_all(target)?;
-    list(source, &mut new)?;
+    sources.iter().try_for_each(|source| list(source, &mut new))?;
     list(target, &mut old)?;
     let opening = format!(r#"{{"format":"{FORMAT}""#);
     for file in old {

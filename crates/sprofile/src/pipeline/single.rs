@@ -1,8 +1,7 @@
 //! Tells what came of one build, and judges it by the share of the profile that it applied.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::slice;
 
 use anyhow::Context;
 use sprof_build::project::Built;
@@ -32,7 +31,7 @@ pub fn conclude(
     let Some(profile) = &goal.profile else { return succeed(what) };
     // An editor runs this at every save, and the sums of a large build take seconds.
     let reports = built.reports.as_ref().filter(|_| !is_idle || goal.fail_under.is_some());
-    let summary = reports.and_then(|it| report::add_up(slice::from_ref(it), None).ok());
+    let summary = reports.and_then(|it| report::add_up(it, None).ok());
     let applied = summary.map(|summary| summary.applied_percent());
     let objection = match (applied, goal.fail_under) {
         _ if !built.has_samples && applied.is_none_or(|it| it == 0.0) => format!(
@@ -57,7 +56,7 @@ fn describe(applied: Option<f64>, is_idle: bool) -> String {
     }
 }
 
-pub fn publish_reports(kept: &Path, wanted: &Path) -> anyhow::Result<()> {
+pub fn publish_reports(kept: &[PathBuf], wanted: &Path) -> anyhow::Result<()> {
     folder::mirror(kept, wanted)
         .with_context(|| format!("cannot write reports to {}", wanted.display()))
 }

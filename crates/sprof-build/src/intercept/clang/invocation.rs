@@ -229,6 +229,12 @@ impl Invocation {
         }
     }
 
+    /// The target that it names, by a flag or by the name of its `program`.
+    pub fn target<'a>(&'a self, program: &'a OsStr) -> Option<&'a str> {
+        let name = Path::new(program).file_name().and_then(OsStr::to_str);
+        self.target.as_deref().or(name.filter(|name| name.contains("linux")))
+    }
+
     /// Whether it needs no object or library.
     pub fn stands_alone(&self) -> bool {
         self.objects.is_empty() && self.libraries.is_empty()

@@ -15,6 +15,7 @@ use super::response_files;
 use super::rewriting::Rewriting;
 use crate::child;
 use crate::intercept::journal::{Job, Remark, Treatment, Writer};
+use crate::intercept::target;
 use crate::intercept::tool::Call;
 use crate::request::{Names, Request, renaming};
 
@@ -53,6 +54,8 @@ pub fn run(
         return child::replace_with(call.command().args(call.arguments)).map(Some);
     };
 
+    let request =
+        target::confine_reports(request, &target::family(invocation.target(call.program)));
     let stamp = request.stamp();
     let status = compile(call, journal, &expanded, &invocation, request)?;
     if status.success() && invocation.product == Product::Linked {
@@ -68,6 +71,7 @@ fn job(call: &Call, invocation: &Invocation, treatment: Treatment) -> Job {
     let inputs = if links { invocation.link_inputs() } else { Vec::new() };
     let job = Job::new(call.program, treatment, &invocation.outputs());
     let mut job = job.reading(&invocation.sources, &inputs);
+    job.family = Some(target::family(invocation.target(call.program)));
     job.has_launcher = call.has_launcher();
     job
 }

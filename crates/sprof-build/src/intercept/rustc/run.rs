@@ -10,6 +10,7 @@ use super::unit::Unit;
 use crate::child;
 use crate::intercept::journal::{Job, Remark, Treatment, Writer};
 use crate::intercept::plan::BUILD_VARIABLE;
+use crate::intercept::target;
 use crate::intercept::tool::Call;
 use crate::request::{Request, rustc};
 
@@ -24,7 +25,8 @@ pub fn run(call: &Call, journal: &Writer) -> anyhow::Result<Option<ExitCode>> {
         },
     };
     if !unit.is_query() {
-        let job = Job::new(call.program, treatment, &unit.outputs());
+        let mut job = Job::new(call.program, treatment, &unit.outputs());
+        job.family = Some(target::family(unit.target.as_deref()));
         journal.start(job.reading(unit.source.as_slice(), &unit.dependencies))?;
     }
     // Outside the session, rustc links with the `cc` that it always has.
@@ -46,7 +48,8 @@ pub fn run(call: &Call, journal: &Writer) -> anyhow::Result<Option<ExitCode>> {
 }
 
 fn command(call: &Call, unit: &Unit, request: &Request, host: Host) -> anyhow::Result<Command> {
-    let mut request = request.clone().with_plugin(host.plugin);
+    let request = request.clone().with_plugin(host.plugin);
+    let mut request = target::confine_reports(request, &target::family(unit.target.as_deref()));
     let plugin_folder = rustc::detach_plugin_folder(&mut request);
     // sccache does not pass a preloaded library on, and overlooks a changed profile.
     let mut command = call.bare_command();

@@ -22,7 +22,7 @@ pub struct Unit {
     is_macro: bool,
     emits: Option<String>,
     prints: bool,
-    target: Option<String>,
+    pub target: Option<String>,
     optimizes: bool,
     /// It makes or uses a profile of the build's own.
     has_own_profile: bool,
