@@ -4,6 +4,8 @@
 #include "Shim.h"
 
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ProfileSummaryInfo.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
@@ -46,6 +48,25 @@ private:
   }
 
   FunctionPassManager Unroller;
+};
+
+/// A ThinLTO link imports nothing for a cold call. A call without a count is
+/// treated as it is in a build without a profile.
+struct ForgetColdCallsPass : PassInfoMixin<ForgetColdCallsPass> {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
+    // If it took the summary for an instrumented one, the analysis would derive
+    // a count for every call from its block. It cannot be invalidated.
+    ProfileSummaryInfo &Info = MAM.getResult<ProfileSummaryAnalysis>(M);
+    Info.~ProfileSummaryInfo();
+    new (&Info) ProfileSummaryInfo(M);
+    for (Function &F : M)
+      for (Instruction &I : instructions(F))
+        if (uint64_t Count; isa<CallBase>(I) &&
+                            I.extractProfTotalWeight(Count) &&
+                            Info.isColdCount(Count))
+          I.setMetadata(LLVMContext::MD_prof, nullptr);
+    return PreservedAnalyses::all();
+  }
 };
 
 } // namespace sprof
@@ -118,6 +139,13 @@ void LLVMSprofUnrollBeforeLink(PassBuilder *PB) {
   };
   PB->registerLateLoopOptimizationsEPCallback(SetAction(PGOOptions::NoAction));
   PB->registerLoopOptimizerEndEPCallback(SetAction(PGOOptions::SampleUse));
+}
+
+void LLVMSprofForgetColdCallsBeforeLink(PassBuilder *PB) {
+  PB->registerOptimizerLastEPCallback([](ModulePassManager &MPM, auto...) {
+    if (!PassList::find(MPM, FirstPassAfterInlining))
+      MPM.addPass(sprof::ForgetColdCallsPass());
+  });
 }
 
 void LLVMSprofUnrollPeeledLoops(PassBuilder *PB) {

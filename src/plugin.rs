@@ -137,6 +137,7 @@ fn adjust(builder: PassBuilder, pipeline: Pipeline) {
         builder.install_advisor(&ADVISOR);
     }
     if pipeline.inline_twice {
+        builder.forget_cold_calls_before_link();
         builder.add_inlining_round(pipeline.recount_loops.then_some(recount_loops));
     }
 }

@@ -54,6 +54,12 @@ impl PassBuilder {
         }
     }
 
+    /// Has a ThinLTO link import the callees of cold calls as it does without a profile.
+    pub fn forget_cold_calls_before_link(self) {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofForgetColdCallsBeforeLink(self.0) };
+    }
+
     /// Runs the unroller once more, on the loops that it has peeled instead.
     pub fn unroll_peeled_loops(self) {
         // SAFETY: the builder is live.

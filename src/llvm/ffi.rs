@@ -327,6 +327,7 @@ unsafe extern "C" {
     pub fn LLVMSprofRunAfterProbes(builder: *mut PassBuilder, hook: ModuleHook);
     pub fn LLVMSprofRepeatEarlyCleanup(builder: *mut PassBuilder);
     pub fn LLVMSprofRunLast(builder: *mut PassBuilder, hook: ModuleHook);
+    pub fn LLVMSprofForgetColdCallsBeforeLink(builder: *mut PassBuilder);
     pub fn LLVMSprofUnrollPeeledLoops(builder: *mut PassBuilder);
     pub fn LLVMSprofUnrollBeforeLink(builder: *mut PassBuilder);
 
