@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import AWKWARD, PROGRAM_OUTPUT, UserTest, recipe
 
-WORK = "500000"
+WORK = "4000000"
 DYLIB = '[lib]\ncrate-type = ["dylib"]\n'
 NATIVE_LIBRARY = """fn main() {
     let out = std::env::var("OUT_DIR").unwrap();

@@ -5,7 +5,7 @@ import re
 
 from harness import UserTest, recipe
 
-WORK = "400000"
+WORK = "1500000"
 PROGRAM = "target/release/mixed"
 NESTED_BUILD = """fn main() {
     let out = std::env::var("OUT_DIR").unwrap();

@@ -14,7 +14,7 @@ from tools.toolchain import ROOT, llvm, run
 
 C_PROGRAM = ROOT / "install-tests/program"
 BUILD = "$CC -O2 -flto=thin -c main.c steps.c && $CC -O2 -flto=thin -fuse-ld=lld *.o -o app"
-WORK = "500000"
+WORK = "2000000"
 ANSWER = "59431\n"
 """What the program prints without an argument."""
 LEAST_APPLIED_PERCENT = 50

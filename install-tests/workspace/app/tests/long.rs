@@ -1,5 +1,5 @@
 #[test]
 fn runs_in_its_package() {
     assert!(std::path::Path::new("build.rs").exists());
-    assert!(collatz::total(std::hint::black_box(500_000)) > 59_431);
+    assert!(collatz::total(std::hint::black_box(4_000_000)) > 59_431);
 }
