@@ -75,7 +75,7 @@ private:
 class StaticEstimate {
 public:
   StaticEstimate(Function &F, const TargetLibraryInfo &TLI)
-      : Dominators(F), Loops(Dominators) {
+      : Owner(&F), Dominators(F), Loops(Dominators) {
     HiddenWeights Hidden(F);
     PostDominatorTree PostDominators(F);
     BPI.calculate(F, Loops, &TLI, &Dominators, &PostDominators);
@@ -89,7 +89,8 @@ public:
   /// block since. Null if inlining has added it, or it has been asked about.
   BlockFrequencyInfo *takeFor(CallBase &Call) {
     auto Found = Calls.find(&Call);
-    if (Found == Calls.end())
+    // The inliner may have freed the owner's calls, and reused their addresses.
+    if (Call.getCaller() != Owner || Found == Calls.end())
       return nullptr;
     BFI.setBlockFreq(Call.getParent(), Found->second);
     Calls.erase(Found);
@@ -100,6 +101,7 @@ public:
   void forget(CallBase &Call) { Calls.erase(&Call); }
 
 private:
+  const Function *Owner;
   DominatorTree Dominators;
   LoopInfo Loops;
   BranchProbabilityInfo BPI;

@@ -3,6 +3,8 @@
 #ifndef SPROF_BUILDER_H
 #define SPROF_BUILDER_H
 
+#include "Shim.h"
+
 #include "llvm/Passes/PassBuilder.h"
 
 namespace sprof {
@@ -24,7 +26,8 @@ namespace {
 // The builder keeps its profile options private and has no getter. Access
 // checks do not apply to the arguments of an explicit instantiation, which
 // makes this the one legal way to name the member.
-std::optional<llvm::PGOOptions> &pgoOptions(llvm::PassBuilder &PB);
+[[maybe_unused]] std::optional<llvm::PGOOptions> &
+pgoOptions(llvm::PassBuilder &PB);
 
 template <auto Member> struct ExposePGOOptions {
   friend std::optional<llvm::PGOOptions> &pgoOptions(llvm::PassBuilder &PB) {
@@ -32,6 +35,21 @@ template <auto Member> struct ExposePGOOptions {
   }
 };
 template struct ExposePGOOptions<&llvm::PassBuilder::PGOOpt>;
+
+/// From 0 to 3. LLVM 22 has variables for the levels, which 23 lacks. With that
+/// import, the plugin could not load there far enough to say that it is the
+/// wrong one.
+inline unsigned speedupOf(llvm::OptimizationLevel Level) {
+#if SPROF_LLVM_AT_LEAST(23)
+  return static_cast<unsigned>(Level);
+#else
+  return Level.getSpeedupLevel();
+#endif
+}
+
+inline bool isUnoptimized(llvm::OptimizationLevel Level) {
+  return speedupOf(Level) == 0;
+}
 
 /// Only a pipeline that goes on to generate code has this pass.
 constexpr llvm::StringLiteral FirstPassAfterInlining =

@@ -53,8 +53,11 @@ uint32_t LLVMSprofGetInstructionCount(LLVMValueRef F) {
 
 bool LLVMSprofGetEntryCount(LLVMValueRef F, uint64_t *Out) {
   auto Count = unwrap<Function>(F)->getEntryCount();
-  if (Count)
-    *Out = Count->getCount();
+#if SPROF_LLVM_AT_LEAST(23)
+  *Out = Count.value_or(0);
+#else
+  *Out = Count ? Count->getCount() : 0;
+#endif
   return Count.has_value();
 }
 

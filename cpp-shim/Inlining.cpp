@@ -117,7 +117,12 @@ bool LLVMSprofIsAddressTaken(LLVMValueRef F) {
 bool LLVMSprofIsAddressComparedIn(LLVMValueRef F, LLVMValueRef In) {
   return any_of(unwrap(F)->users(), [&](const User *U) {
     const auto *Comparison = dyn_cast<ICmpInst>(U);
-    return Comparison && Comparison->getFunction() == unwrap(In);
+    // A promotion weighs its branch, so one without weights is the source's.
+    return Comparison && Comparison->getFunction() == unwrap(In) &&
+           any_of(Comparison->users(), [](const User *Reader) {
+             const auto *I = cast<Instruction>(Reader);
+             return !I->isTerminator() || I->hasMetadata(LLVMContext::MD_prof);
+           });
   });
 }
 

@@ -21,8 +21,8 @@ namespace sprof {
 class UnrollPeeledLoopsPass : public PassInfoMixin<UnrollPeeledLoopsPass> {
 public:
   explicit UnrollPeeledLoopsPass(OptimizationLevel Level) {
-    Unroller.addPass(LoopUnrollPass(
-        LoopUnrollOptions(Level.getSpeedupLevel()).setPeeling(false)));
+    Unroller.addPass(
+        LoopUnrollPass(LoopUnrollOptions(speedupOf(Level)).setPeeling(false)));
     Unroller.addPass(InstCombinePass());
     Unroller.addPass(SimplifyCFGPass());
   }
@@ -30,10 +30,15 @@ public:
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &FAM) {
     if (!F.hasProfileData())
       return PreservedAnalyses::all();
-    bool HasPeeledLoop = false;
-    for (Loop *L : FAM.getResult<LoopAnalysis>(F).getLoopsInPreorder())
-      HasPeeledLoop |= allowUnrollingIfPeeled(*L);
-    return HasPeeledLoop ? Unroller.run(F, FAM) : PreservedAnalyses::all();
+    auto Others = FAM.getResult<LoopAnalysis>(F).getLoopsInPreorder();
+    size_t Count = Others.size();
+    erase_if(Others, [](Loop *L) { return allowUnrollingIfPeeled(*L); });
+    if (Others.size() == Count)
+      return PreservedAnalyses::all();
+    // The unroller has seen these, and does not mark all that it has unrolled.
+    for (Loop *L : Others)
+      L->setLoopAlreadyUnrolled();
+    return Unroller.run(F, FAM);
   }
 
 private:
@@ -81,7 +86,7 @@ static void addBeforeCodeGeneration(PassBuilder &PB, FactoryT Create) {
       });
   PB.registerFullLinkTimeOptimizationLastEPCallback(
       [Create](ModulePassManager &MPM, OptimizationLevel Level) {
-        if (Level.getSpeedupLevel() > 0)
+        if (!isUnoptimized(Level))
           MPM.addPass(Create(Level));
       });
 }
@@ -117,8 +122,9 @@ void LLVMSprofRunAfterProbes(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
 /// loader run again after the loader.
 void LLVMSprofRepeatEarlyCleanup(PassBuilder *PB) {
   PB->registerPipelineEarlySimplificationEPCallback(
-      [](ModulePassManager &MPM, auto...) {
-        if (!PassList::find(MPM, "SampleProfileProbePass"))
+      [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+        if (isUnoptimized(Level) ||
+            !PassList::find(MPM, "SampleProfileProbePass"))
           return;
         FunctionPassManager Cleanup;
         Cleanup.addPass(SimplifyCFGPass());

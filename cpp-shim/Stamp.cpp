@@ -1,8 +1,8 @@
 // What it takes to leave a stamp in the object of a module.
 
+#include "Builder.h"
 #include "Shim.h"
 
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
@@ -33,11 +33,7 @@ void LLVMSprofRunAfterLoader(PassBuilder *PB,
         // LLVM 19 does not tell the phase.
         if (((Phase == ThinOrFullLTOPhase::ThinLTOPostLink) || ...))
           return;
-#if SPROF_LLVM_AT_LEAST(23)
-        bool IsOptimized = Level != OptimizationLevel::O0;
-#else
-        bool IsOptimized = Level.getSpeedupLevel() != 0;
-#endif
+        bool IsOptimized = !isUnoptimized(Level);
         MPM.addPass(sprof::StampPass{{}, Hook, IsOptimized});
       });
 }

@@ -168,16 +168,6 @@ ThinOrFullLTOPhase phaseOfLoader(ModulePassManager &MPM) {
 }
 #endif
 
-bool isUnoptimized(OptimizationLevel Level) {
-#if SPROF_LLVM_AT_LEAST(23)
-  return Level == OptimizationLevel::O0;
-#else
-  // O0 is a variable that LLVM 23 lacks. With that import, the plugin could not
-  // load there far enough to say that it is the wrong one.
-  return Level.getSpeedupLevel() == 0;
-#endif
-}
-
 /// The takeover of one builder. ThinLTO runs several on parallel threads.
 class Takeover {
 public:

@@ -11,7 +11,7 @@
 use sprof_settings::{Improvements, Setting};
 
 use crate::llvm::{Bodies, InlineRule, Module, PlainCosts};
-use crate::recursion::{CallGraph, Cycles, FRAME_TOO_LARGE, StackGuard};
+use crate::recursion::{CallGraph, Cycles, FRAME_TOO_LARGE, PointerTargets, StackGuard};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Round {
@@ -27,6 +27,7 @@ enum Round {
 pub struct Advisor {
     round: Round,
     cycles: Cycles,
+    targets: PointerTargets,
     stack: Option<StackGuard>,
 }
 
@@ -44,21 +45,24 @@ impl Advisor {
         };
         let graph = CallGraph::of(module, bodies);
         let stack = improvements[Setting::BoundStackGrowth].then(|| StackGuard::new(&graph));
-        Self { round, cycles: Cycles::new(&graph), stack }
+        Self { round, cycles: Cycles::new(&graph), targets: PointerTargets::new(&graph), stack }
     }
 
     pub fn advise(&self, costs: PlainCosts) -> InlineRule {
         let call = costs.call;
+        if let Some(stack) = &self.stack {
+            stack.note_caller(call.function());
+        }
         let is_sampled = call.function().has_entry_count();
         let is_in_cycle =
             is_sampled && call.callee().is_some_and(|it| self.cycles.join(call.function(), it));
         match self.round {
-            Round::Plain if call.looks_promoted() => {
+            Round::Plain if self.is_promoted(costs) => {
                 InlineRule::Refuse(c"a promoted call is left to the second round")
             }
             Round::Plain if !is_in_cycle => InlineRule::WithoutProfile,
             Round::Hot if !is_sampled => InlineRule::Refuse(c"the caller has no samples"),
-            Round::Hot if is_in_cycle && is_plain(costs) => InlineRule::WithoutProfile,
+            Round::Hot if is_in_cycle && self.is_plain(costs) => InlineRule::WithoutProfile,
             _ if self.endangers_stack(costs) => InlineRule::Refuse(FRAME_TOO_LARGE),
             _ => InlineRule::WithProfile,
         }
@@ -69,10 +73,15 @@ impl Advisor {
         let call = costs.call;
         let guarded = self.stack.as_ref().zip(call.callee());
         guarded.is_some_and(|(stack, callee)| stack.forbids(call.function(), callee))
-            && (self.round == Round::Hot || !is_plain(costs))
+            && (self.round == Round::Hot || !self.is_plain(costs))
     }
-}
 
-fn is_plain(costs: PlainCosts) -> bool {
-    !costs.call.looks_promoted() && costs.pays_without_profile()
+    fn is_plain(&self, costs: PlainCosts) -> bool {
+        !self.is_promoted(costs) && costs.pays_without_profile()
+    }
+
+    /// The first test spares most calls the second, which walks all uses of the callee.
+    fn is_promoted(&self, PlainCosts { call, .. }: PlainCosts) -> bool {
+        call.callee().is_some_and(|it| self.targets.may_have(it)) && call.looks_promoted()
+    }
 }

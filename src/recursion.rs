@@ -1,5 +1,6 @@
 //! What inlining must know about the recursions that a module has, or might be part of.
 
+use std::cell::RefCell;
 use std::ffi::CStr;
 use std::iter::repeat;
 
@@ -38,6 +39,19 @@ impl<'ir> CallGraph<'ir> {
     }
 }
 
+/// The functions that a pointer may lead to. Only a call of one of these can have been promoted.
+pub struct PointerTargets(ByName<bool>);
+
+impl PointerTargets {
+    pub fn new(graph: &CallGraph) -> Self {
+        Self(graph.by_name(graph.functions.iter().map(|it| it.is_address_taken()).enumerate()))
+    }
+
+    pub fn may_have(&self, function: Function) -> bool {
+        self.0.get(function.name()).copied().unwrap_or(true)
+    }
+}
+
 /// The small groups of functions that call each other.
 pub struct Cycles(ByName<usize>);
 
@@ -55,17 +69,34 @@ impl Cycles {
 /// Keeps a profile from adding large variables to the stack frames of a possible recursion.
 pub struct StackGuard {
     allowances: ByName<u64>,
+    /// Measuring a frame takes a walk of its function, which may have thousands of callers.
+    frame_sizes: RefCell<ByName<u64>>,
 }
 
 impl StackGuard {
     pub fn new(graph: &CallGraph) -> Self {
-        Self { allowances: graph.by_name(stack::allowances(&graph.frames).into_iter().enumerate()) }
+        let allowances = graph.by_name(stack::allowances(&graph.frames).into_iter().enumerate());
+        Self { allowances, frame_sizes: RefCell::default() }
+    }
+
+    /// The function's frame may be about to grow.
+    pub fn note_caller(&self, caller: Function) {
+        self.frame_sizes.borrow_mut().remove(caller.name());
+    }
+
+    fn frame_size(&self, function: Function) -> u64 {
+        let mut known = self.frame_sizes.borrow_mut();
+        match function.name() {
+            b"" => function.frame_size(),
+            name => *known.entry(name.into()).or_insert_with(|| function.frame_size()),
+        }
     }
 
     /// Whether `callee` is too large to be inlined for no other reason than the profile.
     pub fn forbids(&self, caller: Function, callee: Function) -> bool {
         let allowance = self.allowances.get(caller.name()).copied().unwrap_or(LEAST_ALLOWANCE);
-        allowance != u64::MAX && callee.frame_size() > allowance
+        self.note_caller(caller);
+        allowance != u64::MAX && self.frame_size(callee) > allowance
     }
 }
 
