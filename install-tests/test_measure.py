@@ -37,6 +37,9 @@ class Measure(UserTest):
             self.assertNotIn("Run time", output)
         return output
 
+    def test_a_workload_that_builds_the_program_again_gets_no_verdict(self):
+        self.assertIn("Have it run the program without", self.measure("make -s; ./app", status=2))
+
     def test_by_default_the_builds_take_turns_and_never_overlap(self):
         script = f"mkdir lock && cksum < copy >> runs && {FASTER} && rmdir lock"
         output = self.measure(script, build="make && cp app copy")

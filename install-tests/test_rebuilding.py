@@ -61,6 +61,26 @@ class Rebuilding(UserTest):
                 self.sh(f"rm -f app *.o; {plain}; {OPTIMIZING} {build}")
                 self.assert_optimized(programs)
 
+    def test_an_archive_keeps_the_members_that_the_build_cannot_make(self):
+        self.write("Makefile", MAKEFILE + "libsdk.a: steps.o\n\tar rcs $@ $^\n")
+        self.sh("echo 'int vendor;' | cc -c -xc - -o v.o; ar rc libsdk.a v.o; rm v.o")
+        self.sh(f"make all libsdk.a; {OPTIMIZING} make all libsdk.a")
+        self.assertEqual(self.sh("ar t libsdk.a").split(), ["v.o", "steps.o"])
+
+    def test_a_package_has_the_programs_of_other_commands_too(self):
+        self.write(
+            "Makefile", ONE_STEP + "pack: app\n\ttar cf all.tar $$(ls | grep -x 'app\\|tool')\n"
+        )
+        self.sh(f"{PROFILING} make tool; {OPTIMIZING} make pack")
+        self.assertEqual(self.sh("tar tf all.tar").split(), ["app", "tool"])
+
+    def test_a_program_that_the_command_has_come_to_make_is_rebuilt_with_a_new_profile(self):
+        self.write("Makefile", ONE_STEP.replace("all: app tool", "all: app $(MORE)"))
+        self.sh(f"make MORE=tool; {OPTIMIZING} make")
+        self.change_profile()
+        self.sh(f"MORE=tool {OPTIMIZING} make")
+        self.assert_optimized("app tool")
+
     def test_sources_may_have_any_date(self):
         self.sh(f"touch -d @1 *; {PROFILING} make; {OPTIMIZING} make")
         self.assert_ran(Plain=2)

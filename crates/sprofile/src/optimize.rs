@@ -140,7 +140,7 @@ impl Subject for InPlace<'_> {
     fn prepare(&self, side: Side, schedule: Schedule) -> anyhow::Result<Vec<PathBuf>> {
         let (own, other) = self.snapshots(side)?;
         match schedule {
-            Schedule::InTurn => own.restore_over(other),
+            Schedule::InTurn => own.require_untouched(other).and_then(|()| own.restore_over(other)),
             Schedule::SideBySide => Ok(own.shared_with(other).map(|it| it.1.to_owned()).collect()),
         }
     }
@@ -148,7 +148,8 @@ impl Subject for InPlace<'_> {
     /// Programs that failed the measurement, or never finished it, must not be shipped.
     fn conclude(&mut self, succeeded: bool) -> anyhow::Result<()> {
         let side = if succeeded { Side::Candidate } else { Side::Baseline };
-        let restored = self.optimized.as_ref().map(|_| self.prepare(side, Schedule::InTurn));
+        let restore = |_| self.snapshots(side).and_then(|(own, other)| own.restore_over(other));
+        let restored = self.optimized.as_ref().map(restore);
         if !succeeded {
             self.project.abandon();
         }

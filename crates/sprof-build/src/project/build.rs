@@ -128,7 +128,7 @@ impl Build<'_> {
         progress: &mut Progress,
     ) -> anyhow::Result<()> {
         let mut shelves = Shelves::default();
-        for file in files {
+        for file in files.iter().filter(|it| !holds_only_copies(it, &progress.tree)) {
             let is_known = self.ledger.products.contains_key(file);
             companions::of(file).inspect(|it| shelves.take(self.place, it, is_known));
             shelves.take(self.place, file, is_known);
@@ -138,11 +138,9 @@ impl Build<'_> {
         self.take_note(progress)?;
         let unmade = Vec::from_iter(files.iter().filter(|it| returned.contains(*it)).cloned());
         // A build may use a file that it does not make, and not even fail without it, as when it
-        // packs a whole folder. That is likely only of a file which no build is known to make.
+        // packs a whole folder.
         let may_need_them = match outcome {
-            Ok(()) => {
-                unmade.iter().any(|it| !self.ledger.products.contains_key(it) && !is_of_cargo(it))
-            }
+            Ok(()) => unmade.iter().any(|it| !is_of_cargo(it)),
             Err(_) => !unmade.is_empty() && !progress.journal.has_failed_compile,
         };
         if outcome.is_err() && unmade.len() > 1 {
@@ -194,4 +192,16 @@ impl Build<'_> {
         let rewritten = products.filter(|(file, product)| is_rewritten(file, product.identity));
         rewritten.map(|(file, product)| (file.clone(), product.origin)).collect()
     }
+}
+
+/// Whether `file` is an archive with plain members that are nowhere else in the project. `ar r` adds
+/// to an archive, so a build that starts it anew may be unable to make those.
+fn holds_only_copies(file: &Path, tree: &Tree) -> bool {
+    if file.extension().is_none_or(|it| it != "a") || is_of_cargo(file) {
+        return false;
+    }
+    let objects = BTreeSet::from_iter(tree.files.keys().filter_map(|it| it.file_name()));
+    let members = contents(file).map_or(Vec::new(), |it| it.parts);
+    let mut plain = members.iter().filter(|it| it.marks.is_empty());
+    plain.any(|it| it.name.file_name().is_some_and(|name| !objects.contains(name)))
 }

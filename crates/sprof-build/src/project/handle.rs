@@ -81,6 +81,7 @@ impl Project {
         let renewed = store.as_ref().filter(|store| order.needs_reports && !store.is_complete());
         renewed.map(Store::renew).transpose()?;
         let standard = self.standard(&order, store.as_ref(), renewed.is_some());
+        self.ledger.doubt_foreign(standard.command, standard.edition);
         self.clean(standard)?;
 
         let folder = store.as_ref().map(|store| &*store.folder);
@@ -96,9 +97,10 @@ impl Project {
     fn standard(&self, order: &Order, store: Option<&Store>, distrusts_unknown: bool) -> Standard {
         let compiler = (&self.compilers.c, self.compilers.replaces_gcc);
         let tools = order.request.map(|request| (request.fingerprint(), compiler));
+        let (renewal, clean) = (store.map(Store::renewal), &self.options.clean);
         Standard {
             stamp: order.request.and_then(Request::stamp),
-            edition: xxh3_64(format!("{tools:?} {:?}", store.map(Store::renewal)).as_bytes()),
+            edition: xxh3_64(format!("{tools:?} {renewal:?} {clean:?}").as_bytes()),
             command: xxh3_64(order.name.as_encoded_bytes()),
             distrusts_unknown,
         }

@@ -100,6 +100,12 @@ impl Ledger {
         self.successes.iter().filter_map(|it| it.reports.as_deref()).collect()
     }
 
+    /// A command may have come to make a file, so each new edition asks again.
+    pub fn doubt_foreign(&mut self, command: CommandId, edition: Edition) {
+        let own = self.successes.iter_mut().filter(|it| it.command == command);
+        own.filter(|it| it.edition != edition).for_each(|it| it.foreign.clear());
+    }
+
     pub fn is_foreign(&self, command: CommandId, file: &Path) -> bool {
         let known = self.success_of(command).and_then(|it| it.foreign.get(file));
         known.is_some_and(|&identity| Identity::of(file) == Some(identity))

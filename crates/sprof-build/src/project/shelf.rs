@@ -3,8 +3,10 @@
 //! A file is only ever renamed, so its contents, date, owner and other links stay as they are. A
 //! shelf repeats the paths below some folder, so it needs no index that could be lost.
 
-use std::fs;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -39,10 +41,10 @@ impl Shelf {
     }
 
     /// Returns the files that it has put back.
-    fn clear(&self) -> anyhow::Result<Vec<PathBuf>> {
+    fn clear(&self, homes: &Homes) -> anyhow::Result<Vec<PathBuf>> {
         let mut returned = Vec::new();
         for spot in WalkDir::new(&self.folder).into_iter().flatten() {
-            let file = self.base.join(spot.path().strip_prefix(&self.folder)?);
+            let file = homes.follow(self.base.join(spot.path().strip_prefix(&self.folder)?));
             // A build that has removed the folder would have removed the file with it.
             let is_missed =
                 !file.is_symlink() && !file.exists() && file.with_file_name("").is_dir();
@@ -60,14 +62,42 @@ impl Shelf {
     }
 }
 
+/// The folders that files were taken from, kept open. A build may rename one to keep its last
+/// release, and the files belong there.
 #[derive(Default)]
-pub struct Shelves(Vec<Shelf>);
+struct Homes(BTreeMap<PathBuf, File>);
+
+impl Homes {
+    /// Enough for any project's programs, and well under the usual limit on open files.
+    const LIMIT: usize = 256;
+
+    fn remember(&mut self, file: &Path) {
+        let home =
+            file.parent().filter(|it| self.0.len() < Self::LIMIT && !self.0.contains_key(*it));
+        self.0.extend(home.and_then(|it| Some((it.to_owned(), File::open(it).ok()?))));
+    }
+
+    /// Where `file` would be by now, had it stayed in its folder.
+    fn follow(&self, file: PathBuf) -> PathBuf {
+        let home = file.parent().and_then(|it| self.0.get(it));
+        let now =
+            home.and_then(|it| fs::canonicalize(format!("/proc/self/fd/{}", it.as_raw_fd())).ok());
+        now.zip(file.file_name()).map_or_else(|| file.clone(), |(folder, name)| folder.join(name))
+    }
+}
+
+#[derive(Default)]
+pub struct Shelves {
+    used: Vec<Shelf>,
+    homes: Homes,
+}
 
 impl Shelves {
     /// All those that a killed process may have used, given the folders that builds write to.
     pub fn left_behind<'f>(place: &'f Place, folders: impl IntoIterator<Item = &'f Path>) -> Self {
         let others = folders.into_iter().chain([&*place.root]).map(Shelf::within);
-        Self(others.chain([Shelf::in_state(place)]).filter(|it| it.folder.is_dir()).collect())
+        let used = others.chain([Shelf::in_state(place)]).filter(|it| it.folder.is_dir());
+        Self { used: used.collect(), homes: Homes::default() }
     }
 
     /// Only a file that a build `is_known` to make goes into the cache, which users delete freely.
@@ -75,11 +105,14 @@ impl Shelves {
     /// A file that cannot be moved stays. If that matters, the verdict names it.
     pub fn take(&mut self, place: &Place, file: &Path, is_known: bool) {
         let nearby = [Some(&*place.root), file.parent()].into_iter().flatten().map(Shelf::within);
+        if file.extension().is_none_or(|it| it != "o") {
+            self.homes.remember(file);
+        }
         // A file can only be renamed within its file system.
         for shelf in is_known.then(|| Shelf::in_state(place)).into_iter().chain(nearby) {
             let is_taken = shelf.take(file).is_ok();
-            if !self.0.contains(&shelf) {
-                self.0.push(shelf);
+            if !self.used.contains(&shelf) {
+                self.used.push(shelf);
             }
             if is_taken {
                 return;
@@ -89,7 +122,7 @@ impl Shelves {
 
     /// Returns the files that nothing has taken the place of.
     pub fn put_back(self) -> anyhow::Result<Vec<PathBuf>> {
-        let returned: Vec<_> = self.0.iter().map(Shelf::clear).collect();
+        let returned: Vec<_> = self.used.iter().map(|it| it.clear(&self.homes)).collect();
         Ok(returned.into_iter().collect::<anyhow::Result<Vec<_>>>()?.concat())
     }
 }
@@ -113,5 +146,21 @@ mod tests {
         assert_eq!(Shelves::left_behind(&place, []).put_back().unwrap().len(), 2);
         assert_eq!(files.map(|it| fs::read_to_string(it).unwrap()), ["old", "old", "new"]);
         assert!(!place.root.join(NAME).exists());
+    }
+
+    #[test]
+    fn a_file_follows_its_folder_when_the_build_keeps_that_under_another_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let place = Place::private(folder.path()).unwrap();
+        let [dist, kept] = ["dist", "dist.1"].map(|name| place.root.join(name));
+        let release = |text| fs::create_dir(&dist).and_then(|()| fs::write(dist.join("app"), text));
+        release("old").unwrap();
+        let mut shelves = Shelves::default();
+        shelves.take(&place, &dist.join("app"), true);
+        fs::rename(&dist, &kept).unwrap();
+        release("new").unwrap();
+        shelves.put_back().unwrap();
+        let texts = [kept, dist].map(|it| fs::read_to_string(it.join("app")).unwrap());
+        assert_eq!(texts, ["old", "new"]);
     }
 }

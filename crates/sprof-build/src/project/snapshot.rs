@@ -47,6 +47,19 @@ impl Snapshot {
         shared.map(|(program, link)| (program.as_path(), link.as_path()))
     }
 
+    /// Fails if a program is of neither snapshot. Make would link it anew from the latest objects,
+    /// and one build would then be measured against itself.
+    pub fn require_untouched(&self, other: &Self) -> anyhow::Result<()> {
+        for (program, link) in self.shared_with(other) {
+            ensure!(
+                [link, &other.links[program]].map(Identity::of).contains(&Identity::of(program)),
+                "it built {} again\nHave it run the program without the build tool.",
+                program.display()
+            );
+        }
+        Ok(())
+    }
+
     /// Puts back, and returns, those programs that `other` can put back in its turn.
     pub fn restore_over(&self, other: &Self) -> anyhow::Result<Vec<PathBuf>> {
         let restore = |(program, link): (&Path, &Path)| {
