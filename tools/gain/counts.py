@@ -68,7 +68,10 @@ def _count(build: Build, job: str, tool: str, options: str) -> Counts:
     with NamedTemporaryFile() as file:
         run(["sh", "-c", 'sh "$0" >"$1"', build.job(job), file.name], env={"RUN": valgrind})
         output = file.read()
-    totals = sum((_totals(file.read_text().splitlines()) for file in folder.iterdir()), Counter())
+    profiles = [file.read_text().splitlines() for file in folder.iterdir()]
+    totals = sum(map(_totals, profiles), Counter())
+    if tool == "cachegrind" and (function := build.program.spins_in):
+        totals["Ir"] -= sum(_instructions_in(function, lines) for lines in profiles)
     if not output or not totals["Ir"]:
         raise ToolError(f"{build.job(job)} printed nothing, or ran nothing under $RUN")
     return Counts(totals["Ir"], totals["taken"], totals["I1mr"], digest(output))
@@ -87,6 +90,16 @@ def _totals(lines: Iterable[str]) -> Counter[str]:
             # A conditional jump has "taken/executed".
             totals["taken"] += int(line.partition("=")[2].split()[0].partition("/")[0])
     return totals
+
+
+def _instructions_in(function: str, lines: Iterable[str]) -> int:
+    count, is_inside = 0, False
+    for line in lines:
+        if line.startswith("fn="):
+            is_inside = line == f"fn={function}"
+        elif is_inside and line[:1].isdigit():
+            count += int(line.split()[1])
+    return count
 
 
 def code_bytes(binary: Path) -> int:

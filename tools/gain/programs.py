@@ -33,6 +33,8 @@ class Program:
     fetch_older: sources.Fetch | None = None
     options: tuple[str, ...] = ()
     """For `sprofile optimize` and `sprofile build`."""
+    spins_in: str | None = None
+    """A function that waits for another thread in a loop. Cachegrind's counts leave it out."""
 
 
 def _cargo_test(name: str) -> str:
@@ -264,6 +266,7 @@ WIDER = (
             "grey-16": f"$RUN $BIN/{_OXIPNG} --zc 1 --scale16 --filters 0-8 $INPUTS/grey-16.png",
             "zopfli": f"$RUN $BIN/{_OXIPNG} -o0 --zopfli --zi 1 $INPUTS/tiny.png",
         },
+        spins_in="oxipng::evaluate::Evaluator::get_best_candidate",
     ),
     Program(
         "soundtouch",
