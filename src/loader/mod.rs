@@ -70,6 +70,8 @@ fn load(
         analyses.has_summary() || settings::inserts_probes() || !module.functions().any(is_eligible)
     };
     if settings.finishing.is_final && phase.is_post_link() && is_annotated() {
+        let promotion = settings.inlining.promotion;
+        inline::targets::review_value_profiles(module, analyses, &bodies, promotion);
         return Ok(finish::run(module, analyses, &mut bodies, settings.finishing));
     }
 

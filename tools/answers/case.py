@@ -103,7 +103,8 @@ def check(seed: int, scenes: Sequence[programs.Scene], plugin: Path, folder: Pat
         except ToolError as error:
             result.faults.append(f"{guide}: build: {error}")
             continue
-        if takeover.loader_runs(log) != len(build.sources) * (2 if project.has_lto else 1):
+        # sprofile may run the build a second time.
+        if takeover.loader_runs(log) < len(build.sources) * (2 if project.has_lto else 1):
             raise ToolError(f"the plugin's loader did not run on each module in {folder}")
         result.events[guide] = Counter(
             inlined=log.count("to match profiling"), promoted=log.count("Promote indirect")

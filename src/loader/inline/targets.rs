@@ -1,9 +1,13 @@
 //! Which functions an indirect call may be promoted to, by us or by LLVM's own promotion pass.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashMap;
 use sprof_inlining::stack::LEAST_ALLOWANCE;
 use sprof_matching::Linkage;
+use sprof_profile::Guid;
 
-use crate::llvm::{Analyses, Function, Module};
+use crate::llvm::{Analyses, Bodies, Function, Module};
 use crate::settings::Promotion;
 
 /// Tells an inline definition from the bodies that a ThinLTO link imports, which have its linkage.
@@ -62,4 +66,45 @@ pub fn prepare(settings: Promotion, callee: Function) {
     if settings.safe_promotion {
         callee.make_address_significant();
     }
+}
+
+/// For a link that does not annotate. The compile could not judge the targets in other modules, and
+/// LLVM's own promotion pass is about to use them.
+pub fn review_value_profiles<'a>(
+    module: Module<'a>,
+    analyses: Analyses<'a>,
+    bodies: &Bodies<'a>,
+    settings: Promotion,
+) {
+    let functions = LazyCell::new(|| by_guid(module));
+    for caller in module.functions().filter(|it| it.is_defined()) {
+        for call in bodies.of(caller).calls().filter(|it| it.is_indirect()) {
+            let mut profile = call.value_profile(settings.max_targets);
+            let before = profile.clone();
+            for target in before.pairs.iter().map(|pair| Guid(pair.guid)) {
+                for &callee in functions.get(&target).into_iter().flatten() {
+                    match obstacle(analyses, settings, caller, callee) {
+                        Some(_) => profile.mark(target),
+                        None => prepare(settings, callee),
+                    }
+                }
+            }
+            if profile != before {
+                profile.keep_best(settings.max_targets);
+                call.set_value_profile(&profile);
+            }
+        }
+    }
+}
+
+/// LLVM also knows a function by its name without a suffix, such as the one that ThinLTO adds.
+fn by_guid(module: Module<'_>) -> FxHashMap<Guid, Vec<Function<'_>>> {
+    let mut functions = FxHashMap::<_, Vec<_>>::default();
+    for function in module.functions() {
+        let name = function.name();
+        for end in (1..=name.len()).filter(|&end| name.get(end).is_none_or(|&it| it == b'.')) {
+            functions.entry(Guid::of(&name[..end])).or_default().push(function);
+        }
+    }
+    functions
 }
