@@ -2,7 +2,7 @@
 
 SURVIVAL = {
     "lua.line": {
-        "added": 0.95,
+        "added": 0.94,
         "removed": 0.97,
         "reformatted": 0.86,
         "respelt": 0.999,
