@@ -44,6 +44,7 @@ class Servers(UserTest):
         start = "setsid ./server socket > /dev/null 2>&1 & echo $! > pid"
         self.addCleanup(self.sh, "kill $(cat pid)")
         training = f"--train '{start}; until {CLIENT}; do sleep 0.1; done' {TRAINING}"
-        self.sh(f"{OPTIMIZE} {training}")
+        # As in a job that a script starts in the background, Ctrl-C is ignored.
+        self.sh(f"trap '' INT; {OPTIMIZE} {training}")
         self.assert_ran(Plain=1)
         self.sh(CLIENT)

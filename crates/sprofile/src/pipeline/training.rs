@@ -177,9 +177,10 @@ impl Watch<'_> {
         while recorder.try_wait()?.is_none() {
             self.look();
             ended = ended.or_else(|| self.sign_of_end.exists().then(Instant::now));
-            // The recorder would follow a daemon that the training has left. This is its Ctrl-C.
+            // The recorder would follow a daemon that the training has left. It may have inherited
+            // an ignored SIGINT, as any job that a script starts in the background does.
             if ended.is_some_and(|it| it.elapsed() > TIME_TO_NOTICE) && is_recording(id) {
-                kill(Pid::from_raw(id), Signal::SIGINT)?;
+                kill(Pid::from_raw(id), Signal::SIGTERM)?;
                 ended = None;
             }
         }
@@ -203,5 +204,5 @@ impl Watch<'_> {
 /// The recorder holds signals back for as long as it records. Afterwards one would end it.
 fn is_recording(recorder: i32) -> bool {
     let status = Process::new(recorder).and_then(|process| process.status());
-    status.is_ok_and(|it| (it.sigblk | it.sigcgt) & (1 << (Signal::SIGINT as i32 - 1)) != 0)
+    status.is_ok_and(|it| (it.sigblk | it.sigcgt) & (1 << (Signal::SIGTERM as i32 - 1)) != 0)
 }
