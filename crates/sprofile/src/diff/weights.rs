@@ -42,7 +42,7 @@ impl Weights {
         let mut profile = file.load_all().with_context(|| shown.clone())?;
         let mut by_name = FxHashMap::<_, Function>::default();
         let (traits, mut total) = (file.traits(), 0u64);
-        profiles::visit(&mut profile, |_, samples| {
+        profile.visit(|_, samples| {
             total = total.saturating_add(profiles::own_samples(samples));
             let function = by_name.entry(samples.name).or_default();
             function.checksum = function.checksum.max(samples.checksum);
