@@ -6,10 +6,15 @@ from pathlib import Path
 from tools.store import kept
 from tools.toolchain import ToolError, run
 
-_ENTRY = (
-    "{kind} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
-    " http://deb.debian.org/debian {suite} main\n"
-)
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def mirror() -> str:
+    """Return the address of Debian's main archive in the machine's apt configuration."""
+    query = ["apt-get", "indextargets", "--format=$(REPO_URI)", "Origin: Debian", "Label: Debian"]
+    if addresses := run(query).stdout.split():
+        return addresses[0]
+    raise ToolError("apt knows no mirror of Debian; add one to its sources, and run apt-get update")
 
 
 def _apt_get(state: Path) -> list[str]:
@@ -25,8 +30,8 @@ def _apt_get(state: Path) -> list[str]:
 def _package_lists(suite: str) -> Path:
     def fill(state: Path) -> None:
         (state / "lists/partial").mkdir(parents=True)
-        entries = (_ENTRY.format(kind=kind, suite=suite) for kind in ("deb", "deb-src"))
-        (state / "sources.list").write_text("".join(entries))
+        entry = f"[signed-by={_KEYRING}] {mirror()} {suite} main"
+        (state / "sources.list").write_text(f"deb {entry}\ndeb-src {entry}\n")
         run([*_apt_get(state), "update", "--error-on=any"])
 
     return kept(f"sources/{suite}", fill)
