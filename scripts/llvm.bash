@@ -8,7 +8,8 @@ default_version() { sed -n 's/^default = \["llvm\([0-9]*\)"\]/\1/p' Cargo.toml; 
 
 apt_offers() { [[ $(apt-cache madison "$1" 2>/dev/null) ]]; }
 
-# That of LLVM_CONFIG, or else of the newest clang that is installed, or else that apt offers.
+# That of LLVM_CONFIG, or else of the newest clang that is installed. Or else one that apt offers:
+# rustc's, or the newest.
 chosen_version() {
     local version
     if [[ ${LLVM_CONFIG:-} =~ ^llvm-config-([0-9]+)$ ]]; then
@@ -24,7 +25,8 @@ chosen_version() {
     # Other distributions have one LLVM, whose tools carry no number.
     version=$(llvm-config --version 2>/dev/null) || true
     supported_versions | grep -x "${version%%.*}" && return
-    for version in $(supported_versions); do
+    version=$(rustc -vV 2>/dev/null | sed -n 's/^LLVM version: \([0-9]*\).*/\1/p') || true
+    for version in $(supported_versions | grep -x "$version") $(supported_versions); do
         apt_offers "clang-$version" && echo "$version" && return
     done
     default_version
@@ -46,17 +48,6 @@ choose_llvm() {
     else
         export LLVM_CONFIG=$llvm_config
     fi
-}
-
-# install_from_conda VERSION FOLDER, and sets LLVM_CONFIG.
-install_from_conda() {
-    export LLVM_CONFIG=$2/bin/llvm-config
-    [[ -x $2/bin/lit ]] && return
-    if ! command -v micromamba >/dev/null; then
-        echo "error: install micromamba, or set LLVM_CONFIG to an llvm-config of LLVM $1" >&2
-        exit 2
-    fi
-    micromamba create -y -p "$2" -c conda-forge "llvmdev=$1" "clangxx=$1" "lld=$1" lit zlib zstd
 }
 
 # Debian's LLVM 19 has lit only as a script among its sources.

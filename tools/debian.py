@@ -1,6 +1,7 @@
-"""Fetch sources from Debian, without touching the machine's own package lists."""
+"""Fetch sources and packages from Debian, without touching the machine's own package lists."""
 
 import tarfile
+import tempfile
 from pathlib import Path
 
 from tools.store import kept
@@ -64,3 +65,16 @@ def package_files(package: str, version: str, suite: str) -> Path:
         archive.unlink()
 
     return kept(f"sources/{package}", download)
+
+
+def unpack_with_dependencies(packages: list[str], suite: str, root: Path) -> None:
+    """Put the files of the newest `packages` under `root`, with all that they need."""
+    apt_get = [*_apt_get(_package_lists(suite)), "-oDir::State::status=/dev/null"]
+    # A suite that is in development soon drops the versions that kept lists name.
+    run([*apt_get, "update", "--error-on=any"])
+    with tempfile.TemporaryDirectory() as downloads:
+        Path(downloads, "partial").mkdir()
+        options = [f"-oDir::Cache::Archives={downloads}", "--download-only", "--yes"]
+        run([*apt_get, "install", *options, "--no-install-recommends", *packages])
+        for archive in sorted(Path(downloads).glob("*.deb")):
+            run(["dpkg-deb", "--extract", archive, root])

@@ -4,6 +4,7 @@ Like the programs of LLVM's release archives, each exports all of LLVM that it u
 of the rest.
 """
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -40,11 +41,20 @@ def llvm_config(*questions: str) -> list[str]:
     return subprocess.check_output(["llvm-config", *questions], text=True).split()
 
 
+def own_system(folder: str) -> list[str]:
+    """Debian's libraries need the glibc that they came with, if they were unpacked elsewhere."""
+    if not (unpacked := re.fullmatch(r"(.+)/usr/lib/llvm-\d+/lib", folder)):
+        return []
+    system = f"{unpacked[1]}/usr/lib/x86_64-linux-gnu"
+    loading = f"--dynamic-linker={system}/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{system}"
+    return [f"--sysroot={unpacked[1]}", f"-Wl,{loading}"]
+
+
 def link(program: str, source: str) -> None:
     (folder,) = llvm_config("--libdir")
     libraries = [*Path(folder).glob("libLLVM*.a"), *Path(folder).glob("liblld*.a")]
     command = ["clang++", *llvm_config("--cxxflags"), "-fuse-ld=lld", "-rdynamic", "-o", program]
-    command += [f"-L{folder}", f"-Wl,-rpath,{folder}", "-xc++", "-", "-xnone"]
+    command += [*own_system(folder), f"-L{folder}", f"-Wl,-rpath,{folder}", "-xc++", "-", "-xnone"]
     command += [*map(str, sorted(libraries)), "-lz", "-lzstd"]
     subprocess.run(command, input=source + NO_POLLY, text=True, check=True)
 

@@ -8,7 +8,7 @@ usage: readable_ir.py TEST < IR
       br i1 %c, label %a, label %b weights(991, 11)
 
 A GUID that is the hash of a word in the file TEST is shown as that word. Debug
-locations and attribute references are dropped; all other text passes through.
+locations, attribute references and !guid are dropped; all other text passes through.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ LOCATION = re.compile(r",? !dbg !(\d+)")
 BLOCK_PROBE = re.compile(
     r"call void @llvm\.pseudoprobe\(i64 (-?\d+), i64 (\d+), i32 \d+, i64 (-?\d+)\)"
 )
-NOISE = re.compile(r" (?:dso_local|noundef|local_unnamed_addr|#\d+)\b")
+NOISE = re.compile(r" (?:dso_local|noundef|local_unnamed_addr|#\d+|!guid !\d+)\b")
 
 
 def guid(name: str) -> int:

@@ -1,7 +1,8 @@
 """Build real programs with and without the plugin, and compare the results byte for byte.
 
 Objects are always compared. With LTO so are the binaries, which lld links with 1 and with 8
-threads for ThinLTO. Builds that differ stay in target/compare-real.
+threads for ThinLTO. Since LLVM 23, so are the objects of distributed ThinLTO's back ends.
+Builds that differ stay in target/compare-real.
 """
 
 import shutil
@@ -29,6 +30,13 @@ def compare(ours: Build, sources: list[str], pool: Executor) -> bool:
         binaries = list(pool.map(lambda count: ours.link(expected, count), threads))
         wrong = differing([reference.result()] * len(binaries), binaries)
         summary += f", {len(binaries) - len(wrong)} of {len(binaries)} binaries"
+        different += wrong
+
+    if ours.lto == "thin" and toolchain.llvm_version() >= 23:
+        built_in.write_indexes(expected)
+        theirs, natives = (pool.map(build.back_end, expected) for build in (built_in, ours))
+        wrong = differing(list(theirs), list(natives))
+        summary += f", {len(expected) - len(wrong)} of {len(expected)} distributed back ends"
         different += wrong
 
     print(f"{ours.subject.name:18} LTO {ours.lto}: {summary}", flush=True)

@@ -57,6 +57,20 @@ class Build:
         self._run(command)
         return binary
 
+    def write_indexes(self, objects: list[Path]) -> None:
+        """Run the serial step of distributed ThinLTO, which puts an index beside each object."""
+        run(
+            [*self._clang(), "-fuse-ld=lld", "-Wl,--thinlto-index-only", *objects, "-lm"],
+            self.folder,
+        )
+
+    def back_end(self, bitcode: Path) -> Path:
+        """Compile one module of distributed ThinLTO to machine code."""
+        native = self.output / f"{bitcode.stem}.native.o"
+        command = [*self.compile_command(f"-fthinlto-index={bitcode}.thinlto.bc"), "-fno-lto"]
+        self._run([*command, "-xir", bitcode, "-o", native])
+        return native
+
     def _plugin_options(self) -> list[str]:
         report = [f"-sprof-report={self.reports}"] if self.reports else []
         return [EXACT, *report] if self.plugin else []
