@@ -1,6 +1,5 @@
 """A user's folder and shell, an installed sprof, and the recipes of the manual."""
 
-import atexit
 import contextlib
 import functools
 import json
@@ -41,8 +40,8 @@ FOREIGN_SETTINGS = re.compile(
 
 
 def scratch_folder() -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="sprof-")).resolve()
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    """`tools.unittests` removes all of these when the run ends."""
+    folder = Path(tempfile.mkdtemp()).resolve()
     folder.chmod(0o755)  # distccd gives up root.
     return folder
 
@@ -75,6 +74,7 @@ class UserTest(unittest.TestCase):
 
     def setUp(self) -> None:
         self.home = scratch_folder()
+        self.addCleanup(shutil.rmtree, self.home, ignore_errors=True)
         self.log = self.home / "sprof.log"
         self.env = {k: v for k, v in os.environ.items() if not FOREIGN_SETTINGS.fullmatch(k)}
         self.env |= {"SPROF_LOG": "info", "SPROF_LOG_FILE": str(self.log)}

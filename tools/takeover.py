@@ -6,10 +6,11 @@ pass for a plugin that does nothing.
 
 import os
 import re
+import subprocess
 import tempfile
 from pathlib import Path
 
-from tools.toolchain import ToolError, llvm, run
+from tools.toolchain import Command, ToolError, llvm, quoted, run
 
 LOGGING = {"SPROF_LOG": "info"}
 """The environment in which the plugin logs each loader run and each parse of a profile."""
@@ -35,6 +36,16 @@ def profile_reads(stderr: str) -> int:
 
 def without_log(stderr: str) -> str:
     return re.sub(r"^sprof: .*\n", "", stderr, flags=re.MULTILINE)
+
+
+def run_loader(
+    command: Command, cwd: Path | None = None, log: str = "info"
+) -> subprocess.CompletedProcess[str]:
+    """Run a command that has to succeed, and in which the plugin's loader has to run."""
+    done = run(command, cwd, {"SPROF_LOG": log})
+    if not loader_runs(done.stderr):
+        raise ToolError(f"the plugin's loader did not run in {quoted(command)}")
+    return done
 
 
 def require_takeover(plugin: Path) -> None:

@@ -60,6 +60,7 @@ def run(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
+    stdin: str = "",
 ) -> subprocess.CompletedProcess[str]:
     """Run a command that has to succeed. `env` adds to the environment."""
     try:
@@ -67,7 +68,7 @@ def run(
             command,
             cwd=cwd,
             env={**os.environ, **(env or {})},
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
             errors="replace",
@@ -90,24 +91,20 @@ def positive(text: str) -> int:
     return value
 
 
-def argument_parser(description: str | None) -> argparse.ArgumentParser:
-    """Return a parser that has the `--plugin` option of every tool."""
-    parser = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument(
-        "--plugin",
-        type=lambda text: Path(text).resolve(),
-        default=TARGET / "release/libsprof.so",
-        help="the plugin to try (default: the release build)",
-    )
-    return parser
+def row(*cells: object) -> None:
+    """Print a row of a Markdown table as soon as it is known."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|", flush=True)
 
 
 def add_jobs_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--jobs", type=positive, default=os.cpu_count(), help="parallel jobs (default: one a core)"
-    )
+    cores = len(os.sched_getaffinity(0))
+    parser.add_argument("--jobs", type=positive, default=cores, help="default: one for each core")
 
 
 def exit_with(main: Callable[[], bool]) -> NoReturn:

@@ -3,12 +3,11 @@
 import unittest
 from collections import Counter
 
-from tools.matching import functions, profiles
-from tools.matching.functions import Function, Functions, Source
-from tools.matching.loaders import Claim, Run
-from tools.matching.profiles import Place
-from tools.matching.score import MISPLACED, UNLISTED, has_arrived, score
-from tools.matching.truth import Truth, Verdict
+from tools.bench.matching import functions, loaders
+from tools.bench.matching.functions import Function, Functions, Source
+from tools.bench.matching.loaders import Claim, Place
+from tools.bench.matching.score import MISPLACED, UNLISTED, has_arrived, score
+from tools.bench.matching.truth import Truth, Verdict
 
 
 def build(**symbols):
@@ -74,18 +73,18 @@ class Counting(unittest.TestCase):
     def test_each_count_belongs_to_its_innermost_function(self):
         text = "f:60:1\n 1: 10 g:10\n 2.1: g:50\n  0: 20\n  1: h:30\n   0: 30\n 3: 5\n"
         expected = {Place("f", "f"): 15, Place("g", "f"): 20, Place("h", "f"): 30}
-        self.assertEqual(profiles.samples(text), expected)
+        self.assertEqual(loaders.samples(text), expected)
 
     def test_a_sample_counts_once_and_is_wrong_if_any_module_misplaces_it(self):
         program = build(f=("f", "x", ""), g=("g", "y", ""), h=("h", "z", ""))
         f, g, h = (Place(name, name) for name in "fgh")
         claims = [
-            Claim("one", 1, f, "f", [(50, "applied")]),
-            Claim("two", 1, f, "g", [(50, "recovered renamed")]),
-            Claim("three", 1, f, "h", [(50, "recovered renamed")]),
-            Claim("one", 2, g, "h", [(30, "recovered renamed")]),
+            Claim(1, f, "f", [(50, "applied")]),
+            Claim(1, f, "g", [(50, "recovered renamed")]),
+            Claim(1, f, "h", [(50, "recovered renamed")]),
+            Claim(2, g, "h", [(30, "recovered renamed")]),
         ]
-        result = score([Run(claims, [])], Counter({f: 50, g: 30, h: 20}), Truth(program, program))
+        result = score(claims, Counter({f: 50, g: 30, h: 20}), Truth(program, program))
         fates = {outcome.fate: count for outcome, count in result.outcomes.items()}
         self.assertEqual(fates, {"applied": 50, MISPLACED: 30, UNLISTED: 20})
         self.assertEqual(result.share(has_arrived, lambda _: True), 0.5)

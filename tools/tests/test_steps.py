@@ -51,6 +51,6 @@ class UnitTests(unittest.TestCase):
             with self.subTest(method), tempfile.TemporaryDirectory() as folder:
                 source = f"import unittest\nclass T(unittest.TestCase):\n {method}\n"
                 Path(folder, "test_it.py").write_text(source)
-                command = ["python3", "-m", "tools.unittests", "-s", folder]
+                command = ["python3", "-m", "tools.unittests", folder]
                 done = subprocess.run(command, cwd=ROOT, capture_output=True)
                 self.assertEqual(done.returncode, status)

@@ -1,5 +1,5 @@
 //! No way of stopping a thread changes what its system calls do, even if the recorder is killed.
-//! `scripts/bench-record --part harm` runs the same program for far longer.
+//! `scripts/bench record --part harm` runs the same program for far longer.
 
 use std::process::Command;
 

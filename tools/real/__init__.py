@@ -1,1 +1,0 @@
-"""Builds of real programs with real profiles."""
