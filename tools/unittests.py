@@ -3,7 +3,6 @@
 import argparse
 import io
 import multiprocessing
-import os
 import tempfile
 import time
 import unittest
@@ -48,7 +47,7 @@ def main() -> bool:
 
     with tempfile.TemporaryDirectory(prefix="sprof-", ignore_cleanup_errors=True) as scratch:
         Path(scratch).chmod(0o755)  # Some tests start servers that give up root.
-        tempfile.tempdir = os.environ["TMPDIR"] = scratch
+        tempfile.tempdir = scratch
         with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("fork")) as pool:
             results = list(pool.map(_run, range(len(_tests))))
     failed = [test.id() for test, (passed, _) in zip(_tests, results, strict=True) if not passed]
