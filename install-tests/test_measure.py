@@ -61,7 +61,9 @@ class Measure(UserTest):
     def test_side_by_side_each_build_sees_its_own_programs(self):
         if self.sh("unshare -rm true 2> /dev/null || echo refused"):
             self.skipTest("this system allows no mount namespace")
-        script = f"echo start >> runs; {SLOWER}; echo end >> runs"
+        # A run of a few milliseconds is looked at so seldom that it may seem to be waiting.
+        slower = workload("./app 300000", "./app 900000")
+        script = f"echo start >> runs; {slower}; echo end >> runs"
         output = self.measure(script, more="--side-by-side", status=1)
         self.assertRegex(output, "% more time .*\n.* of CPU time, .* rounds side by side")
         self.assertIn(b"start\nstart\n", self.read("runs"))
