@@ -129,14 +129,14 @@ class Build(UserTest):
         self.assertRegex(output, "(?s)compiled nothing.*--clean")
 
     def test_the_share_that_was_applied_is_told_and_can_be_a_gate(self):
-        self.assertRegex(self.sh(f"{OPTIMIZING} make"), r"50\.\d% of its samples were applied")
+        self.assertRegex(self.sh(f"{OPTIMIZING} make"), r"50\.\d% of the profile's counts were")
         self.change_profile()
         gate = "sprofile build --profile app.prof --fail-under 40 -- make"
         for _ in "when it compiles", "when it has nothing to do":
             self.assertIn("which is under 40%", self.sh(gate, status=1))
         self.write("app.prof", "other:100:1\n 1: 100\n")
         for _ in "when it compiles", "when it has nothing to do":
-            self.assertIn("none of the samples", self.sh(f"{OPTIMIZING} make", status=1))
+            self.assertIn("none of the counts", self.sh(f"{OPTIMIZING} make", status=1))
 
     def test_gcc_is_refused_and_the_remedy_works(self):
         for command in f"{PROFILING} make CC=gcc", f"CC=gcc {PROFILING} make":

@@ -4,6 +4,7 @@ No test depends on how fast a program is. Each workload decides the verdict by i
 times more work or sleep for one of the builds.
 """
 
+import re
 import shlex
 
 from harness import MAKEFILE, TRAINING, UserTest
@@ -45,6 +46,8 @@ class Measure(UserTest):
         output = self.measure(script, build="make && cp app copy")
         self.assertRegex(output, "% less time than the plain build, by cc\n.* rounds in turn")
         self.assertIn("compiled by clang-22, and not by this system's `cc`", output)
+        (page,) = re.findall("^Report page +(.*)", output, re.M)
+        self.assertIn(b"% less time than the plain build", self.read(page))
         plain, optimized = self.sh("cksum < ../plain; cksum < app").splitlines()
         expected = [plain, optimized] + [plain, optimized, optimized, plain] * 5
         self.assertEqual(self.read("runs").decode().splitlines()[: len(expected)], expected)

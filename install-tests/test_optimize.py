@@ -25,6 +25,7 @@ class Optimize(UserTest):
         self.assertGreater(report["applied_percent"], 50)
         self.assertLess(sum(it["percent"] for it in report["losses"] if not it["normal"]), 2)
         self.assertIn(report["functions"][0]["name"], ("step", "steps"))
+        self.assertEqual(report["recoveries"], [])
 
     def test_readme(self):
         self.enter(AWKWARD)
@@ -34,7 +35,7 @@ class Optimize(UserTest):
         self.assert_ran(Plain=2)
         rows = {line[:14].strip(): line[14:] for line in output.splitlines()}
         self.assertIn(b"steps", self.read(rows["Report page"]))
-        self.assertIn("Largest loss", rows)
+        self.assertRegex(rows["Applied"], "% of the profile's counts")
         self.assertTrue(self.read(rows["Profile"]).startswith(b"\x84\xe4\xd0\xb1"), "extbinary")
 
         optimized = self.read("app")
@@ -44,6 +45,23 @@ class Optimize(UserTest):
         self.sh(f"make clean; {rows['Later builds']}")
         self.assert_ran(Plain=2)
         self.assertEqual(self.read("app"), optimized)
+
+    def test_the_headline_leaves_out_code_that_sprof_did_not_compile(self):
+        loop = "void NAME(void) {\n  for (volatile int i = 0; i < 1 << 29; i++)\n    ;\n}\n"
+        self.write("theirs.c", loop.replace("NAME", "theirs"))
+        ours = loop.replace("NAME", "ours") + loop.replace("NAME", "idle")
+        self.write("ours.c", ours + "void theirs(void);\nint main(void) { ours(), theirs(); }\n")
+        self.sh("clang-22 -O2 -shared -fPIC theirs.c -o ../libtheirs.so")
+        build = "cc -O2 ours.c $PWD/../libtheirs.so -o app"
+        output = self.sh(
+            f"sprofile optimize --build '{build}' --train ./app --report r"
+            " --prebuilt ../libtheirs.so --fail-under 90 --fail-under-time 5"
+        )
+        (optimized,) = re.findall(r"^(.*)% of the training's CPU time is in opt", output, re.M)
+        (left_out,) = re.findall(r"([\d.]+)% in libtheirs.so, which was not built", output)
+        self.assertTrue(0.2 < float(optimized) / float(left_out) < 5, output)
+        self.assertRegex(output, r"ours.c: \d+ of \d+ lines, such as idle")
+        self.sh("sprofile report r --fail-under-time 90", status=1)
 
     def test_make(self):
         self.follow_with_reports("With Make", "app")
@@ -123,7 +141,7 @@ class Optimize(UserTest):
         build = "if test -e trained; then sed -i s/steps/other/ *.c; fi; make"
         command = f"sprofile optimize --build '{build}' --train './app {WORK} > trained'"
         command += " --mode safe --fail-under 50"
-        self.assertIn("under 50% was applied", self.sh(command, status=1))
+        self.assertIn("were applied, which is under 50%", self.sh(command, status=1))
         self.assertFalse((self.folder / "default.prof").exists())
         self.sh("make --question main.o", status=1)
 

@@ -25,7 +25,7 @@ class Shipping(UserTest):
         self.enter("mixed", template="mixed")
 
     def assert_both_languages_were_applied(self, report):
-        summary = json.loads(self.sh(f"{report} --json --fail-under 90"))
+        summary = json.loads(self.sh(f"{report} --json --fail-under 90 --fail-under-time 10"))
         hottest = {it["name"] for it in summary["functions"][:2]}
         self.assertEqual(hottest, {"steps", "mixed::steps_in_rust"})
 
@@ -52,9 +52,13 @@ class Shipping(UserTest):
     def test_c_code_that_sprof_cannot_compile_is_named_with_its_share(self):
         output = self.sh(f"CC=gcc cargo sprof optimize -- {WORK}")
         self.assertRegex(output, "gcc is not clang: sprof needs clang 19.*\n  steps.c\n")
-        self.assertNotRegex(output, "none that needs fixing|sprofile flags|-fpseudo")
+        self.assertNotRegex(output, "sprofile flags|-fpseudo")
         for text in output, self.sh("cargo sprof report"):
-            self.assertRegex(" ".join(text.split()), r"\d% of the training's time, .* as steps")
+            words = " ".join(text.split())
+            (optimized,) = re.findall(r"([\d.]+)% of the training's CPU time is in opt", words)
+            (left_out,) = re.findall(r"([\d.]+)% in code of mixed [^%]* such as steps", words)
+            self.assertTrue(0.1 < float(optimized) / float(left_out) < 10, text)
+            self.assertLess(float(optimized) + float(left_out), 100.2)
         self.sh(f"cargo sprof optimize -- {WORK}")
         self.assert_both_languages_were_applied("cargo sprof report")
 

@@ -47,7 +47,7 @@ class Wrapping(UserTest):
     def test_a_cross_build_for_linux_is_optimized(self):
         self.sh(f"{OPTIMIZING} make; mv steps.o host.o")
         output = self.sh(f"{OPTIMIZING} clang-22 -O2 --target=aarch64-linux-musl -c steps.c")
-        self.assertRegex(output, r"49\.\d% of its samples")
+        self.assertRegex(output, r"49\.\d% of the profile's counts")
         self.assertIn("AArch64", self.sh("llvm-readelf -h steps.o"))
         self.assert_optimized("steps.o")
 

@@ -115,6 +115,7 @@ fn load(
             file,
             survey: &survey,
             functions: &functions,
+            bodies: &bodies,
             binding: &binding,
             drift: &drift,
             journal: &samples.into_journal(),

@@ -3,7 +3,8 @@
 //! The plugin writes it and `sprofile report` reads it. Users keep these files, so a change
 //! that an older file does not survive needs a new [`VERSION`] and a migration.
 //!
-//! A *sample* here is one unit of a record's count. Each belongs to exactly one [`Body`].
+//! The fields named `samples` hold sums of the profile's counts, as in LLVM. Messages call these
+//! *counts*, and keep *samples* for the recorder's stops. Each count belongs to exactly one [`Body`].
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -12,9 +13,10 @@ use serde::{Deserialize, Serialize};
 pub use sprof_settings::Mode;
 
 pub const FORMAT: &str = "sprof-report";
-/// Version 2 is the same, but lacks [`Mode::Safe`]. Version 1 also lacks the causes from
+/// Version 3 lacks [`Report::sources`], [`Body::call`], [`Decision::function_line`] and
+/// [`Cause::ZeroTotal`]. Version 2 also lacks [`Mode::Safe`], and version 1 the causes from
 /// [`Cause::CutAtDot`] to [`Cause::Folded`].
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -30,6 +32,29 @@ pub struct Report {
     pub seconds: f64,
     /// Those that have samples or decisions, by name.
     pub functions: Vec<Function>,
+    /// The project's own code in the module, with or without counts. A link lists none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// Spelled as [`Source::file`] is.
+    pub file: String,
+    pub functions: Vec<Defined>,
+}
+
+/// A function as the source has it, so all instances of a template are one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Defined {
+    /// Without its scope and its template arguments.
+    pub name: String,
+    pub line: u32,
+    /// How many of its lines have code.
+    pub size: u32,
+    /// Its names in the profile, if that has any. They are spelled as [`Function::name`] is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profiled_as: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -96,8 +121,24 @@ pub struct Body {
     /// The outermost caller, for an instance or a context.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub within: Option<String>,
+    /// Only for an instance that was lost because its call was not inlined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<CallSite>,
     /// Those with a count above 0, in the profile's order.
     pub records: Vec<Record>,
+}
+
+/// Where the profiled binary had inlined an instance.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CallSite {
+    /// The function whose source has the call. It may itself have been inlined.
+    pub caller: String,
+    /// The line offset or probe id.
+    pub offset: u32,
+    /// In today's source, or 0 if unknown.
+    pub line: u32,
+    /// Whether the caller's own counts were lost too.
+    pub caller_is_lost: bool,
 }
 
 /// The line offset or probe id, the discriminator, the count, the line in today's source
@@ -171,6 +212,8 @@ pub enum Cause {
     CrateHash,
     /// The samples are those of a function that was folded into this one.
     Folded,
+    /// The profile gives the function a total of 0, so the loader skips it, whatever its counts.
+    ZeroTotal,
     /// No module defines the function. The plugin never writes this.
     NotInBuild,
     /// The same, for a function of Rust's precompiled standard library.
@@ -186,6 +229,9 @@ pub struct Decision {
     pub parent: Option<u32>,
     /// Of the call, in the source of the function that it was written in.
     pub line: u32,
+    /// The first line of that function, or 0 if unknown.
+    #[serde(default)]
+    pub function_line: u32,
     /// The total of the callee's instance, or 0 without one.
     pub samples: u64,
     /// The call was indirect, and now has a direct branch for this callee.

@@ -12,6 +12,6 @@ pub mod names;
 pub mod sums;
 
 pub use format::{
-    Body, Cause, Decision, FORMAT, Fate, Function, Mode, Phase, Profile, Record, Report, Source,
-    VERSION,
+    Body, CallSite, Cause, Decision, Defined, FORMAT, Fate, Function, Mode, Phase, Profile, Record,
+    Report, Source, SourceFile, VERSION,
 };

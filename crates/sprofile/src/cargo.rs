@@ -72,7 +72,7 @@ enum Command {
     Test(Use),
     /// Run the benchmarks on the optimized build
     Bench(Use),
-    /// Tell how much of the profile the last optimized build applied
+    /// Tell how much of the training the last optimized build covered, and why not the rest
     Report {
         #[command(flatten)]
         options: report::Options,

@@ -2,14 +2,15 @@
 
 mod comparison;
 mod text;
-mod weights;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::ensure;
+
 use crate::terminal::{self, BAD};
+use crate::weights::Weights;
 use comparison::Comparison;
-use weights::Weights;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,8 +29,14 @@ pub struct Args {
     top: usize,
 }
 
+fn read(path: &Path) -> anyhow::Result<Weights> {
+    let weights = Weights::read(path)?;
+    ensure!(weights.weight > 0, "{} has no counts, so there is nothing to compare", weights.path);
+    Ok(weights)
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let comparison = Comparison::new(&Weights::read(&args.old)?, &Weights::read(&args.new)?);
+    let comparison = Comparison::new(&read(&args.old)?, &read(&args.new)?);
     if args.json {
         terminal::print_json(&comparison)?;
     } else {

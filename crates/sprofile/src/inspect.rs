@@ -145,7 +145,7 @@ impl Finding {
     fn counts(&self) -> String {
         let unmarked = self.modules - self.optimized - self.for_profiling - self.with_other_profile;
         let mut parts = vec![format!(
-            "{} of {} optimized, {} with samples",
+            "{} of {} optimized, {} with counts",
             self.optimized,
             counted(self.modules as u64, "module"),
             self.with_samples

@@ -6,6 +6,7 @@ mod completions;
 mod diff;
 mod doctor;
 mod flags;
+mod gate;
 mod inspect;
 mod man;
 mod merge;
@@ -17,7 +18,9 @@ mod profiles;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod record;
 mod report;
+mod show;
 mod terminal;
+mod weights;
 
 use std::env;
 use std::path::PathBuf;
@@ -59,8 +62,10 @@ enum Command {
     },
     /// Add profiles up, with optional weights
     Merge(merge::Args),
-    /// Tell how much of the profile a build applied, and why not the rest
+    /// Tell how much of the training a build optimized, and why not the rest
     Report(report::Args),
+    /// Print a short summary of a profile, which also suits git's diffs
+    Show(show::Args),
     /// Compare two profiles, to know when to profile again
     Diff(diff::Args),
     /// Print the flags for a build to be profiled, or to be optimized with a profile
@@ -87,6 +92,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         }
         Command::Merge(args) => merge::run(args),
         Command::Report(args) => report::run(args),
+        Command::Show(args) => show::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Flags(args) => flags::run(args),
         Command::Doctor(args) => doctor::run(args),

@@ -13,6 +13,7 @@ use sprof_build::{project, shell};
 use sprof_hosts::Llvm;
 use sprof_settings::Mode;
 
+use crate::gate::Gate;
 use crate::terminal;
 
 /// The kind of profile that gives the fastest programs.
@@ -33,7 +34,7 @@ pub fn kind() -> impl TypedValueParser<Value = Kind> {
 }
 
 pub fn names() -> impl TypedValueParser<Value = Names> {
-    let plain = "As in the source. Static functions of one name share their samples";
+    let plain = "As in the source. Static functions of one name share their counts";
     let unique = "With a hash of the source path. clang then refuses an alias of a static function";
     one_of([("plain", plain, Names::Plain), ("unique", unique, Names::Unique)])
 }
@@ -104,7 +105,7 @@ pub struct Goal {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub profile: Option<PathBuf>,
 
-    /// What ties samples to code [default: the profile's kind, or else probe]
+    /// What ties counts to code [default: the profile's kind, or else probe]
     #[arg(long, value_parser = kind())]
     kind: Option<Kind>,
 
@@ -115,9 +116,8 @@ pub struct Goal {
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub report: Option<PathBuf>,
 
-    /// Exit with status 1 if a smaller share of the samples was applied
-    #[arg(long, value_name = "PERCENT", value_parser = terminal::parse_percent)]
-    pub fail_under: Option<f64>,
+    #[command(flatten)]
+    pub gate: Gate,
 
     #[command(flatten)]
     pub plugin: PluginOption,
@@ -132,13 +132,13 @@ impl Goal {
         };
         ensure!(
             request.optimizes() || !self.needs_reports(),
-            "--report and --fail-under need --profile"
+            "--report, --fail-under and --fail-under-time need --profile"
         );
         Ok(request.with_plugin(self.plugin.likely(llvm)?))
     }
 
     pub fn needs_reports(&self) -> bool {
-        self.report.is_some() || self.fail_under.is_some()
+        self.report.is_some() || self.gate.is_set()
     }
 }
 

@@ -1,7 +1,7 @@
-//! `sprofile report`: how much of a profile a build applied, and why not the rest.
+//! `sprofile report`: how much of the training a build optimized, and why not the rest.
 //!
 //! `sprof_report::sums` adds the reports up. [`overview`], [`story`], [`json`] and [`page`] present
-//! the result, and [`training`] what the profile itself lacks.
+//! the result.
 
 mod inline_tree;
 mod json;
@@ -9,7 +9,6 @@ mod overview;
 pub mod page;
 mod source;
 mod story;
-pub mod training;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -17,6 +16,7 @@ use std::process::ExitCode;
 use sprof_report::sums::folder;
 use sprof_report::sums::summary::Summary;
 
+use crate::gate::Gate;
 use crate::terminal::{self, BAD, DOUBTFUL, Text};
 
 #[derive(clap::Args)]
@@ -33,16 +33,15 @@ pub struct Options {
     /// Print a JSON object instead of text
     #[arg(long)]
     json: bool,
-    /// Exit with status 1 if a smaller share of the samples was applied
-    #[arg(long, value_name = "PERCENT", value_parser = terminal::parse_percent)]
-    fail_under: Option<f64>,
+    #[command(flatten)]
+    gate: Gate,
     /// Tell the story of one function, by its symbol, its name or a part of either
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
     /// Also write a self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// How many functions to list under each cause
+    /// How many functions to list under each cause, and how many untrained files
     #[arg(long, value_name = "N", default_value_t = 3)]
     top: usize,
     /// Which profile's reports to add up, if there are several [default: the last one used]
@@ -71,7 +70,7 @@ pub fn present(paths: &[PathBuf], args: &Options) -> anyhow::Result<ExitCode> {
     }
     let chosen = args.function.as_deref().map(|name| story::find(&summary, name)).transpose()?;
     if let Some(path) = &args.html {
-        page::write(&summary, path)?;
+        page::write(&summary, &[], path)?;
     }
 
     if args.json {
@@ -88,11 +87,8 @@ pub fn present(paths: &[PathBuf], args: &Options) -> anyhow::Result<ExitCode> {
         text.print()?;
     }
 
-    let applied = summary.applied_percent();
-    if let Some(least) = args.fail_under.filter(|&least| applied < least) {
-        let applied = terminal::rounded_down(applied);
-        let message = format!("{applied}% of the samples were applied, which is under {least}%");
-        terminal::remark(BAD, "failed", &message);
+    if let Some(objection) = args.gate.objection(Some(&summary))? {
+        terminal::remark(BAD, "failed", &objection);
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::SUCCESS)

@@ -16,6 +16,7 @@ pub struct CallFacts<'a> {
     pub call: CallId,
     pub callee: Name<'a>,
     pub line: u32,
+    pub function_line: u32,
     pub samples: u64,
     pub promoted: bool,
 }
@@ -67,12 +68,13 @@ impl<'a> Decisions<'a> {
     }
 
     fn enter(&mut self, facts: CallFacts<'a>, inlined: bool, reason: &dyn Display) -> usize {
-        let CallFacts { call, callee, line, samples, promoted } = facts;
+        let CallFacts { call, callee, line, function_line, samples, promoted } = facts;
         log::debug!("{}: call of {callee} on line {line}: {reason}", self.caller.name().as_bstr());
         let index = *self.indices.entry((call, callee)).or_insert(self.list.len());
         let (callee, reason) = (callee.to_string(), reason.to_string());
         let parent = self.parents.get(&call).copied();
-        let decision = Decision { callee, parent, line, samples, promoted, inlined, reason };
+        let decision =
+            Decision { callee, parent, line, function_line, samples, promoted, inlined, reason };
         match self.list.get_mut(index) {
             Some(earlier) if earlier.promoted => {}
             Some(earlier) => *earlier = decision,

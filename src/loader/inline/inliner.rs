@@ -260,10 +260,12 @@ impl<'s, 'a> Inliner<'s, 'a> {
         let samples = instance.map(|id| &self.lookup.store()[id]);
         let named = samples.and_then(|samples| self.lookup.function(samples.name));
         let callee = call.callee().or(named).map(|callee| Name::Text(callee.name()));
+        let position = call.location().map(|location| self.lookup.locator.position(location));
         Some(CallFacts {
             call: id,
             callee: callee.or(samples.map(|samples| samples.name))?,
-            line: call.location().map_or(0, |location| self.lookup.locator.position(location).line),
+            line: position.as_ref().map_or(0, |it| it.line),
+            function_line: position.map_or(0, |it| it.subprogram.line()),
             samples: samples.map_or(0, |samples| samples.total),
             promoted: false,
         })

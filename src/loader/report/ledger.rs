@@ -6,13 +6,14 @@ use std::path::{self, Path};
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_matching::{Binding, FunctionId, Match, Matches, NameChange, Survey};
-use sprof_profile::{Attributes, Error, Name, ProfileFile, Samples, SamplesId, Store};
-use sprof_report::{Body, Cause, Decision, Fate, Record, Source};
+use sprof_profile::{Attributes, Error, Location, Name, ProfileFile, Samples, SamplesId, Store};
+use sprof_report::{Body, CallSite, Cause, Decision, Fate, Record, Source, SourceFile};
 use sprof_samples::scattered::{self, Scattered};
 use sprof_samples::{BodyId, Journal};
 
 use super::fates::{BodyFates, name_cause};
-use crate::llvm::Function;
+use super::sources::Sources;
+use crate::llvm::{Bodies, Function};
 use crate::loader::survey::{Functions, is_eligible};
 
 /// What the stages of a finished run have to tell.
@@ -20,6 +21,7 @@ pub struct Run<'r, 'a> {
     pub file: &'a ProfileFile,
     pub survey: &'r Survey<'a>,
     pub functions: &'r Functions<'a>,
+    pub bodies: &'r Bodies<'a>,
     pub binding: &'r Binding<'a>,
     /// All that is known of how the source has changed, whether it was acted on or not.
     pub drift: &'r Matches<'a>,
@@ -40,40 +42,7 @@ pub fn absolute(path: &Path) -> String {
     path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }
 
-pub fn functions(run: &Run) -> Result<Vec<sprof_report::Function>, Error> {
-    let mut ledger = Ledger::new(run);
-    let mut names = Vec::from_iter(ledger.present.keys().copied());
-    names.retain(|&name| ledger.definition(name).is_some());
-    names.sort();
-    let wanted = names.iter().chain(run.binding.matches().inliners()).copied();
-    let mut profile = run.file.load_names(wanted, None)?;
-
-    if run.file.traits().context_sensitive {
-        for context in profile.contexts() {
-            let leaf = profile.store[context.samples].name;
-            let id = BodyId::context(&context, leaf);
-            // The other contexts are the business of the modules that define their functions.
-            if names.binary_search(&leaf).is_ok() || run.journal.uses(id, leaf).is_some() {
-                let within = context.callers.first().map(|frame| frame.name);
-                ledger.enter_tree(&profile.store, Visit::new(context.samples, id, within));
-            }
-        }
-    }
-    for name in names {
-        if let Some(root) = profile.top_level(name) {
-            ledger.enter_tree(&profile.store, Visit::new(root, BodyId::top_level(name), None));
-        }
-    }
-    for Scattered { samples, id, within, .. } in
-        scattered::find(&mut profile, run.binding, run.survey)
-    {
-        ledger.enter_tree(&profile.store, Visit::new(samples, id, within));
-    }
-    ledger.enter_inlinings();
-    Ok(ledger.entries.into_values().collect())
-}
-
-struct Ledger<'r, 'a> {
+pub struct Ledger<'r, 'a> {
     run: &'r Run<'r, 'a>,
     /// The module's functions, under the names that the profile has, or probably has, for them.
     present: FxHashMap<Name<'a>, FunctionId>,
@@ -88,11 +57,20 @@ struct Visit<'a> {
     within: Option<Name<'a>>,
     /// What kept its caller, or the call, from being found.
     inherited: Option<Cause>,
+    call: Option<Call<'a>>,
+}
+
+/// Where an instance lies in the body of its caller.
+struct Call<'a> {
+    caller: Name<'a>,
+    location: Location,
+    line: u32,
+    caller_is_lost: bool,
 }
 
 impl<'a> Visit<'a> {
     fn new(samples: SamplesId, id: BodyId, within: Option<Name<'a>>) -> Self {
-        Self { samples, id, within, inherited: None }
+        Self { samples, id, within, inherited: None, call: None }
     }
 }
 
@@ -105,7 +83,65 @@ fn concerning<'m, 'a>(
     matches.sharing(name).or(own)
 }
 
+/// Whether a match that overcame `cause` shows a change in the project. sprof gives static functions
+/// unique names only in the build for profiling, so their plain names show none.
+fn is_news(cause: Cause, found: Option<&Match>) -> bool {
+    cause != Cause::SourcePath || found.is_some_and(|it| it.symbol.contains_str(".__uniq."))
+}
+
 impl<'r, 'a> Ledger<'r, 'a> {
+    pub fn fill(run: &'r Run<'r, 'a>) -> Result<Self, Error> {
+        let mut ledger = Self::new(run);
+        let mut names = Vec::from_iter(ledger.present.keys().copied());
+        names.retain(|&name| ledger.definition(name).is_some());
+        names.sort();
+        let wanted = names.iter().chain(run.binding.matches().inliners()).copied();
+        let mut profile = run.file.load_names(wanted, None)?;
+
+        if run.file.traits().context_sensitive {
+            for context in profile.contexts() {
+                let leaf = profile.store[context.samples].name;
+                let id = BodyId::context(&context, leaf);
+                // The other contexts are the business of the modules that define their functions.
+                if names.binary_search(&leaf).is_ok() || run.journal.uses(id, leaf).is_some() {
+                    let within = context.callers.first().map(|frame| frame.name);
+                    ledger.enter_tree(&profile.store, Visit::new(context.samples, id, within));
+                }
+            }
+        }
+        for name in names {
+            if let Some(root) = profile.top_level(name) {
+                ledger.enter_tree(&profile.store, Visit::new(root, BodyId::top_level(name), None));
+            }
+        }
+        for Scattered { samples, id, within, .. } in
+            scattered::find(&mut profile, run.binding, run.survey)
+        {
+            ledger.enter_tree(&profile.store, Visit::new(samples, id, within));
+        }
+        ledger.enter_inlinings();
+        Ok(ledger)
+    }
+
+    pub fn into_functions(self) -> Vec<sprof_report::Function> {
+        self.entries.into_values().collect()
+    }
+
+    pub fn sources(&self) -> Vec<SourceFile> {
+        let mut sources = Sources::default();
+        for (id, _) in self.run.survey.iter().filter(|(_, function)| function.is_eligible) {
+            let (function, name) = (self.run.functions[id], self.name_of(id));
+            let Some(subprogram) = function.subprogram() else { continue };
+            // The counts of a coroutine may all be under the names of its pieces.
+            let shares =
+                self.run.drift.for_profile_name(name).into_iter().flat_map(|it| &it.shares);
+            let names = shares.map(|&(name, _)| name).chain([name]);
+            let names = names.filter(|&name| self.run.file.mentions(name)).map(|it| self.spell(it));
+            sources.add((function, self.run.bodies), absolute(&subprogram.path()), names);
+        }
+        sources.into_files()
+    }
+
     fn new(run: &'r Run<'r, 'a>) -> Self {
         let mut ledger = Self {
             run,
@@ -139,6 +175,10 @@ impl<'r, 'a> Ledger<'r, 'a> {
 
     fn definition(&self, name: Name<'a>) -> Option<Function<'a>> {
         self.present.get(&name).map(|&id| self.run.functions[id]).filter(|it| it.is_defined())
+    }
+
+    fn first_line(&self, name: Name<'a>) -> Option<u32> {
+        Some(self.definition(name)?.subprogram()?.line())
     }
 
     fn spell(&self, name: Name<'a>) -> String {
@@ -179,8 +219,9 @@ impl<'r, 'a> Ledger<'r, 'a> {
         let mut pending = vec![Visit { inherited: self.run.obstacle, ..root }];
         while let Some(visit) = pending.pop() {
             let samples = &store[visit.samples];
-            let fates = self.fates(samples.name, &visit);
+            let fates = self.fates(samples, &visit);
             self.enter_body(samples, &visit, &fates);
+            let first_line = self.first_line(samples.name);
             // The summary leaves out what also stands in its function's own samples.
             let is_counted =
                 |id: SamplesId| !store[id].attributes.contains(Attributes::DUPLICATED_INTO_BASE);
@@ -191,6 +232,12 @@ impl<'r, 'a> Ledger<'r, 'a> {
                         id: visit.id.child(it.location, it.name),
                         within: visit.within.or(Some(samples.name)),
                         inherited: fates.obstacle_at(it.location),
+                        call: Some(Call {
+                            caller: samples.name,
+                            location: it.location,
+                            line: fates.line(it.location, first_line).unwrap_or(0),
+                            caller_is_lost: fates.uses.is_err(),
+                        }),
                     }
                 }),
             );
@@ -202,8 +249,15 @@ impl<'r, 'a> Ledger<'r, 'a> {
             return;
         }
         let within = visit.within.map(|name| self.spell(name));
+        let is_not_inlined = matches!(fates.uses, Err(Cause::NotInlined | Cause::OtherModule));
+        let call = visit.call.as_ref().filter(|_| is_not_inlined).map(|call| CallSite {
+            caller: self.spell(call.caller),
+            offset: call.location.offset,
+            line: call.line,
+            caller_is_lost: call.caller_is_lost,
+        });
+        let first_line = self.first_line(samples.name);
         let entry = self.entry(samples.name);
-        let first_line = entry.source.as_ref().map(|source| source.line);
         let mut records = Vec::new();
         for &sprof_profile::Record { location, count } in
             samples.records().iter().filter(|record| record.count > 0)
@@ -218,11 +272,11 @@ impl<'r, 'a> Ledger<'r, 'a> {
             let line = fates.line(location, first_line).unwrap_or(0);
             records.push(Record(location.offset, location.discriminator, count, line, fate));
         }
-        entry.bodies.push(Body { id: visit.id.0, within, records });
+        entry.bodies.push(Body { id: visit.id.0, within, call, records });
     }
 
-    fn fates(&self, name: Name<'a>, visit: &Visit<'a>) -> BodyFates<'r> {
-        let run = self.run;
+    fn fates(&self, samples: &Samples<'a>, visit: &Visit<'a>) -> BodyFates<'r> {
+        let (run, name) = (self.run, samples.name);
         let [drift, applied] = [run.drift, run.binding.matches()].map(|it| concerning(it, name));
         let [name_change, overcome] =
             [drift, applied].map(|it| it.and_then(|(_, it)| name_cause(it)));
@@ -235,14 +289,22 @@ impl<'r, 'a> Ledger<'r, 'a> {
             || (unrepaired == Some(Cause::Renumbered) && run.binding.function(name).is_some());
         let [drift, applied] = [drift, applied].map(|it| it.map(|(found, _)| found));
         let uses = run.journal.uses(visit.id, name).filter(|_| !is_in_vain).ok_or_else(|| {
-            visit.inherited.or(unrepaired).unwrap_or_else(|| self.why_unvisited(name, visit, drift))
+            visit
+                .inherited
+                .or(unrepaired)
+                .unwrap_or_else(|| self.why_unvisited(samples, visit, drift))
         });
-        let overcome = overcome.filter(concerns);
+        let overcome = overcome.filter(concerns).filter(|&cause| is_news(cause, applied));
         BodyFates { uses, drift, applied, overcome, probe_based: run.file.traits().probe_based }
     }
 
-    fn why_unvisited(&self, name: Name<'a>, visit: &Visit<'a>, drift: Option<&Match>) -> Cause {
-        let (binding, traits) = (self.run.binding, self.run.file.traits());
+    fn why_unvisited(
+        &self,
+        samples: &Samples<'a>,
+        visit: &Visit<'a>,
+        drift: Option<&Match>,
+    ) -> Cause {
+        let (binding, traits, name) = (self.run.binding, self.run.file.traits(), samples.name);
         let is_nested = visit.within.is_some() && !traits.context_sensitive;
         let function = match self.definition(name) {
             Some(function) => function,
@@ -261,6 +323,7 @@ impl<'r, 'a> Ledger<'r, 'a> {
             () if !is_findable => Cause::NoDebugInfo,
             () if drift.is_some_and(|repair| repair.checksum_changed) => Cause::ChecksumChanged,
             () if is_nested => Cause::NotInlined,
+            () if samples.total == 0 => Cause::ZeroTotal,
             // Another function's symbol was cut down to this one's, so neither got the samples.
             () if binding.function(name).is_none() => Cause::CutAtDot,
             () => Cause::NotOptimized,

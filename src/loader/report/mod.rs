@@ -1,4 +1,4 @@
-//! The report stage, `-sprof-report`: what became of each sample, and why.
+//! The report stage, `-sprof-report`: what became of each count, and why.
 //!
 //! While the loader runs, a journal notes which samples were used. Afterwards the ledger goes
 //! through a fresh copy of the profile and gives each record its fate.
@@ -6,6 +6,7 @@
 mod fates;
 mod file_name;
 mod ledger;
+mod sources;
 
 use std::fs;
 use std::path::Path;
@@ -14,8 +15,8 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use sprof_report::{Profile, Report};
 
-use self::ledger::absolute;
 pub use self::ledger::{Inlining, Run};
+use self::ledger::{Ledger, absolute};
 use super::diagnostics::{self, Failure};
 use crate::llvm::{Module, Phase};
 use crate::settings::Inputs;
@@ -44,6 +45,7 @@ fn compile(
     duration: Duration,
 ) -> Result<Report, sprof_profile::Error> {
     let traits = run.file.traits();
+    let ledger = Ledger::fill(run)?;
     Ok(Report {
         format: sprof_report::FORMAT.to_owned(),
         version: sprof_report::VERSION,
@@ -64,6 +66,7 @@ fn compile(
             samples: run.file.summary().total_count,
         },
         seconds: duration.as_secs_f64(),
-        functions: ledger::functions(run)?,
+        sources: if phase.is_post_link() { Vec::new() } else { ledger.sources() },
+        functions: ledger.into_functions(),
     })
 }

@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::format::{self as file, Decision, Fate, Mode, Phase, Profile, Record, Report, Source};
+use crate::format::{
+    self as file, CallSite, Cause, Decision, Fate, Mode, Phase, Profile, Record, Report, Source,
+};
 use rustc_hash::FxHashMap;
 use sprof_profile::{Guid, Location};
 
+use super::untrained::Inventory;
 use crate::figures::counted;
 use crate::names;
 
@@ -23,6 +26,7 @@ pub struct Build {
     pub seconds: f64,
     pub last_written: SystemTime,
     pub functions: FxHashMap<Guid, Function>,
+    pub inventory: Inventory,
     /// Two names under which one source file was compiled.
     compiled_twice: Option<[String; 2]>,
 }
@@ -35,6 +39,8 @@ pub struct Function {
     pub bodies: FxHashMap<u64, Body>,
     pub compilations: Vec<Compilation>,
     pub imports: BTreeSet<String>,
+    /// Whether any module defines it under the name that the profile has.
+    pub keeps_its_name: bool,
 }
 
 /// What the module that made the best use of a function's samples knows about it.
@@ -48,6 +54,7 @@ pub struct Definition {
 #[derive(Default)]
 pub struct Body {
     pub within: Option<String>,
+    pub call: Option<CallSite>,
     /// Sorted by location.
     pub records: Vec<Outcome>,
 }
@@ -79,6 +86,7 @@ impl Build {
             seconds: 0.0,
             last_written: SystemTime::UNIX_EPOCH,
             functions: FxHashMap::default(),
+            inventory: Inventory::default(),
             compiled_twice: None,
         }
     }
@@ -88,7 +96,8 @@ impl Build {
     }
 
     pub fn add(&mut self, report: Report, written: SystemTime) {
-        let Report { module, phase, mode, seconds, functions, .. } = report;
+        let Report { module, phase, mode, seconds, functions, sources, .. } = report;
+        self.inventory.add(sources);
         *self.phases.entry(phase).or_default() += 1;
         *self.modes.entry(mode).or_default() += 1;
         self.seconds += seconds;
@@ -129,6 +138,7 @@ impl Function {
         if self.name.is_empty() || names::is_hashed(&self.name) {
             self.name = name;
         }
+        self.keeps_its_name |= source.is_some() && present_name.is_none();
         if source.is_some() || present_name.is_some() {
             let records = bodies.iter().flat_map(|body| &body.records);
             let best_fate = records.map(|&Record(.., fate)| fate).min();
@@ -142,6 +152,17 @@ impl Function {
             self.add_decisions(decisions, module, phase);
         }
         self.imports.extend(imports);
+    }
+
+    /// Each crate has its own copy of a generic function, with its own hash, and one copy may take the
+    /// counts of another. No crate's hash has changed if the profiled copy is still in the build.
+    pub fn forget_hashes_of_copies(&mut self) {
+        let records = self.bodies.values_mut().flat_map(|body| &mut body.records);
+        let recovered = |it: &&mut Outcome| it.fate == Fate::Recovered(Cause::CrateHash);
+        for record in records.filter(|_| self.keeps_its_name).filter(recovered) {
+            record.fate = Fate::Applied;
+            self.definition.iter_mut().for_each(|it| it.present_name = None);
+        }
     }
 
     fn define(&mut self, new: Definition) {
@@ -181,6 +202,7 @@ impl Function {
 impl Body {
     fn add(&mut self, listed: file::Body) {
         self.within = self.within.take().or(listed.within);
+        self.call = self.call.take().or(listed.call);
         self.records.reserve_exact(listed.records.len());
         self.records.extend(listed.records.into_iter().map(
             |Record(offset, discriminator, count, line, fate)| Outcome {

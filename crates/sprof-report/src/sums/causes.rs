@@ -4,7 +4,10 @@ use crate::format::{Cause, Fate};
 
 /// Whether a build of the very source that was profiled has this loss too.
 pub fn is_normal(cause: Cause) -> bool {
-    matches!(cause, Cause::NoInstruction | Cause::NotInlined | Cause::Precompiled)
+    matches!(
+        cause,
+        Cause::NoInstruction | Cause::NotInlined | Cause::ZeroTotal | Cause::Precompiled
+    )
 }
 
 pub fn improved_mode_helps(cause: Cause) -> bool {
@@ -42,6 +45,7 @@ pub fn title(cause: Cause) -> &'static str {
         Cause::Renumbered => "renumbered",
         Cause::CrateHash => "another crate hash",
         Cause::Folded => "folded with a twin",
+        Cause::ZeroTotal => "total of 0",
         Cause::NotInBuild => "not in this build",
         Cause::Precompiled => "precompiled library",
     }
@@ -69,7 +73,7 @@ pub fn explanation(cause: Cause) -> &'static str {
             "The control flow of these functions is not the one that was profiled."
         }
         Cause::NoDebugInfo => {
-            "Samples are matched to code through line tables, and inlined ones through the symbols \
+            "Counts are matched to code through line tables, and inlined ones through the symbols \
              in them. This code lacks one or the other."
         }
         Cause::NoProbes => "The profile is probe-based, but this code has no probes.",
@@ -78,7 +82,7 @@ pub fn explanation(cause: Cause) -> &'static str {
         }
         Cause::NotInlined => {
             "These were inlined in the profiled binary but not here, and their own code could not \
-             take the samples over."
+             take the counts over."
         }
         Cause::OtherModule => {
             "These were inlined across modules in the profiled binary, and the caller's module \
@@ -99,7 +103,7 @@ pub fn explanation(cause: Cause) -> &'static str {
         }
         Cause::Renumbered => {
             "The symbols of lambdas, closures and OpenMP regions are numbered in order, and one \
-             has been added or removed. Their samples were dropped or went to another."
+             has been added or removed. Their counts were dropped or went to another."
         }
         Cause::CrateHash => {
             "Rust symbols have a hash of the crate's version, features and dependencies, and one \
@@ -107,7 +111,11 @@ pub fn explanation(cause: Cause) -> &'static str {
         }
         Cause::Folded => {
             "Another function with the same machine code was folded into each of these, and its \
-             samples were recorded under this name."
+             counts were recorded under this name."
+        }
+        Cause::ZeroTotal => {
+            "These functions ran so seldom that the profile gives them a total of 0. The loader \
+             skips such a function, as LLVM's does."
         }
         Cause::NotInBuild => {
             "No report has these functions. They were deleted or compiled without -sprof-report, \
@@ -119,7 +127,7 @@ pub fn explanation(cause: Cause) -> &'static str {
 
 pub fn remedy(cause: Cause) -> &'static str {
     match cause {
-        Cause::NoInstruction | Cause::NotInlined | Cause::Precompiled => {
+        Cause::NoInstruction | Cause::NotInlined | Cause::ZeroTotal | Cause::Precompiled => {
             "Nothing needs to be done."
         }
         Cause::LinesMoved | Cause::ChecksumChanged | Cause::Renamed | Cause::Renumbered => {
@@ -158,6 +166,6 @@ pub fn remedy_in_cargo(cause: Cause) -> Option<&'static str> {
 }
 
 pub const LINE_ZERO: &str = "The optimizer gives line 0 to code that it makes up or merges from \
-    several lines, so no line of the source can claim its samples.";
+    several lines, so no line of the source can claim its counts.";
 
 pub const IMPROVED_MODE: &str = "Or build with -sprof-mode=improved.";

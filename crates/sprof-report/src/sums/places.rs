@@ -29,6 +29,10 @@ pub fn signed(offset: u32) -> i16 {
     offset as i16
 }
 
+pub fn offset_of_line_zero(first_line: u32) -> u32 {
+    first_line.wrapping_neg() & 0xffff
+}
+
 /// The offset that stands for line 0 in a function of a line-based profile, if any has samples.
 ///
 /// A profile has only the distance from the function's first line, so this is that line, negated.
@@ -39,7 +43,7 @@ pub fn line_zero<'r>(
     records: impl Iterator<Item = &'r Outcome> + Clone,
 ) -> Option<u32> {
     let offsets = records.clone().map(|record| record.location.offset);
-    let unmoved = first_line.wrapping_neg() & 0xffff;
+    let unmoved = offset_of_line_zero(first_line);
     if first_line > 0 && offsets.clone().any(|offset| offset == unmoved) {
         return Some(unmoved);
     }

@@ -12,14 +12,17 @@ use sprof_profile::Guid;
 use super::absent::Absent;
 use super::build::{self, Body, Build, Compilation};
 use super::places::{self, Place};
+use super::training::{self, Shortfall, Training};
+use super::untrained::Untrained;
 use super::{absent, causes};
 use crate::figures::{counted, percent, share};
 use crate::names;
 
 /// A loss below this share of the profile is listed without advice.
 const MINOR_PERCENT: f64 = 1.0;
+const WERE_APPLIED: &str = "of the profile's counts were applied";
 
-/// Samples by what became of them.
+/// Counts by what became of them.
 #[derive(Clone, Default)]
 pub struct Fates(BTreeMap<Fate, u64>);
 
@@ -48,7 +51,7 @@ impl Fates {
         self.sum(|_| true)
     }
 
-    /// Includes the recovered samples.
+    /// Includes the recovered counts.
     pub fn applied(&self) -> u64 {
         self.sum(|fate| !matches!(fate, Fate::Lost(_)))
     }
@@ -104,11 +107,13 @@ pub struct Function {
     bodies: FxHashMap<u64, Body>,
     /// The offset that stands for line 0.
     line_zero: Option<u32>,
+    /// Known only for a line-based profile, whose offsets start there.
+    first_line: Option<u32>,
 }
 
 impl Function {
     fn new(joined: build::Function, absent: Option<&Absent>, probe_based: bool) -> Self {
-        let build::Function { name, definition, bodies, mut compilations, imports } = joined;
+        let build::Function { name, definition, bodies, mut compilations, imports, .. } = joined;
         let records = bodies.values().flat_map(|body| &body.records);
         let mut fates: Fates = records.clone().map(|record| (record.fate, record.count)).collect();
         absent.into_iter().for_each(|it| fates.add(Fate::Lost(it.cause()), it.samples));
@@ -129,6 +134,7 @@ impl Function {
             imports,
             bodies,
             line_zero,
+            first_line,
         }
     }
 
@@ -151,13 +157,26 @@ impl Function {
         places
     }
 
+    pub(super) fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.bodies.values()
+    }
+
+    pub(super) fn is_line_zero(&self, offset: u32) -> bool {
+        self.line_zero.or(self.first_line.map(places::offset_of_line_zero)) == Some(offset)
+    }
+
+    /// The last line that has counts, or 0.
+    pub fn last_line(&self) -> u32 {
+        self.bodies().flat_map(|body| &body.records).map(|record| record.line).max().unwrap_or(0)
+    }
+
     fn on_line_zero(&self) -> impl Iterator<Item = (Fate, u64)> {
         let records = self.bodies.values().flat_map(|body| &body.records);
         let there = records.filter(|record| Some(record.location.offset) == self.line_zero);
         there.map(|record| (record.fate, record.count))
     }
 
-    /// The samples under each outermost caller, the most first. `None` is the function itself.
+    /// The counts under each outermost caller, the most first. `None` is the function itself.
     pub fn callers(&self) -> Vec<(Option<&str>, Fates)> {
         let mut callers = BTreeMap::<_, Fates>::new();
         for body in self.bodies.values() {
@@ -180,11 +199,35 @@ pub struct Summary {
     pub lost_on_line_zero: u64,
     /// The hottest first.
     pub functions: Vec<Function>,
+    /// Known only for a profile from `sprofile record` that is still where the build found it.
+    pub training: Option<Training>,
+    pub untrained: Option<Untrained>,
     by_guid: FxHashMap<Guid, usize>,
+}
+
+/// Finds a function by its name in the profile, or else by a present name that only it has.
+fn index_by_guid(functions: &[Function]) -> FxHashMap<Guid, usize> {
+    let mut present = FxHashMap::default();
+    for (index, function) in functions.iter().enumerate() {
+        if let Some(symbol) = &function.present_symbol {
+            present.entry(names::guid(symbol)).and_modify(|it| *it = None).or_insert(Some(index));
+        }
+    }
+    let present = present.into_iter().filter_map(|(guid, index)| Some((guid, index?)));
+    present.chain(functions.iter().map(|it| names::guid(&it.symbol)).zip(0..)).collect()
+}
+
+/// Normal losses lie in functions that were optimized by their other counts, if any were applied.
+fn shortfall(fates: &Fates) -> Shortfall {
+    let share = |counts| percent(counts, fates.total()) / 100.0;
+    let precompiled = share(fates.of(Fate::Lost(Cause::Precompiled)));
+    let lost = if fates.applied() == 0 { 1.0 - precompiled } else { share(fates.lost_avoidably()) };
+    Shortfall { lost, precompiled }
 }
 
 impl Summary {
     pub fn new(mut build: Build, warnings: Vec<String>) -> Self {
+        build.functions.values_mut().for_each(build::Function::forget_hashes_of_copies);
         let bodies = build.functions.values().flat_map(|function| function.bodies.values());
         let records = bodies.flat_map(|body| &body.records);
         let mut fates: Fates = records.map(|record| (record.fate, record.count)).collect();
@@ -207,10 +250,15 @@ impl Summary {
             .map(|(guid, it)| Function::new(it, absent.get(&guid), build.profile.probe_based))
             .collect();
         functions.sort_by_cached_key(|it| (Reverse(it.fates.total()), it.symbol.clone()));
-        let by_guid = functions.iter().map(|it| names::guid(&it.symbol)).zip(0..).collect();
+        let by_guid = index_by_guid(&functions);
         let on_line_zero: Fates = functions.iter().flat_map(Function::on_line_zero).collect();
         let lost_on_line_zero = on_line_zero.of(Fate::Lost(Cause::NoInstruction));
-        Self { build, warnings, fates, lost_on_line_zero, functions, by_guid }
+        let training =
+            training::read_note(&build.profile).map(|note| Training::new(&note, shortfall(&fates)));
+        let untrained = build.inventory.untrained(|name| {
+            by_guid.get(&names::guid(name)).is_some_and(|&index| functions[index].fates.total() > 0)
+        });
+        Self { build, warnings, fates, lost_on_line_zero, functions, training, untrained, by_guid }
     }
 
     pub fn percent(&self, samples: u64) -> f64 {
@@ -235,7 +283,7 @@ impl Summary {
             .map_or_else(|| names::short(symbol), |it| self.functions[it].name.clone())
     }
 
-    /// The functions with samples of this fate, the most first.
+    /// The functions with counts of this fate, the most first.
     pub fn functions_with(&self, fate: Fate) -> Vec<(&Function, u64)> {
         let all = self.functions.iter().map(|function| (function, function.fates.of(fate)));
         let mut found: Vec<_> = all.filter(|&(_, samples)| samples > 0).collect();
@@ -248,7 +296,7 @@ impl Summary {
             && causes::improved_mode_helps(cause)
     }
 
-    /// Whether most of the samples of this loss are in Rust code.
+    /// Whether most of the counts of this loss are in Rust code.
     fn is_lost_in_rust(&self, cause: Cause) -> bool {
         let is_rust = |it: &&Function| {
             Mangling::of(it.symbol.as_bytes()).is_some()
@@ -268,14 +316,36 @@ impl Summary {
         }
     }
 
-    /// The one sentence that a reader in a hurry needs.
+    /// The figure that matters most, and the rest of its sentence.
+    pub fn headline(&self) -> (f64, &'static str) {
+        match &self.training {
+            Some(it) => (it.optimized_percent, "of the training's CPU time is in optimized code"),
+            None => (self.applied_percent(), WERE_APPLIED),
+        }
+    }
+
+    pub fn describe_applied(&self) -> String {
+        format!("{} {WERE_APPLIED}", share(self.applied_percent()))
+    }
+
+    /// The share of what [`Self::headline`] measures that the user can still gain.
+    pub fn curable_percent(&self) -> f64 {
+        let lost = self.fates.lost_avoidably();
+        match &self.training {
+            Some(training) => training.curable_percent(),
+            None if self.is_minor(lost) => 0.0,
+            None => self.percent(lost),
+        }
+    }
+
+    /// The one sentence on the counts that a reader in a hurry needs.
     pub fn verdict(&self) -> String {
         let avoidable = self.fates.lost_avoidably();
         let losses = self.fates.losses();
         match losses.first() {
-            _ if self.fates.total() == 0 => "The profile has no samples. Record it again.".into(),
-            None => "Nothing was lost.".into(),
-            Some(_) if self.is_minor(avoidable) => "Nothing needs fixing.".into(),
+            _ if self.fates.total() == 0 => "The profile has no counts. Record it again.".into(),
+            None => "No counts were lost.".into(),
+            Some(_) if self.is_minor(avoidable) => "No loss of counts needs fixing.".into(),
             Some(&(cause, _)) => format!(
                 "{} were lost to causes that can be fixed. The largest: {}.",
                 share(self.percent(avoidable)),
@@ -295,7 +365,16 @@ impl Summary {
         let profile = &self.build.profile;
         let kind = if profile.probe_based { "probe-based" } else { "line-based" };
         let contexts = if profile.context_sensitive { ", context-sensitive" } else { "" };
-        format!("{kind}{contexts}, {}", counted(self.fates.total(), "sample"))
+        format!("{kind}{contexts}, {}", counted(self.fates.total(), "count"))
+    }
+
+    pub fn describe_training(&self) -> String {
+        match &self.training {
+            Some(it) => {
+                format!("{} in {:.1} s of CPU time", counted(it.samples, "sample"), it.cpu_seconds)
+            }
+            None => "unknown, as the profile does not record it or has been replaced".into(),
+        }
     }
 
     pub fn describe_build(&self) -> String {

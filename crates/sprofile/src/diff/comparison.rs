@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::weights::{Function, Weights};
 use crate::terminal::percent;
+use crate::weights::{Function, Weights};
 use crate::{names, profiles};
 
 /// What `--json` prints. Each list has the largest change first.
@@ -15,7 +15,7 @@ pub struct Comparison {
     pub overlap_percent: f64,
     pub function_overlap_percent: f64,
     pub by_location: bool,
-    /// The overlap that sampling alone would leave, if both profiles tell their error.
+    /// The overlap that nine of ten pairs of recordings of one workload reach, if both profiles tell their error.
     pub expected_overlap_percent: Option<f64>,
     pub old: Side,
     pub new: Side,
@@ -56,7 +56,7 @@ impl Side {
         Self {
             path: weights.path.clone(),
             kind: profiles::kind(weights.traits.probe_based, weights.traits.context_sensitive),
-            samples: weights.samples,
+            samples: weights.counts,
             functions: weights.functions.len() as u64,
         }
     }

@@ -8,8 +8,6 @@ use crate::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Text, clipped, counted, in
 const NAME_WIDTH: usize = 56;
 /// The points by which profiles that describe the same thing may miss a full overlap.
 const TOLERABLE_GAP: f64 = 10.0;
-/// Sampling errors are estimates, so a gap is put down to chance up to this many times the expected one.
-const CHANCE_MARGIN: f64 = 1.5;
 
 pub fn write(comparison: &Comparison, top: usize) -> Text {
     let mut text = Text::default();
@@ -27,10 +25,10 @@ pub fn write(comparison: &Comparison, top: usize) -> Text {
 
     text.line("");
     for (label, side) in [("Old", &comparison.old), ("New", &comparison.new)] {
-        let (samples, functions) =
-            (counted(side.samples, "sample"), counted(side.functions, "function"));
+        let (counts, functions) =
+            (counted(side.samples, "count"), counted(side.functions, "function"));
         text.line(format_args!("{DIM}{label}{DIM:#}  {}", inert(&side.path)));
-        text.line(format_args!("     {}, {samples} in {functions}", side.kind));
+        text.line(format_args!("     {}, {counts} in {functions}", side.kind));
     }
 
     let lists = [
@@ -50,11 +48,11 @@ pub fn write(comparison: &Comparison, top: usize) -> Text {
 fn verdict(comparison: &Comparison) -> (Style, String) {
     let gap = 100.0 - comparison.overlap_percent;
     let chance = comparison.expected_overlap_percent.map_or(0.0, |expected| 100.0 - expected);
-    if gap > TOLERABLE_GAP && gap <= CHANCE_MARGIN * chance {
-        let factor = (CHANCE_MARGIN * chance / TOLERABLE_GAP).powi(2).ceil();
+    if gap > TOLERABLE_GAP && gap <= chance {
+        let factor = (chance / TOLERABLE_GAP).powi(2).ceil();
         let advice = format!(
-            "The recordings are too short to tell: sampling alone would leave an overlap of about \
-             {}. Record {factor} times as long.",
+            "The recordings are too short to tell: sampling alone can leave an overlap as low as \
+             {}. Record {factor} times as long, or merge {factor} recordings.",
             share(100.0 - chance)
         );
         return (DOUBTFUL, advice);
@@ -84,7 +82,7 @@ fn verdict_on_drift(comparison: &Comparison) -> (Style, &'static str) {
 fn list(text: &mut Text, title: &str, changes: &[Change], top: usize) {
     let total = |part: fn(&Change) -> f64| share(changes.iter().map(part).sum());
     text.line(format_args!(
-        "\n{BOLD}{title}{BOLD:#}  {DIM}{}, from {} to {} of the samples{DIM:#}",
+        "\n{BOLD}{title}{BOLD:#}  {DIM}{}, from {} to {} of the counts{DIM:#}",
         counted(changes.len() as u64, "function"),
         total(|change| change.old_percent),
         total(|change| change.new_percent),

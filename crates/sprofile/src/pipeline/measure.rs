@@ -8,6 +8,7 @@ use sprof_measure::{
 };
 
 use super::summary;
+use crate::report::page::Gain;
 use crate::terminal::{self, Text};
 
 /// Stands for a `--measure` without a command. No argument can hold this character.
@@ -72,21 +73,28 @@ impl Finding {
 
     /// `compilers` are those of the plain build, if they need to be named.
     pub fn write(&self, text: &mut Text, compilers: Option<&str>) {
-        let verdict =
-            self.verdict() + &compilers.map(|it| format!(", by {it}")).unwrap_or_default();
-        let lines = [verdict, self.evidence()].into_iter().chain(self.caveat());
+        let lines = [self.verdict(compilers), self.evidence()].into_iter().chain(self.caveat());
         summary::row(text, "Workload", &self.workload);
         summary::row(text, "Run time", &Vec::from_iter(lines).join("\n"));
     }
 
-    fn verdict(&self) -> String {
+    pub fn describe(&self, compilers: Option<&str>) -> Gain {
+        let evidence = self.evidence().replace('\n', "; ");
+        Gain {
+            verdict: self.verdict(compilers),
+            evidence: format!("On {}: {evidence}", self.workload),
+        }
+    }
+
+    fn verdict(&self, compilers: Option<&str>) -> String {
         let ratio = self.comparison.ratio;
         let change = percent_change(ratio.likeliest).abs();
-        match ratio.verdict() {
+        let verdict = match ratio.verdict() {
             Verdict::Faster => format!("{change:.1}% less time than the plain build"),
             Verdict::Slower => format!("{change:.1}% more time than the plain build"),
             Verdict::WithinError => "no measurable difference from the plain build".into(),
-        }
+        };
+        verdict + &compilers.map(|it| format!(", by {it}")).unwrap_or_default()
     }
 
     fn evidence(&self) -> String {

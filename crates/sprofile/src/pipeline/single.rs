@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use sprof_build::project::Built;
 use sprof_report::sums::folder;
+use sprof_report::sums::summary::Summary;
 
 use crate::options::Goal;
 use crate::report;
@@ -30,30 +31,33 @@ pub fn conclude(
     };
     let Some(profile) = &goal.profile else { return succeed(what) };
     // An editor runs this at every save, and the sums of a large build take seconds.
-    let reports = built.reports.as_ref().filter(|_| !is_idle || goal.fail_under.is_some());
+    let reports = built.reports.as_ref().filter(|_| !is_idle || goal.gate.is_set());
     let summary = reports.and_then(|it| report::add_up(it, None).ok());
-    let applied = summary.map(|summary| summary.applied_percent());
-    let objection = match (applied, goal.fail_under) {
-        _ if !built.has_samples && applied.is_none_or(|it| it == 0.0) => format!(
-            "none of the samples of {} were applied: is it the profile of this program?",
+    let summary = summary.as_ref();
+    let objection = if !built.has_samples && summary.is_none_or(|it| it.fates.applied() == 0) {
+        Some(format!(
+            "none of the counts of {} were applied: is it the profile of this program?",
             profile.display()
-        ),
-        (_, Some(least)) if applied.unwrap_or_default() < least => {
-            let applied = terminal::rounded_down(applied.unwrap_or_default());
-            format!("{applied}% of the samples were applied, which is under {least}%")
-        }
-        _ => return succeed(&format!("{what}{}", describe(applied, is_idle))),
+        ))
+    } else {
+        goal.gate.objection(summary)?
+    };
+    let Some(objection) = objection else {
+        return succeed(&format!("{what}{}", describe(summary, is_idle)));
     };
     terminal::remark(BAD, "failed", &objection);
     Ok(ExitCode::FAILURE)
 }
 
-fn describe(applied: Option<f64>, is_idle: bool) -> String {
-    match applied {
-        Some(percent) => format!("; {} of its samples were applied", share(percent)),
-        None if is_idle => String::new(),
-        None => "; some objects were reused, so it takes --report to tell the share applied".into(),
-    }
+fn describe(summary: Option<&Summary>, is_idle: bool) -> String {
+    let Some(summary) = summary else {
+        let hint = "; some objects were reused, so it takes --report to tell the share applied";
+        return if is_idle { "" } else { hint }.into();
+    };
+    let (percent, claim) = summary.headline();
+    let applied =
+        summary.training.as_ref().map(|_| format!(", and {}", summary.describe_applied()));
+    format!("; {} {claim}{}", share(percent), applied.unwrap_or_default())
 }
 
 pub fn publish_reports(kept: &[PathBuf], wanted: &Path) -> anyhow::Result<()> {

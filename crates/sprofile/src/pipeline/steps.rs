@@ -16,6 +16,7 @@ use sprof_report::sums::summary::Summary;
 use super::measure::{self, Finding};
 use super::subject::{Stage, Subject};
 use super::{single, summary, training};
+use crate::gate::Gate;
 use crate::options::{self, PluginOption, TuningOptions};
 use crate::output;
 use crate::report::{self, page};
@@ -35,7 +36,7 @@ pub struct Recording {
     #[command(flatten)]
     pub training: training::Options,
 
-    /// What ties samples to code
+    /// What ties counts to code
     #[arg(long, value_parser = options::kind(), default_value_t = options::FASTEST_KIND)]
     kind: Kind,
 
@@ -59,9 +60,8 @@ pub struct Options {
     #[command(flatten)]
     pub measure: measure::Options,
 
-    /// Exit with status 1, and keep the old profile, if a smaller share of the samples was applied
-    #[arg(long, value_name = "PERCENT", value_parser = terminal::parse_percent)]
-    fail_under: Option<f64>,
+    #[command(flatten)]
+    gate: Gate,
 }
 
 /// Announces each step, and names it if it fails.
@@ -243,10 +243,9 @@ impl Options {
     }
 
     /// The reasons to refuse the optimized build.
-    fn objections(&self, outcome: &Outcome, findings: &[Finding]) -> Vec<String> {
-        let missed = self.fail_under.filter(|&least| outcome.summary.applied_percent() < least);
-        let missed = missed.map(|least| format!("under {least}% was applied"));
-        missed.into_iter().chain(findings.iter().filter_map(Finding::objection)).collect()
+    fn objections(&self, outcome: &Outcome, findings: &[Finding]) -> anyhow::Result<Vec<String>> {
+        let missed = self.gate.objection(Some(&outcome.summary))?;
+        Ok(missed.into_iter().chain(findings.iter().filter_map(Finding::objection)).collect())
     }
 
     fn finish(
@@ -257,10 +256,15 @@ impl Options {
         plain_compilers: Option<&str>,
     ) -> anyhow::Result<ExitCode> {
         let mut text = Text::default();
-        summary::write(&mut text, &outcome.summary, &outcome.draft);
+        summary::write_headline(&mut text, &outcome.summary);
         findings.iter().for_each(|finding| finding.write(&mut text, plain_compilers));
+        summary::write_gaps(&mut text, &outcome.summary);
+        if !findings.is_empty() {
+            let gains = Vec::from_iter(findings.iter().map(|it| it.describe(plain_compilers)));
+            page::write(&outcome.summary, &gains, &outcome.page)?;
+        }
         summary::row(&mut text, "Report page", &outcome.page.to_string_lossy());
-        let objections = self.objections(outcome, findings);
+        let objections = self.objections(outcome, findings)?;
         if !objections.is_empty() {
             summary::row(&mut text, "Programs", &subject.left_after_refusal());
             summary::row(&mut text, "New profile", &outcome.draft.to_string_lossy());
@@ -294,10 +298,10 @@ fn apply(
     let summary = report::add_up(slice::from_ref(reports), None)?;
     let [usual, other] = PAGE_NAMES.map(|name| reports.join(name));
     let page = if page::may_replace(&usual) { usual } else { other };
-    page::write(&summary, &page)?;
+    page::write(&summary, &[], &page)?;
     ensure!(
         summary.applied_percent() > 0.0,
-        "it applied none of the samples\n{} tells why.",
+        "it applied none of the profile's counts\n{} tells why.",
         page.display()
     );
     Ok(Outcome { draft, summary, page, compilers: built.compilers })

@@ -40,6 +40,8 @@ pub fn announce(output: &Path, recording: &Recording, profile: &Profile) {
     }
     let factor = (recording.counts.chance_error / Note::GOOD_ERROR).powi(2);
     if factor > 1.0 {
+        // Rounding down could ask for 1.0 times as many.
+        let factor = (10.0 * factor).ceil() / 10.0;
         warn(&format!(
             "these are too few samples for a good profile, which takes about {factor:.1} times as \
              many, from a longer run ({:.0} s) or a higher --slowdown",

@@ -46,6 +46,7 @@ mod tests {
             parent,
             samples,
             line: 1,
+            function_line: 1,
             promoted: false,
             inlined: true,
             reason: String::new(),

@@ -8,9 +8,12 @@ use sprof_report::{Cause, Decision, Fate, Phase, Profile, Source};
 use sprof_report::sums::causes;
 use sprof_report::sums::places::Place;
 use sprof_report::sums::summary::{self, Fates, Summary};
+use sprof_report::sums::training::Training;
+use sprof_report::sums::untrained::Untrained;
 
 #[derive(Serialize)]
 pub struct Overview<'s> {
+    optimized_percent: Option<f64>,
     applied_percent: f64,
     samples: u64,
     applied: u64,
@@ -22,6 +25,8 @@ pub struct Overview<'s> {
     mode: &'static str,
     loader_seconds: f64,
     warnings: &'s [String],
+    training: Option<&'s Training>,
+    untrained: Option<&'s Untrained>,
     losses: Vec<Loss>,
     recoveries: Vec<Share>,
     functions: Vec<Function<'s>>,
@@ -108,6 +113,7 @@ pub fn overview<'s>(
     let recovery = |(cause, samples)| share(Fate::Recovered(cause), cause, samples);
     let Summary { build, fates, warnings, .. } = summary;
     Overview {
+        optimized_percent: summary.training.as_ref().map(|it| it.optimized_percent),
         applied_percent: summary.applied_percent(),
         samples: fates.total(),
         applied: fates.applied(),
@@ -119,6 +125,8 @@ pub fn overview<'s>(
         mode: summary.mode(),
         loader_seconds: build.seconds,
         warnings,
+        training: summary.training.as_ref(),
+        untrained: summary.untrained.as_ref(),
         losses: fates.losses().into_iter().map(loss).collect(),
         recoveries: fates.recoveries().into_iter().map(recovery).collect(),
         functions: match chosen {

@@ -5,10 +5,11 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use sprof_report::{Cause, Fate};
 
-use super::training::Training;
 use crate::terminal::{BAD, BOLD, DIM, DOUBTFUL, GOOD, Text, clipped, counted, inert, share};
 use sprof_report::sums::causes;
 use sprof_report::sums::summary::{Function, Summary};
+use sprof_report::sums::training::Training;
+use sprof_report::sums::untrained::Untrained;
 
 const BAR_WIDTH: f64 = 60.0;
 const NAME_WIDTH: usize = 44;
@@ -17,14 +18,43 @@ pub const INDENT: usize = 9;
 
 pub fn write(text: &mut Text, summary: &Summary, top: usize) {
     headline(text, summary);
+    if let Some(training) = &summary.training {
+        left_out(text, training);
+        text.heading(format_args!("{}.", summary.describe_applied()));
+    }
+    text.paragraph(0, &summary.verdict());
     text.line(format_args!("\n{DIM}Profile{DIM:#}  {}", inert(&summary.build.profile.path)));
     text.line(format_args!("         {}", summary.describe_profile()));
     text.line(format_args!("{DIM}Build{DIM:#}    {}", summary.describe_build()));
-    if let Some(training) = Training::of_profile(summary.build.profile.path.as_ref()) {
-        text.line(format_args!("{DIM}Training{DIM:#} {}", training.describe()));
-        training.omissions().iter().for_each(|omission| text.paragraph(INDENT, &inert(omission)));
+    text.line(format_args!("{DIM}Training{DIM:#} {}", summary.describe_training()));
+    fates(text, summary, top);
+    if let Some(it) = summary.untrained.as_ref().filter(|it| it.lines > 0) {
+        untrained(text, it, top);
     }
+}
 
+fn left_out(text: &mut Text, training: &Training) {
+    let (named, rest) = training.notable();
+    if !named.is_empty() || rest.is_some() {
+        text.heading("Left out");
+    }
+    for omission in named {
+        text.line(format_args!("{:>7}  in {}", share(omission.percent), inert(&omission.place)));
+        omission.remedy.iter().for_each(|remedy| fix(text, remedy));
+    }
+    rest.iter().for_each(|&rest| text.line(format_args!("{:>7}  in smaller parts", share(rest))));
+}
+
+fn untrained(text: &mut Text, untrained: &Untrained, top: usize) {
+    text.heading("Untrained code");
+    text.paragraph(2, &untrained.describe());
+    for file in untrained.files.iter().take(top) {
+        text.line(format_args!("  {}  {DIM}{}{DIM:#}", inert(&file.file), inert(&file.describe())));
+    }
+    text.rest(2, top, untrained.files.len());
+}
+
+fn fates(text: &mut Text, summary: &Summary, top: usize) {
     let (normal, avoidable): (Vec<_>, Vec<_>) =
         summary.fates.losses().into_iter().partition(|&(cause, _)| causes::is_normal(cause));
     if !avoidable.is_empty() {
@@ -41,7 +71,7 @@ pub fn write(text: &mut Text, summary: &Summary, top: usize) {
 
     let recoveries = summary.fates.recoveries();
     if !recoveries.is_empty() {
-        text.heading("Recovered by stale matching, and counted as applied");
+        text.heading("Recovered by matching, and counted as applied");
     }
     for (cause, _) in recoveries {
         cause_line(text, summary, Fate::Recovered(cause), cause, GOOD);
@@ -64,22 +94,18 @@ fn line_zero(text: &mut Text, summary: &Summary) {
 }
 
 fn headline(text: &mut Text, summary: &Summary) {
-    let (applied, avoidable) = (summary.applied_percent(), summary.fates.lost_avoidably());
-    let style = match summary.percent(avoidable) {
-        _ if applied == 0.0 => BAD,
-        _ if summary.is_minor(avoidable) => GOOD,
+    let ((percent, claim), curable) = (summary.headline(), summary.curable_percent());
+    let style = match curable {
+        _ if percent == 0.0 => BAD,
+        0.0 => GOOD,
         ..10.0 => DOUBTFUL,
         _ => BAD,
     };
-    text.line(format_args!(
-        "{style}{}{style:#} {BOLD}of the profile's samples were applied.{BOLD:#}",
-        share(applied)
-    ));
-    text.line(bar(applied, summary.percent(avoidable)));
-    text.paragraph(0, &summary.verdict());
+    text.line(format_args!("{style}{}{style:#} {BOLD}{claim}.{BOLD:#}", share(percent)));
+    text.line(bar(percent, curable));
 }
 
-/// Applied samples, avoidable losses and normal ones, in glyphs that differ without colour too.
+/// The share that was used, the share that could be, and the rest, in glyphs that differ without colour too.
 fn bar(applied: f64, avoidable: f64) -> String {
     let cells = |percent: f64| (percent.min(100.0) / 100.0 * BAR_WIDTH).round() as usize;
     let (first, second) = (cells(applied), cells(applied + avoidable));
@@ -101,7 +127,7 @@ fn cause_line(text: &mut Text, summary: &Summary, fate: Fate, cause: Cause, styl
         "{style}{:>7}  {}{style:#}  {DIM}{}{functions}{DIM:#}",
         share(summary.percent(samples)),
         causes::title(cause),
-        counted(samples, "sample"),
+        counted(samples, "count"),
     ));
 }
 
@@ -122,8 +148,12 @@ fn major_loss(text: &mut Text, summary: &Summary, cause: Cause, top: usize) {
 pub fn advice(text: &mut Text, summary: &Summary, cause: Cause) {
     text.paragraph(INDENT, causes::explanation(cause));
     if !causes::is_normal(cause) {
-        text.paragraph(INDENT, &format!("{BOLD}Fix:{BOLD:#} {}", summary.remedy(cause)));
+        fix(text, &summary.remedy(cause));
     }
+}
+
+fn fix(text: &mut Text, remedy: &str) {
+    text.paragraph(INDENT, &format!("{BOLD}Fix:{BOLD:#} {remedy}"));
 }
 
 fn label(function: &Function) -> String {

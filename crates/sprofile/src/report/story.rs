@@ -14,6 +14,7 @@ use crate::terminal::{
 };
 use sprof_report::sums::build::Compilation;
 use sprof_report::sums::causes;
+use sprof_report::sums::lost_calls::{self, LostCall};
 use sprof_report::sums::places::Place;
 use sprof_report::sums::summary::{Fates, Function, Summary, phase_name};
 
@@ -50,7 +51,7 @@ pub fn find<'s>(summary: &'s Summary, query: &str) -> Result<Vec<&'s Function>> 
     match partial.len() {
         0 => bail!(
             "no function in the reports is called {query}\n\
-             note: reports list only the functions that have samples or decisions"
+             note: reports list only the functions that have counts or decisions"
         ),
         1 => Ok(partial),
         count => {
@@ -63,6 +64,7 @@ pub fn find<'s>(summary: &'s Summary, query: &str) -> Result<Vec<&'s Function>> 
 
 pub fn write(text: &mut Text, summary: &Summary, functions: &[&Function]) {
     let mut sources = Sources::new(summary.build.last_written);
+    let lost = lost_calls::find(summary);
     for (index, function) in functions.iter().enumerate() {
         if index > 0 {
             text.line("\n");
@@ -71,6 +73,9 @@ pub fn write(text: &mut Text, summary: &Summary, functions: &[&Function]) {
         fates(text, summary, &function.fates);
         callers(text, summary, function);
         hottest_lines(text, summary, function, &mut sources);
+        if let Some(calls) = summary.index_of(&function.symbol).and_then(|it| lost.get(&it)) {
+            lost_calls(text, summary, calls);
+        }
         for compilation in &function.compilations {
             decisions(text, summary, compilation);
         }
@@ -93,7 +98,7 @@ fn identity(text: &mut Text, summary: &Summary, function: &Function) {
         ("Source", function.source.as_ref().map(|it| format!("{}:{}", it.file, it.line))),
         ("Module", function.module.clone()),
         (
-            "Samples",
+            "Counts",
             Some(format!(
                 "{}, {} of the profile",
                 grouped(samples),
@@ -120,7 +125,7 @@ fn fates(text: &mut Text, summary: &Summary, fates: &Fates) {
     if fates.total() == 0 {
         return;
     }
-    text.heading("What became of its samples");
+    text.heading("What became of its counts");
     let recoveries = fates.recoveries().into_iter().map(|(cause, _)| Fate::Recovered(cause));
     let losses = fates.losses().into_iter().map(|(cause, _)| Fate::Lost(cause));
     for fate in [Fate::Applied].into_iter().chain(recoveries).chain(losses) {
@@ -129,7 +134,7 @@ fn fates(text: &mut Text, summary: &Summary, fates: &Fates) {
             "{style}{:>7}  {}{style:#}  {DIM}{}{DIM:#}",
             share(percent(samples, fates.total())),
             causes::describe(fate),
-            counted(samples, "sample"),
+            counted(samples, "count"),
         ));
         if let Fate::Lost(cause) = fate {
             overview::advice(text, summary, cause);
@@ -142,7 +147,7 @@ fn callers(text: &mut Text, summary: &Summary, function: &Function) {
     if callers.iter().all(|(caller, _)| caller.is_none()) {
         return;
     }
-    text.heading("Where it was sampled");
+    text.heading("Where it ran");
     for (caller, fates) in callers.iter().take(CALLERS_SHOWN) {
         let place = caller.map_or("on its own".to_owned(), |caller| {
             format!("within {}", clipped(&summary.name_of(caller), NAME_WIDTH))
@@ -190,6 +195,21 @@ fn hottest_lines(text: &mut Text, summary: &Summary, function: &Function, source
     text.rest(13, LINES_SHOWN, all);
 }
 
+fn lost_calls(text: &mut Text, summary: &Summary, calls: &[LostCall]) {
+    text.heading("Calls that were not inlined again, and lost their counts");
+    for call in calls.iter().take(CALLERS_SHOWN) {
+        let callee = clipped(&summary.functions[call.callee].name, NAME_WIDTH);
+        let place =
+            call.line.map(|line| format!(" {DIM}at line {line}{DIM:#}")).unwrap_or_default();
+        text.line(format_args!(
+            "{:>11}  {callee}{place}: {}",
+            grouped(call.counts),
+            inert(&call.reason)
+        ));
+    }
+    text.rest(13, CALLERS_SHOWN, calls.len());
+}
+
 pub fn describe_compilation(compilation: &Compilation) -> String {
     let mut title = compilation.module.clone();
     if compilation.repeats > 0 {
@@ -201,7 +221,7 @@ pub fn describe_compilation(compilation: &Compilation) -> String {
 
 fn decisions(text: &mut Text, summary: &Summary, compilation: &Compilation) {
     let place = inert(&describe_compilation(compilation));
-    text.heading(format_args!("Inlining in {place}, by call weight rather than samples"));
+    text.heading(format_args!("Inlining in {place}, by call weight"));
     for (depth, decision) in inline_tree::walk(&compilation.decisions) {
         let style = if decision.inlined { GOOD } else { BOLD };
         text.line(format_args!(

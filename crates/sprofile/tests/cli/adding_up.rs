@@ -49,6 +49,23 @@ fn version_2_opens_with_its_causes() {
 }
 
 #[test]
+fn version_4_opens_with_its_sources_and_lost_calls() {
+    let (scratch, folder) =
+        (Scratch::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-4"));
+    let json = scratch.json(&["report", folder]);
+    assert_eq!(
+        pairs(&json["untrained"]["files"], "file", "functions"),
+        json!([["a.c", ["unused"]]])
+    );
+    assert_eq!(
+        pairs(&json["losses"], "cause", "samples"),
+        json!([["not-inlined", 50], ["zero-total", 1]])
+    );
+    let story = scratch.text(&["report", folder, "--function", "caller"]);
+    assert_has(&story, &["40  leaf at line 0: the profile has this call on line 0"]);
+}
+
+#[test]
 fn version_3_opens_with_its_mode() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/version-3");
     let json = Scratch::new().json(&["report", folder]);
@@ -112,12 +129,28 @@ fn extreme_counts_stay_within_bounds() {
 }
 
 #[test]
+fn a_crate_hash_has_changed_only_if_the_profiled_name_is_gone() {
+    let scratch = Scratch::new();
+    let compiled = |present_name: Option<&str>, fate| {
+        let mut min = function("min_1", 1, &[(9, fate)]);
+        min.present_name = present_name.map(String::from);
+        min.source = Some(sprof_report::Source { file: "cmp.rs".to_owned(), line: 1 });
+        report(9, vec![min])
+    };
+    scratch.save("r/other.json", &compiled(Some("min_2"), Recovered(CrateHash)));
+    assert_eq!(scratch.json(&["report", "r"])["recovered"], 9);
+    scratch.save("r/own.json", &compiled(None, Applied));
+    let json = scratch.json(&["report", "r"]);
+    assert_eq!([&json["applied"], &json["recovered"]], [9, 0]);
+}
+
+#[test]
 fn fail_under_fails_only_below_the_share() {
     let scratch = Scratch::new();
     assert_eq!(scratch.run(&["report", VERSION_1, "--fail-under", "45%"]).status, 0);
     let run = scratch.run(&["report", VERSION_1, "--json", "--fail-under", "45.01"]);
     assert_eq!(run.status, 1);
-    assert_eq!(run.err, "failed: 45% of the samples were applied, which is under 45.01%\n");
+    assert_eq!(run.err, "failed: 45% of the counts were applied, which is under 45.01%\n");
     assert_eq!(serde_json::from_str::<Value>(&run.out).unwrap()["applied"], 4500);
     assert_has(&scratch.error(&["report", VERSION_1, "--fail-under", "450"]), &["from 0 to 100"]);
 }

@@ -84,7 +84,7 @@ fn another_source_path_is_not_a_new_function() {
 #[test]
 fn a_bad_profile_is_named() {
     let scratch = profiles("f:0:0\n 1: 0\n", "f:9:0\n 1: 9\n nonsense\n");
-    assert_has(&scratch.error(&["diff", "old", "old"]), &["old has no samples"]);
+    assert_has(&scratch.error(&["diff", "old", "old"]), &["old has no counts"]);
     assert_has(&scratch.error(&["diff", "new", "old"]), &["new: line 3"]);
     assert_has(&scratch.error(&["diff", "absent", "old"]), &["absent", "No such file"]);
 }

@@ -1,4 +1,4 @@
-//! Runs `sprofile report` and `sprofile diff` as a user does.
+//! Runs `sprofile report`, `show` and `diff` as a user does.
 
 mod adding_up;
 mod diff;
@@ -6,4 +6,6 @@ mod folders;
 mod line_zero;
 mod page;
 mod scratch;
+mod show;
 mod text;
+mod training;

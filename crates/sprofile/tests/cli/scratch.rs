@@ -104,12 +104,13 @@ pub fn report(samples: u64, functions: Vec<Function>) -> Report {
         },
         seconds: 0.0,
         functions,
+        sources: Vec::new(),
     }
 }
 
 /// A function with one body, whose records have the offsets and lines 1, 2 and so on.
 pub fn function(name: &str, id: u64, counts: &[(u64, Fate)]) -> Function {
     let records = counts.iter().zip(1..).map(|(&(count, fate), at)| Record(at, 0, count, at, fate));
-    let bodies = vec![Body { id, within: None, records: records.collect() }];
+    let bodies = vec![Body { id, within: None, call: None, records: records.collect() }];
     Function { name: name.to_owned(), bodies, ..Function::default() }
 }

@@ -9,14 +9,14 @@ use crate::scratch::{Scratch, VERSION_1, assert_has, function, report};
 #[test]
 fn opens_with_the_share_and_gives_remedies() {
     let text = Scratch::new().text(&["report", VERSION_1]);
-    assert!(text.starts_with("45.0% of the profile's samples were applied.\n"), "{text}");
+    assert!(text.starts_with("45.0% of the profile's counts were applied.\n"), "{text}");
     assert_has(
         &text,
         &[
             "34.4% were lost to causes that can be fixed",
             "2 reports (1 ThinLTO pre-link, 1 ThinLTO post-link), exact mode, 0.75 s",
             "17.2%  not in this build",
-            "15.0%  another source path (.__uniq)  1,500 samples in 1 function\n",
+            "15.0%  another source path (.__uniq)  1,500 counts in 1 function\n",
             "Fix: Pass each source file",
             "15.0%  scale  ./shapes.cpp:3\n",
             "Recovered",
@@ -33,7 +33,7 @@ fn normal_losses_raise_no_alarm() {
     let counts = [(60, Applied), (40, Lost(NoInstruction))];
     scratch.save("r/a.json", &report(100, vec![function("f", 1, &counts)]));
     let text = scratch.text(&["report", "r"]);
-    assert!(text.contains("Nothing needs fixing.") && !text.contains("Fix:"), "{text}");
+    assert!(text.contains("No loss of counts needs fixing.") && !text.contains("Fix:"), "{text}");
 }
 
 #[test]

@@ -24,6 +24,7 @@ export default {
       ["interpreter", "#sweep"],
       ["mangled"],
       ["markup"],
+      ["recorded"],
       ["version1", "#geo::area"],
       ["interpreter", "#execute"],
     ];
@@ -41,6 +42,7 @@ export default {
       ["version1", "#geo::area"],
       ["mangled", "#geo::"],
       ["warnings"],
+      ["recorded"],
       ["interpreter", "#execute"],
     ];
     for (const [name, hash] of views) {

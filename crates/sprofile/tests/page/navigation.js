@@ -9,7 +9,7 @@ export default {
   async "a function opens at its hottest source line, with the top lines listed"(tab) {
     await tab.open(pages.interpreter);
     await tab.press("#functions a", "execute");
-    const top = (await tab.rows(".top-lines tr")).map(([samples, , line]) => `${line}: ${samples}`);
+    const top = (await tab.rows(".top-lines tr")).map(([counts, line]) => `${line}: ${counts}`);
     assert.deepEqual(top, ["900: 5,000", "897: 299", "893: 298", "889: 297", "885: 296"]);
     assert.ok(await tab.sees(".top-lines tr", "5,000"));
     assert.ok(await tab.sees(".lines .marked", "result = operand"));
@@ -28,13 +28,13 @@ export default {
     assert.match(await tab.text("#fates"), /This includes 7\.7% on line 0/);
   },
 
-  async "the weight of a call is not passed off as samples"(tab) {
+  async "the weight of a call is not passed off as counts"(tab) {
     await tab.open(pages.interpreter, "#finish_call");
     const [heads, row] = await tab.rows(".calls tr");
     assert.deepEqual([heads[0], row[0]], ["Weight", "110,838"]);
-    assert.match(await tab.text("#details .note"), /not a number of samples/);
+    assert.match(await tab.text("#details .note"), /many times the callee's counts/);
     await tab.press(".calls a", "move_results");
-    assert.match(await tab.text("#details dl"), /Samples7,599/);
+    assert.match(await tab.text("#details dl"), /Counts7,599/);
   },
 
   async "a cause, a search or another order starts the list from its top"(tab) {
@@ -135,6 +135,89 @@ export default {
     await tab.settle();
     assert.equal(await tab.page.evaluate(() => getSelection().toString()), "-sprof-mode=improved");
     assert.deepEqual(await tab.texts("[aria-pressed='true']"), []);
+  },
+
+  async "a lost call leads to its row in the caller, with the reason"(tab) {
+    await tab.open(pages.calls);
+    await tab.press(".fate button", "not inlined again");
+    await tab.press("#functions a", "modulo");
+    await tab.press(".callers a", "execute");
+    assert.equal(await tab.title(), "execute");
+    const reason = "the profile has this call on line 0, so it matches no call in the source";
+    assert.deepEqual(await tab.rows(".lost-calls .marked"), [
+      ["400", "modulo", "0", `not inlined again: ${reason}`],
+    ]);
+    assert.ok(await tab.sees(".lost-calls .marked .callee"));
+  },
+
+  async "a minor cause shows its meaning, its fix and one of its functions"(tab) {
+    await tab.open(pages.calls, "#execute");
+    await tab.press(".fate button", "no debug information");
+    assert.ok(await tab.sees("#filter p", "matched to code through line tables"));
+    assert.ok(await tab.sees("#filter p", "Fix: Compile with -gline-tables-only"));
+    assert.ok(await tab.sees("#functions .chosen a", "bare"));
+    assert.equal(await tab.title(), "bare");
+  },
+
+  async "the fate of a line, and the share applied, are in words"(tab) {
+    await tab.open(pages.interpreter);
+    await tab.search("sweep");
+    assert.deepEqual(await tab.texts("#functions .applied"), ["0.0%"]);
+    const filled = (node) => node.style.getPropertyValue("--share");
+    assert.deepEqual(await tab.map("#functions .applied", filled), ["0%"]);
+    await (tab.screen.hasTouch ? tab.press("#functions a") : tab.keys("Enter"));
+    assert.ok(await tab.sees(".lines .line-fate", "lost: another source path"));
+    await tab.open(pages.interpreter, "#finish_call");
+    assert.ok(await tab.sees(".lines .line-fate", "applied"));
+  },
+
+  async "a search finds a line or a relative path, and nothing that is hidden"(tab) {
+    await tab.open(pages.calls);
+    const searches = {
+      "lapi.c:60": ["index2value"],
+      "./lua/lapi.c": ["index2value", "lua_settop"],
+      "api.c:60": [],
+      "lapi.c:70": [],
+      42: ["answer42"],
+      _ZL11index: ["index2value"],
+    };
+    for (const [query, found] of Object.entries(searches)) {
+      await tab.search(query);
+      assert.deepEqual(await tab.listed(), found, query);
+    }
+    await tab.search("lua/lapi.c:63:5");
+    await tab.keys("Enter");
+    assert.ok(await tab.sees(".lines .marked", "step(63)"));
+  },
+
+  async "the line of a call leads to the source in which it is written"(tab) {
+    const calls = { 150: "execute", 25: "modulo" };
+    for (const [line, title] of Object.entries(calls)) {
+      await tab.open(pages.calls, "#execute");
+      await tab.press(".call-line a", line);
+      assert.equal(await tab.title(), title);
+      assert.ok(await tab.sees(".lines .marked", `step(${line})`), line);
+    }
+    await tab.open(pages.calls, "#execute");
+    assert.deepEqual(await tab.texts(".call-line:not(:has(a))"), ["0", "7"]);
+  },
+
+  async "a reload keeps the filter, the search and the function"(tab) {
+    await tab.open(pages.interpreter);
+    await tab.press(...CAUSE);
+    await tab.search("cold29");
+    await tab.press("#functions a", "cold291");
+    const view = async () => [
+      await tab.text("#filter-title"),
+      await tab.listed(),
+      await tab.title(),
+    ];
+    const before = await view();
+    await tab.page.reload();
+    await tab.settle();
+    assert.deepEqual(await view(), before);
+    assert.deepEqual([before[1].length, before[2]], [11, "cold291"]);
+    assert.match(before[0], /another source path/);
   },
 
   async "a filter that hides the matches of a search can be cleared"(tab) {

@@ -55,8 +55,8 @@ function save(folder, functions, { profile, ...fields } = {}) {
 
 let lastId = 0;
 
-/** `counts` are a line, its samples and optionally their fate. */
-function listed(name, source, counts, { within, ...fields } = {}) {
+/** `counts` are a line, its count and optionally their fate. */
+function listed(name, source, counts, { within, call, ...fields } = {}) {
   const record = ([line, count, fate = "applied"]) => [
     (line - (source?.line ?? 0)) & 0xffff,
     0,
@@ -64,7 +64,7 @@ function listed(name, source, counts, { within, ...fields } = {}) {
     source ? line : 0,
     fate,
   ];
-  const bodies = [{ id: ++lastId, within, records: counts.map(record) }];
+  const bodies = [{ id: ++lastId, within, call, records: counts.map(record) }];
   return { name, source, samples: 0, applied: 0, lost: {}, bodies, ...fields };
 }
 
@@ -118,6 +118,56 @@ function interpreter() {
   ]);
 }
 
+/** A call that the profile has on line 0, a minor loss, and numbers hidden in a hash and a path. */
+function calls() {
+  const code = range(200).map((at) => `  step(${at + 1});`);
+  const [vm, api] = ["lvm.c", "lapi.c"].map((it) => write(`v42/lua/${it}`, code.join("\n")));
+  const decisions = [
+    call("modulo", 900, { line: 150, function_line: 100 }),
+    call("answer42", 90, { line: 25, function_line: 20, parent: 0 }),
+    call("answer42", 9, { line: 7, function_line: 5 }),
+  ];
+  const site = { caller: "execute", offset: -100 & 0xffff, line: 0, caller_is_lost: false };
+  const modulo = (counts, call) =>
+    listed("modulo", { file: vm, line: 20 }, [counts], { within: "execute", call });
+  const functions = [
+    listed("execute", { file: vm, line: 100 }, [[101, 9000]], { decisions }),
+    modulo([21, 100]),
+    modulo([21, 400, { lost: "not-inlined" }], site),
+    listed("_ZL11index2valuev.__uniq.1424242", { file: api, line: 60 }, [
+      [61, 300],
+      [63, 200],
+    ]),
+    listed("lua_settop", { file: api, line: 180 }, [[181, 50]]),
+    listed("answer42", { file: vm, line: 10 }, [[11, 40]]),
+    listed("bare", undefined, [[3, 5, { lost: "no-debug-info" }]]),
+  ];
+  return save("calls", functions, { version: 4 });
+}
+
+/** A profile of `sprofile record`, which tells how the training's CPU time divided. */
+function recorded() {
+  const coverage = [
+    { status: "profiled", seconds: 1, binary: "app" },
+    { status: "no-flags", seconds: 0.75, binary: "app", functions: ["deflate"] },
+    { status: "kernel", seconds: 0.25 },
+  ];
+  const lines = [
+    "f:100:1\n 1: 100\n !CFGChecksum: 1",
+    ...coverage.map((part) => `# sprof.coverage.v1 ${JSON.stringify(part)}`),
+    "# sprof.recording.v1 samples=900 error=0.08 unit=1\n",
+  ];
+  const path = write("recorded.prof", lines.join("\n"));
+  const [, fingerprint] = String(execFileSync(SPROFILE, ["show", path])).match(/Fingerprint +(.*)/);
+  const sources = range(10).map((at) => ({
+    file: `/gone/part${at}.c`,
+    functions: [{ name: `unused${at}`, line: 1, size: at + 1 }],
+  }));
+  const functions = [listed("f", { file: "/gone/f.c", line: 1 }, [[2, 100]])];
+  const profile = { path, fingerprint, probe_based: true };
+  return save("recorded", functions, { version: 4, sources, profile });
+}
+
 const nested = (depth) => (depth ? `N9container15ordered_hashmapI${nested(depth - 1)}EE` : "i");
 export const TEMPLATE = `_ZN6parser5parseI${nested(9)}EEvv`;
 
@@ -138,6 +188,15 @@ function mangled() {
     "mangled",
     symbols.map((it, at) => listed(it, source, [[2, 90 - at]], { decisions: chain })),
   );
+}
+
+function templates() {
+  const symbol = (id) => `_ZN6parser8step${String(id).padStart(4, "0")}I${nested(9)}EEvv`;
+  const instance = (id) =>
+    listed(symbol(id), { file: `/gone/${id % 100}.h`, line: 1 }, [[2, 3000 - id]], {
+      decisions: [call(symbol((id + 1) % 3000), 9)],
+    });
+  return save("templates", range(3000).map(instance));
 }
 
 function probes() {
@@ -166,7 +225,9 @@ function markup() {
     imports: [hostile("import")],
     decisions: [call(hostile("callee"), 5, { reason: hostile("reason") })],
   });
+  const untrained = { name: hostile("untrained"), line: 1, size: 1 };
   return save("markup", [only], {
+    sources: [{ file: "/gone/a.c", functions: [untrained] }],
     module: hostile("module"),
     profile: { path: hostile("profile") },
   });
@@ -178,7 +239,10 @@ const numbered = (id) =>
 export const pages = {
   version1: pageOf(join(HERE, "../fixtures/version-1")),
   interpreter: pageOf(interpreter()),
+  calls: pageOf(calls()),
+  recorded: pageOf(recorded()),
   mangled: pageOf(mangled()),
+  templates: pageOf(templates()),
   probes: pageOf(probes()),
   warnings: pageOf(warnings()),
   markup: pageOf(markup()),

@@ -77,7 +77,7 @@ fn a_sum_that_was_scaled_to_fit_keeps_its_weight_in_the_next() {
 
 #[test]
 fn a_difference_within_the_sampling_error_is_no_drift() {
-    for (error, verdict) in [("0.14", "Record 9 times as long"), ("0.02", "drifted apart")] {
+    for (error, verdict) in [("0.15", "Record 5 times as long"), ("0.14", "drifted apart")] {
         let note = format!("# sprof.recording.v1 samples=500 error={error} unit=1\n");
         let profile = |f, g| format!("f:{f}:0\n 1: {f}\ng:{g}:0\n 1: {g}\n{note}");
         let studio = with_files(&[("old", &profile(60, 40)), ("new", &profile(40, 60))]);

@@ -1,64 +1,30 @@
 // The view of one function.
 
-const DEEPEST_CALL_INDENT = 12;
 const CANDIDATES_SHOWN = 20;
-const CALL_HEADS = [
-  ["number", "Weight"],
-  ["", "Call"],
-  ["number", "Line"],
-  ["", "Decision"],
-];
 
-/** A target is an index into `functions`, or the name of a function that is not among them. */
-const linkTo = (target) =>
-  typeof target === "string"
-    ? element("span", { title: target }, wrappable(target))
-    : link(functions[target]);
-
-function callRow(call) {
-  const callee = cell(
-    "name callee",
-    call.depth > 0 && span("faint", "└\u00a0"),
-    linkTo(call.callee),
-  );
-  callee.style.setProperty("--indent", Math.min(call.depth, DEEPEST_CALL_INDENT));
-  return element("tr", {}, [
-    cell("number", grouped(call.weight)),
-    callee,
-    cell("number faint", String(call.line)),
-    cell("", span(call.inlined ? "good" : "bad", call.outcome), span("faint", `: ${call.reason}`)),
-  ]);
-}
-
-function inliningTable([where, calls], index) {
-  const note = index === 0 && data.call_weight;
-  const table = { title: "Inlining", detail: where, note, className: "calls", heads: CALL_HEADS };
-  return titledTable(table, calls.map(callRow));
-}
-
-function callerRow([caller, parts]) {
-  return element("tr", {}, [
-    cell("number", grouped(sum(parts))),
-    caller === null ? cell("", "on its own") : cell("name", "within ", linkTo(caller)),
-    cell("number faint", `${share(appliedOf(parts), sum(parts))} applied`),
-  ]);
-}
-
-function detailTables(details) {
-  const { inlining, callers, imports } = details;
-  const hasCallers = callers.some(([caller]) => caller !== null);
+function detailTables(item) {
+  const { inlining, callers, imports, lost_calls } = item.details;
   const importRow = (target) => element("tr", {}, [cell("name", linkTo(target))]);
   return [
-    ...sourceTables(details),
-    unplacedTable(details),
+    ...sourceTables(item.details),
+    unplacedTable(item.details),
+    lostCallTable(lost_calls),
     ...inlining.map(inliningTable),
-    hasCallers &&
-      titledTable({ title: "Where it was sampled", className: "callers" }, callers.map(callerRow)),
+    callerTable(item, callers),
     titledTable(
       { title: "Imports asked of ThinLTO", className: "imports" },
       imports.map(importRow),
     ),
   ];
+}
+
+/** The row of the open function that the address picks, if any. A lost call comes first. */
+function pickedRow({ line, callee }) {
+  const rows = (selector) => [...byId("details").querySelectorAll(selector)];
+  const index = callee && functionsCalled(callee)[0]?.index;
+  return line
+    ? rows(".lines tr").find((row) => row.dataset.line === line)
+    : rows("tr[data-callee]").find((row) => row.dataset.callee === String(index));
 }
 
 function showDetails(title, children) {
@@ -83,21 +49,21 @@ function showFunction(item) {
         ["Profiled as", (item.symbol !== name || item.present_symbol) && item.symbol],
         ["Compiled as", item.present_symbol],
         ["Source", item.source && `${item.source.file}:${item.source.line}`],
-        ["Samples", `${grouped(item.samples)}, ${share(item.samples, total)} of the profile`],
+        ["Counts", `${grouped(item.counts)}, ${share(item.counts, total)} of the profile`],
       ]),
     ),
     bar(item.parts),
     paragraph("faint", describeParts(item.parts).join(" · ")),
-    ...(item.details ? detailTables(item.details) : [paragraph("", inBrief)]),
+    ...(item.details ? detailTables(item) : [paragraph("", inBrief)]),
   ]);
   const hottest = document.querySelector(".lines .hottest");
-  if (hottest) markLine(hottest);
+  if (hottest) markRow(hottest);
 }
 
 function candidateTable(title, items) {
   const row = (item) =>
     element("tr", {}, [
-      cell("number", grouped(item.samples)),
+      cell("number", grouped(item.counts)),
       cell("name", link(item, item.details?.signature)),
       cell("name faint", baseName(item.file)),
     ]);
@@ -117,7 +83,7 @@ function showNamesakes(name, items) {
 
 function showUnknown(name) {
   showDetails(`No such function: ${name}`, [
-    paragraph("", "Reports list only the functions that have samples or inlining decisions."),
+    paragraph("", "Reports list only the functions that have counts or inlining decisions."),
     candidateTable("Similar names", functionsContaining(name)),
   ]);
 }

@@ -41,14 +41,35 @@ function reveal(node, height) {
   if (box.top < 0 || box.top + Math.min(height, box.height) > innerHeight) node.scrollIntoView();
 }
 
-/** Nothing, if there are no rows. `heads` are pairs of a column's class and title. */
-function titledTable({ title, detail, note, className, heads }, rows) {
-  if (!rows.length) return null;
+/** `heads` are pairs of a column's class and title. */
+function plainTable({ className = "", heads }, rows) {
   const head = ([className, text]) => element("th", { className }, [text]);
-  const table = element("table", { className }, [
+  return element("table", { className }, [
     heads && element("thead", {}, [element("tr", {}, heads.map(head))]),
     element("tbody", {}, rows),
   ]);
+}
+
+/** Marks a row, and scrolls the pane of its table so that the row is in the middle. */
+function markRow(row) {
+  row.parentNode.querySelector(".marked")?.classList.remove("marked");
+  row.classList.add("marked");
+  const pane = row.closest(".scroll");
+  pane.scrollTop = row.offsetTop - (pane.clientHeight - row.offsetHeight) / 2;
+}
+
+/** Also scrolls the page to the row, and moves the focus there. */
+function goToRow(row) {
+  markRow(row);
+  row.closest(".scroll").scrollIntoView({ block: "nearest" });
+  row.tabIndex = -1;
+  row.focus({ preventScroll: true });
+}
+
+/** Returns nothing if there are no rows. */
+function titledTable({ title, detail, note, ...layout }, rows) {
+  if (!rows.length) return null;
+  const table = plainTable(layout, rows);
   return element("div", {}, [
     element("h3", {}, [title, detail && " ", detail && element("small", {}, [detail])]),
     note && paragraph("note faint", note),

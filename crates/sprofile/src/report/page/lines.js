@@ -1,64 +1,60 @@
-// A function's samples by line.
+// A function's counts by line.
 
 const TOP_LINES = 5;
 const TAB_WIDTH = 4;
 const DEEPEST_CODE_INDENT = 24;
 
 /** The indentation becomes padding, so that a line that wraps stays under its own start. */
-function codeCell(code) {
+function codeSpan(code) {
   const text = code.trimStart();
   const indent = code.slice(0, code.length - text.length).replaceAll("\t", " ".repeat(TAB_WIDTH));
-  const node = cell("code", text);
+  const node = span("code", text);
   node.style.setProperty("--indent", Math.min(indent.length, DEEPEST_CODE_INDENT));
   return node;
 }
 
-function lineRow({ parts, samples }, most, place, code) {
-  const count = cell("number", samples && grouped(samples));
-  if (samples) count.style.background = `rgb(var(--heat) / ${0.08 + (0.8 * samples) / most})`;
-  const cells = [
-    count,
-    cell("fates", samples && bar(parts)),
-    cell("number faint", place),
-    codeCell(code),
-  ];
-  return element("tr", {}, cells);
+/** What became of a line's counts, in words. */
+function fateSpan(parts) {
+  const describe = ([index]) => {
+    const fate = data.fates[index];
+    return ["normal", "fixable"].includes(fate.class) ? `lost: ${fate.title}` : fate.title;
+  };
+  const inPart = (part) => `${share(part[1], sum(parts))} ${describe(part)}`;
+  const words = parts.map(parts.length > 1 ? inPart : describe).join(", ");
+  return span(`line-fate ${sum(parts, "fixable") ? "bad" : "faint"}`, words);
 }
 
-function markLine(row) {
-  row.parentNode.querySelector(".marked")?.classList.remove("marked");
-  row.classList.add("marked");
-  const pane = row.closest(".scroll");
-  pane.scrollTop = row.offsetTop - (pane.clientHeight - row.offsetHeight) / 2;
+function lineRow({ parts, counts }, most, place, code) {
+  const count = cell("number", counts && grouped(counts));
+  if (counts) count.style.background = `rgb(var(--heat) / ${0.08 + (0.8 * counts) / most})`;
+  const text = element("div", { className: "line" }, [codeSpan(code), counts && fateSpan(parts)]);
+  return element("tr", {}, [count, cell("number faint", place), cell("", text)]);
 }
 
-/** The source around the samples, and above it the hottest lines, each of which leads there. */
+/** The source around the counts, and above it the hottest lines, each of which leads there. */
 function sourceTables({ lines: listed, source_note }) {
   const lines = listed.map(([number, code, parts], index) => ({
     number,
     code,
     parts,
     index,
-    samples: sum(parts),
+    counts: sum(parts),
   }));
   const hottest = lines
-    .filter((line) => line.samples)
+    .filter((line) => line.counts)
     .sort(hottestFirst)
     .slice(0, TOP_LINES);
-  if (!hottest.length) return [];
-  const most = hottest[0].samples;
+  const most = hottest[0]?.counts;
 
   const rows = lines.map((line) => {
     const row = lineRow(line, most, String(line.number), line.code);
+    row.dataset.line = line.number;
     row.classList.toggle("gap", line.number > lines[line.index - 1]?.number + 1);
     row.classList.toggle("hottest", line === hottest[0]);
     return row;
   });
   const topRow = (line) => {
-    const jump = () => {
-      markLine(rows[line.index]);
-      rows[line.index].closest(".scroll").scrollIntoView({ block: "nearest" });
-    };
+    const jump = () => goToRow(rows[line.index]);
     const button = Object.assign(action(jump, String(line.number)), {
       title: "Show this line in the source",
     });
@@ -83,7 +79,7 @@ function unplacedTable({ unplaced, has_line_zero }) {
       cell("faint", describeParts(parts).join(", ")),
     ]);
   const table = {
-    title: "Samples without a source line",
+    title: "Counts without a source line",
     note: has_line_zero && data.line_zero,
     className: "unplaced",
   };

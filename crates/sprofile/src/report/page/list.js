@@ -2,22 +2,25 @@
 
 const ROWS_AT_A_TIME = 200;
 /** Enough of the list to show the filter and the first rows. */
-const LIST_HEAD_HEIGHT = 300;
+const LIST_HEAD_HEIGHT = 400;
 const HOTTEST_FIRST = { column: 2, descending: true };
 
 const list = { fate: null, ...HOTTEST_FIRST, found: [], chosen: null };
 const listRows = byId("functions").tBodies[0];
 
-const samplesInList = (item) =>
-  list.fate === null ? item.samples : (item.parts.find(([fate]) => fate === list.fate)?.[1] ?? 0);
+const countsInList = (item) =>
+  list.fate === null ? item.counts : (item.parts.find(([fate]) => fate === list.fate)?.[1] ?? 0);
 
 const COLUMNS = [
   { title: "Function", key: (item) => item.name.toLowerCase() },
   { title: "File", key: (item) => baseName(item.file).toLowerCase() },
-  { title: "Samples", key: samplesInList, isNumber: true },
+  { title: "Counts", key: countsInList, isNumber: true },
   { title: "Fixable", key: (item) => item.fixable, isNumber: true },
-  { title: "Applied", key: (item) => appliedOf(item.parts) / (item.samples || 1), isNumber: true },
+  { title: "Applied", key: (item) => appliedOf(item.parts) / (item.counts || 1), isNumber: true },
 ];
+
+/** A search for a line opens its function at that line. */
+const searchedRow = () => ({ line: placeIn(byId("search").value.trim())?.line });
 
 function columnHead({ title, isNumber }, index) {
   const onclick = () => {
@@ -29,13 +32,20 @@ function columnHead({ title, isNumber }, index) {
   return element("th", { className: isNumber ? "number" : "" }, [button]);
 }
 
+/** The cell is filled as far as the function's counts were applied. */
+function appliedCell({ parts, counts }) {
+  const node = cell("number applied", counts && share(appliedOf(parts), counts));
+  node.style.setProperty("--share", `${counts && (100 * appliedOf(parts)) / counts}%`);
+  return node;
+}
+
 function functionRow(item) {
-  const row = element("tr", { onclick: () => isSelecting(row) || visit(item) }, [
-    cell("name", Object.assign(link(item), { tabIndex: -1 })),
+  const row = element("tr", { onclick: () => isSelecting(row) || visit(item, searchedRow()) }, [
+    cell("name", Object.assign(link(item, item.name, searchedRow()), { tabIndex: -1 })),
     element("td", { className: "name faint", title: item.file }, [baseName(item.file)]),
-    cell("number", grouped(samplesInList(item))),
+    cell("number", grouped(countsInList(item))),
     cell("number bad", item.fixable && grouped(item.fixable)),
-    cell("", bar(item.parts)),
+    appliedCell(item),
   ]);
   row.classList.toggle("chosen", item === list.chosen);
   return row;
@@ -61,7 +71,7 @@ function showMoreRows() {
 }
 
 function whyEmpty(query, matches) {
-  if (!query) return ["No report lists a function with such samples."];
+  if (!query) return ["No report lists a function with such counts."];
   if (!matches.length) return [`No function matches “${query}”.`];
   const showAll = action(clearFilter, `Show ${counted(matches.length, "function")}`);
   return [`The filter hides all that match “${query}”. `, showAll];
@@ -69,9 +79,11 @@ function whyEmpty(query, matches) {
 
 function showFilter() {
   byId("filter").hidden = list.fate === null;
-  byId("filter-title").textContent = data.fates[list.fate]?.title ?? "";
-  document.querySelectorAll(".fate button").forEach((button, fate) => {
-    button.ariaPressed = String(fate === list.fate);
+  const fate = data.fates[list.fate];
+  byId("filter-title").textContent = fate?.title ?? "";
+  fill(byId("filter-advice"), fate ? [meaningNote(fate), fixNote(fate.remedy)] : []);
+  document.querySelectorAll(".fate button").forEach((button, index) => {
+    button.ariaPressed = String(index === list.fate);
   });
 }
 
@@ -81,7 +93,7 @@ function showList() {
   const matches = functionsContaining(query);
   const [{ key }, sign] = [COLUMNS[list.column], list.descending ? -1 : 1];
   list.found = matches
-    .filter((item) => list.fate === null || samplesInList(item))
+    .filter((item) => list.fate === null || countsInList(item))
     .map((item) => [key(item), item])
     .sort(([a], [b]) => sign * ((a > b) - (a < b)))
     .map(([, item]) => item);
@@ -99,17 +111,32 @@ function showList() {
   showFilter();
 }
 
-function toggleFilter(fate) {
-  Object.assign(list, { fate: list.fate === fate ? null : fate }, HOTTEST_FIRST);
+/** Brings the list in step with the address. It keeps its place if that has not changed. */
+function followListAddress({ cause, search = "" }) {
+  const index = data.fates.findIndex((fate) => fate.key === cause);
+  const fate = index < 0 ? null : index;
+  if (fate === list.fate && search === byId("search").value) return;
+  if (fate !== list.fate) Object.assign(list, { fate }, HOTTEST_FIRST);
+  byId("search").value = search;
   showList();
+}
+
+function setFilter(fate) {
+  const cause = data.fates[fate]?.key;
+  if (cause) return goTo({ cause });
+  amendAddress({ cause });
+  followListAddress(readAddress());
+}
+
+function toggleFilter(fate) {
+  setFilter(list.fate === fate ? null : fate);
   if (list.fate === null) return;
   reveal(byId("function-list"), LIST_HEAD_HEIGHT);
   byId("list-title").focus({ preventScroll: true });
 }
 
 function clearFilter() {
-  list.fate = null;
-  showList();
+  setFilter(null);
   byId("list-title").focus({ preventScroll: true });
 }
 
@@ -132,7 +159,7 @@ function onSearchKey(event) {
   event.preventDefault();
   const called = new Set(functionsCalled(event.target.value.trim()));
   const meant = list.found.length > 1 ? list.found.filter((item) => called.has(item)) : list.found;
-  if (event.key === "Enter" && meant.length === 1) visit(meant[0]);
+  if (event.key === "Enter" && meant.length === 1) visit(meant[0], searchedRow());
   else focusRow(listRows.rows[0]);
 }
 
@@ -151,7 +178,11 @@ function onRowKey(event) {
 
 function setUpList() {
   byId("functions").tHead.rows[0].append(...COLUMNS.map(columnHead));
-  Object.assign(byId("search"), { oninput: showList, onkeydown: onSearchKey });
+  const oninput = (event) => {
+    amendAddress({ search: event.target.value });
+    showList();
+  };
+  Object.assign(byId("search"), { oninput, onkeydown: onSearchKey });
   listRows.onkeydown = onRowKey;
   byId("clear-filter").onclick = clearFilter;
   byId("more").onclick = () => focusRow(showMoreRows());

@@ -15,32 +15,32 @@ function placed(node, { x, y, width, height }) {
 
 /** Sorts items, and replaces those that are too small to see by one. */
 function lumped(items, least, noun) {
-  const small = items.filter((item) => item.samples < least);
+  const small = items.filter((item) => item.counts < least);
   if (small.length < 2) return items.toSorted(hottestFirst);
   const parts = mergedParts(small);
-  const rest = { name: counted(small.length, noun), parts, samples: sum(parts) };
-  return [...items.filter((item) => item.samples >= least), rest].sort(hottestFirst);
+  const rest = { name: counted(small.length, noun), parts, counts: sum(parts) };
+  return [...items.filter((item) => item.counts >= least), rest].sort(hottestFirst);
 }
 
 function filesOfMap() {
   const byFile = new Map();
-  for (const item of functions.filter(({ samples }) => samples)) {
+  for (const item of functions.filter(({ counts }) => counts)) {
     if (!byFile.has(item.file)) byFile.set(item.file, []);
     byFile.get(item.file).push(item);
   }
   const files = [...byFile].map(([path, members]) => {
     const parts = mergedParts(members);
-    return { name: baseName(path) || "no source", path, members, parts, samples: sum(parts) };
+    return { name: baseName(path) || "no source", path, members, parts, counts: sum(parts) };
   });
   const listed = new Map(mergedParts(functions));
   const parts = allParts
-    .map(([fate, samples]) => [fate, samples - (listed.get(fate) ?? 0)])
-    .filter(([, samples]) => samples > 0);
-  return parts.length ? [...files, { name: "in no report", parts, samples: sum(parts) }] : files;
+    .map(([fate, counts]) => [fate, counts - (listed.get(fate) ?? 0)])
+    .filter(([, counts]) => counts > 0);
+  return parts.length ? [...files, { name: "in no report", parts, counts: sum(parts) }] : files;
 }
 
 function tile(item, area) {
-  const heading = `${item.name}: ${share(item.samples, total)} of the profile`;
+  const heading = `${item.name}: ${share(item.counts, total)} of the profile`;
   const title = [heading, ...describeParts(item.parts)].join("\n");
   const hasRoom = area.width > 36 && area.height > 15;
   const node = element("div", { className: "tile", title }, [hasRoom && abridged(item.name)]);

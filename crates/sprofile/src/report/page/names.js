@@ -1,5 +1,4 @@
-// Finding functions by name, and linking to them. The address names the function that is open,
-// so that links and the back button work.
+// Showing the names of functions, and finding functions by name or by place.
 
 const LONGEST_NAME = 60;
 
@@ -26,13 +25,43 @@ const namesOf = (item) =>
     Boolean,
   );
 
-const searchedText = functions.map((item) =>
-  [...namesOf(item), item.file].join("\n").toLowerCase(),
-);
+const lowered = (texts) => texts.filter(Boolean).map((text) => text.toLowerCase());
 
+/** The file and the line in a query such as `lapi.c:60`. A compiler's column may follow. */
+function placeIn(query) {
+  const [, path, line] = query.match(/^([^:]+):(\d+)(?::\d+)?:?$/) ?? [];
+  return path ? { path, line: Number(line) } : null;
+}
+
+/** Reports have absolute paths, so the start of a relative one cannot be compared. */
+const withoutDots = (path) => path.replace(/^(\.\.?\/)+/, "/").replaceAll("/./", "/");
+
+function isAt(item, { path, line }) {
+  const [file, wanted] = [`/${item.file.toLowerCase()}`, withoutDots(path)];
+  const first = item.source?.line;
+  const isInFile = file.endsWith(wanted.startsWith("/") ? wanted : `/${wanted}`);
+  return isInFile && first <= line && line <= Math.max(first, item.last_line);
+}
+
+/**
+ * A query matches the names that the list shows. It matches a folder, a parameter or a symbol only
+ * if it is spelled like one, since their hashes and prefixes would match almost anything.
+ */
 function functionsContaining(query) {
   const part = query.toLowerCase();
-  return functions.filter((item) => searchedText[item.index].includes(part));
+  const place = placeIn(part);
+  if (place) return functions.filter((item) => isAt(item, place));
+  const matches = (item) => {
+    const signature = part.includes("(") && item.details?.signature;
+    const names = lowered([item.name, item.new_name, baseName(item.file), signature]);
+    return (
+      names.some((name) => name.includes(part)) ||
+      (part.includes("/") && `/${item.file.toLowerCase()}`.includes(withoutDots(part))) ||
+      (/^_[zr]|\./.test(part) &&
+        lowered([item.symbol, item.present_symbol]).some((symbol) => symbol.startsWith(part)))
+    );
+  };
+  return functions.filter(matches);
 }
 
 /** A symbol names one function. Overloads and static functions may share any other name. */
@@ -40,32 +69,4 @@ function functionsCalled(name) {
   const exact = functions.find((item) => item.symbol === name);
   const isCalled = (known) => known === name || known.startsWith(`${name}.__uniq.`);
   return exact ? [exact] : functions.filter((item) => namesOf(item).some(isCalled));
-}
-
-function nameInAddress() {
-  const name = location.hash.slice(1);
-  try {
-    return decodeURIComponent(name).trim();
-  } catch {
-    return name;
-  }
-}
-
-const addressOf = (item) => `#${encodeURIComponent(item.symbol)}`;
-
-function visit(item) {
-  // The browser reports nothing if the address stays the same, but the function has to be shown.
-  if (location.hash === addressOf(item)) dispatchEvent(new HashChangeEvent("hashchange"));
-  else location.hash = addressOf(item);
-}
-
-function link(item, text = item.name) {
-  const onclick = (event) => {
-    event.stopPropagation();
-    const isForAnotherTab = event.ctrlKey || event.metaKey || event.shiftKey;
-    if (isForAnotherTab) return;
-    event.preventDefault();
-    visit(item);
-  };
-  return element("a", { href: addressOf(item), title: text, onclick }, wrappable(text));
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 use sprof_profile::{Guid, Location, Record, Samples, Traits};
 use sprof_writer::Note;
@@ -14,7 +14,8 @@ use crate::terminal::{self, DOUBTFUL};
 pub struct Weights {
     pub path: String,
     pub traits: Traits,
-    pub samples: u64,
+    pub fingerprint: u64,
+    pub counts: u64,
     /// Only a profile from `sprofile record` has one.
     pub note: Option<Note>,
     /// The sum of the functions' weights.
@@ -68,8 +69,8 @@ impl Weights {
             })
             .collect();
         let weight = functions.values().map(|it| it.weight).fold(0, u64::saturating_add);
-        ensure!(weight > 0, "{shown} has no samples, so there is nothing to compare");
-        Ok(Self { path: shown, traits, samples: total, note: Note::read(path), weight, functions })
+        let (fingerprint, note) = (file.fingerprint(), Note::read(path));
+        Ok(Self { path: shown, traits, fingerprint, counts: total, note, weight, functions })
     }
 }
 
