@@ -47,7 +47,7 @@ pub fn register_options() {
     options::register_text(
         REPORT,
         "folder",
-        "Write a report on what became of the samples to this folder",
+        "Write a report on what became of the counts to this folder",
     );
     options::register_switch(
         VERIFY_PROBES,

@@ -160,9 +160,8 @@ pub fn warn_missing_debug_info(function: Function) {
     // In a module that has debug information, this function has opted out of it.
     if comes_from_a_compiler(module) && !module.has_named_metadata("llvm.dbg.cu") {
         let name = mangling::demangle(name);
-        let note = format!(
-            "\nnote: to use the samples of '{name}', compile with -gline-tables-only or -g"
-        );
+        let note =
+            format!("\nnote: to use the counts of '{name}', compile with -gline-tables-only or -g");
         text.extend(note.into_bytes());
     }
     module.diagnose(Severity::Warning, b"", 0, text);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::format::{Cause, Fate, Mode, Phase, Source};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sprof_matching::rust_symbol::Mangling;
 use sprof_profile::Guid;
 
@@ -217,6 +217,13 @@ fn index_by_guid(functions: &[Function]) -> FxHashMap<Guid, usize> {
     present.chain(functions.iter().map(|it| names::guid(&it.symbol)).zip(0..)).collect()
 }
 
+/// A thin wrapper may have no counts of its own, but only those of the calls inlined into it.
+fn functions_that_ran(functions: &[Function]) -> FxHashSet<Guid> {
+    let counted = functions.iter().filter(|it| it.fates.total() > 0).map(|it| &it.symbol);
+    let callers = functions.iter().flat_map(Function::bodies).filter_map(|it| it.within.as_ref());
+    FxHashSet::from_iter(counted.chain(callers)).into_iter().map(|it| names::guid(it)).collect()
+}
+
 /// Normal losses lie in functions that were optimized by their other counts, if any were applied.
 fn shortfall(fates: &Fates) -> Shortfall {
     let share = |counts| percent(counts, fates.total()) / 100.0;
@@ -255,9 +262,8 @@ impl Summary {
         let lost_on_line_zero = on_line_zero.of(Fate::Lost(Cause::NoInstruction));
         let training =
             training::read_note(&build.profile).map(|note| Training::new(&note, shortfall(&fates)));
-        let untrained = build.inventory.untrained(|name| {
-            by_guid.get(&names::guid(name)).is_some_and(|&index| functions[index].fates.total() > 0)
-        });
+        let ran = functions_that_ran(&functions);
+        let untrained = build.inventory.untrained(|name| ran.contains(&names::guid(name)));
         Self { build, warnings, fates, lost_on_line_zero, functions, training, untrained, by_guid }
     }
 

@@ -209,7 +209,7 @@ impl Selection {
 
 pub fn mistaken_profile(name: &str) -> anyhow::Error {
     anyhow!(
-        "--profile names a file of samples here: for Cargo's profile, give `--cargo-profile {name}`\n\
+        "--profile names a recorded profile here: for Cargo's profile, give `--cargo-profile {name}`\n\
          The default is Cargo's release profile."
     )
 }

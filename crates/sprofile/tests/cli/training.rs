@@ -87,6 +87,19 @@ fn without_the_times_of_this_very_profile_nothing_is_claimed() {
 }
 
 #[test]
+fn a_wrapper_is_trained_by_the_counts_of_its_inlined_callee() {
+    let mut callee = function("callee", 1, &[(9, Applied)]);
+    callee.bodies[0].within = Some("wrapper".to_owned());
+    let wrapper =
+        Defined { size: 2, profiled_as: vec!["wrapper".to_owned()], ..Defined::default() };
+    let sources = vec![SourceFile { file: "/p/a.c".to_owned(), functions: vec![wrapper] }];
+    let scratch = Scratch::new();
+    scratch.save("r/a.json", &Report { sources, ..report(9, vec![callee]) });
+    let untrained = &scratch.json(&["report", "r"])["untrained"];
+    assert_eq!([&untrained["lines"], &untrained["project_lines"]], [0, 2]);
+}
+
+#[test]
 fn a_function_of_a_header_is_trained_if_any_module_has_its_counts() {
     let defined = |name: &str, line, size, is_profiled: bool| {
         let profiled_as = Vec::from_iter(is_profiled.then(|| name.to_owned()));

@@ -15,7 +15,7 @@ use crate::table::builder::Builder;
 use crate::table::{ContextFrame, RootIndex, Table};
 use crate::{Equivalence, Traits};
 
-const NO_OFFSETS: &str = "the profile has no function offset table, so its samples are not used; \
+const NO_OFFSETS: &str = "the profile has no function offset table, so its counts are not used; \
                           rewrite it with `llvm-profdata merge --sample --extbinary`";
 
 /// The sections from which profiles are decoded.
