@@ -3,7 +3,8 @@
 //! The host enters through [`plugin`].
 //! [`loader`] takes the place of LLVM's `sample-profile` pass and [`probes`] that of
 //! `pseudo-probe-update`. [`advisor`] steers LLVM's inliner, which runs after the loader, and
-//! [`reweigh`] corrects the weights later on. All reach LLVM through [`llvm`] alone.
+//! [`reweigh`] corrects the weights later on, and [`layout`] orders the machine code. All reach
+//! LLVM through [`llvm`] alone.
 //! `docs/architecture.md` follows a profile from its bytes to the IR.
 
 // `cargo test NAME` builds a test program even of this crate, which cannot link without a host.
@@ -21,6 +22,7 @@ extern crate llvm_sys_221 as llvm_sys;
 extern crate llvm_sys_231 as llvm_sys;
 
 mod advisor;
+mod layout;
 mod llvm;
 mod loader;
 mod logging;

@@ -15,12 +15,12 @@ use crate::advisor::Advisor;
 use crate::llvm::ffi::{self, Bytes};
 use crate::llvm::host::{self, BUILT_FOR};
 use crate::llvm::{
-    Analyses, Bodies, Function, InlineRule, LoaderRequest, Module, PassBuilder, PlainCosts,
+    Analyses, Bodies, Function, InlineRule, LoaderRequest, MachineCode, MachineHooks, Module, PassBuilder, PlainCosts,
     Severity,
 };
 use crate::probes::{self, Verifier};
 use crate::settings::Pipeline;
-use crate::{loader, logging, reweigh, settings, stamp};
+use crate::{layout, loader, logging, reweigh, settings, stamp};
 
 const API_VERSION: u32 = if BUILT_FOR.0 >= 22 { 2 } else { 1 };
 
@@ -60,6 +60,20 @@ extern "C" fn on_load() {
         logging::install();
         settings::register_options();
     });
+    static MACHINE: MachineHooks = MachineHooks { is_wanted: wants_machine_code, run: lay_out };
+    MACHINE.install();
+}
+
+extern "C" fn wants_machine_code() -> bool {
+    refuse_on_panic(|| settings::improvements().is_ok_and(|it| layout::Task::of(it).is_some()))
+}
+
+unsafe extern "C" fn lay_out(code: *mut ffi::MachineFunction, function: LLVMValueRef) {
+    // SAFETY: the shim lends a function and its code for the length of this call.
+    let code = unsafe { Function::from_raw(function).map(|it| MachineCode::new(code, it)) };
+    if let Some(code) = code {
+        contain_panic(Module::of(code.function), || layout::run(code));
+    }
 }
 
 fn wrong_host(running: Option<Llvm>) -> String {

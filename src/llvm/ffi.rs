@@ -22,6 +22,7 @@ opaque!(
     Canonicalizer,
     CommandLineOption,
     FileSystem,
+    MachineFunction,
     PassBuilder,
     PlainCosts,
     RemarkEmitter

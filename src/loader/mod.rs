@@ -24,6 +24,7 @@ mod weigh;
 use std::time::Instant;
 
 use bstr::ByteSlice;
+use sprof_layout::Key;
 use sprof_matching::{FunctionId, Survey};
 use sprof_samples::{ModuleSamples, order};
 
@@ -33,6 +34,7 @@ use self::files::Files;
 use self::locator::Locator;
 use self::matching::MatchStage;
 use self::survey::{Functions, Surveyor, is_eligible};
+use crate::layout;
 use crate::llvm::{Analyses, Bodies, LoaderRequest, Module};
 use crate::recursion::{CallGraph, StackGuard};
 use crate::settings::{self, Inputs, Order, Settings};
@@ -91,6 +93,12 @@ fn load(
     let ready = (matcher.require_probes())
         .and_then(|()| summary::install(analyses, file, &inputs, settings.summary_cutoff))
         .and_then(|()| matcher.match_stale(analyses, &mut binding, &mut records, &settings.stale));
+
+    if let Some(task) = layout::Task::of(improvements) {
+        let defined = survey.iter().filter(|(_, function)| function.is_defined());
+        let key = |function| Key(binding.name(binding.symbol_of(function)).guid().0);
+        task.leave_notes(file.own_section(), defined.map(|(id, it)| (functions[id], key(it))));
+    }
 
     // Order, and annotate each function.
     let mut samples = ModuleSamples::new(&binding, records, settings.context_hash, drift.is_some());

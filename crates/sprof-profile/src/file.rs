@@ -48,6 +48,14 @@ impl ProfileFile {
         self.info.has_vtables
     }
 
+    /// The data that sprof keeps in an extensible binary file, and that LLVM skips.
+    pub fn own_section(&self) -> &[u8] {
+        match &self.contents {
+            Contents::Indexed(index) => &index.own_section,
+            Contents::Decoded(..) => &[],
+        }
+    }
+
     /// Whether the file lists the symbols of the profiled binary.
     pub fn has_symbol_list(&self) -> bool {
         matches!(&self.contents, Contents::Indexed(index) if index.symbols.is_present())

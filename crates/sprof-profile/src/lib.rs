@@ -41,7 +41,7 @@ pub use file::ProfileFile;
 pub use name::{Guid, Name};
 pub use profile::{Context, Frame, Header, Profile};
 pub use read::detect::Format;
-pub use read::extensible::own_section;
+pub use read::extensible::{RawSection, own_section, raw_sections};
 pub use read::{Equivalence, ReadOptions};
 pub use samples::{Attributes, Instance, Location, Record, Samples, SamplesId, Target};
 pub use store::{Merge, Store};

@@ -21,12 +21,9 @@ impl Improvements {
         all().filter(|it| it.is_default_in(mode)).fold(Self(0), |set, it| set.with(it, true))
     }
 
-    /// What every command asks for in `mode`. In improved mode, that is all there is.
+    /// What every command asks for in `mode`. A command knows whether a build reads locations.
     pub fn of_commands(mode: Mode) -> Self {
-        match mode {
-            Mode::Improved => all().fold(Self(0), |set, it| set.with(it, true)),
-            Mode::Exact | Mode::Safe => Self::of_mode(mode),
-        }
+        Self::of_mode(mode).with(Setting::OmitLineTracking, mode == Mode::Improved)
     }
 
     /// Turns a setting on together with what it requires, or off together with what requires it.

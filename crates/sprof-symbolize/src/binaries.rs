@@ -73,6 +73,7 @@ impl Binaries {
         let segments = file.contents().and_then(|it| Ok(Segments::of(&it.elf()?))).ok();
         let binary = match is_chosen {
             false if self.is_closed => Err(Unfit::NotChosen),
+            _ if self.kind == Some(Kind::Layout) => Binary::with_labels(file),
             // Their debug files are there for debugging, and they would dilute the profile.
             false if binary::is_in_system(&path) => {
                 Binary::new(file, &self.debug_folders).map_err(|reason| match reason {

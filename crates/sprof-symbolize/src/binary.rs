@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use gimli::{DebugAbbrev, DebugInfo, LittleEndian};
 use object::read::elf::ElfFile64;
 use object::{CompressionFormat, Object, ObjectSection};
+use sprof_layout::Label;
 
 use crate::kind::Kind;
 pub use code::{Instruction, MachineCode};
@@ -20,7 +21,7 @@ pub use functions::{FunctionId, Functions, is_same_function, source_name};
 pub use segments::{Segments, Window};
 pub use unfit::Unfit;
 
-/// A binary that has line tables or probes.
+/// A binary that has line tables, probes or labelled blocks.
 pub struct Binary {
     pub file: HeldFile,
     /// The file that has the symbols and the debug information, if that is another.
@@ -31,6 +32,17 @@ pub struct Binary {
 }
 
 impl Binary {
+    /// Labelled blocks need neither symbols nor debug information.
+    pub fn with_labels(file: HeldFile) -> Result<Self, Unfit> {
+        let contents = file.contents()?;
+        let elf = contents.elf()?;
+        if !has(&elf, Label::SECTION) {
+            return Err(Unfit::NoLabels);
+        }
+        let functions = Functions::of(&elf, &elf);
+        Ok(Self { file, debug_file: None, functions, has_probes: false, has_first_lines: false })
+    }
+
     /// Finds the debug file beside the binary or in `debug_folders`, if the binary is stripped.
     pub fn new(file: HeldFile, debug_folders: &[PathBuf]) -> Result<Self, Unfit> {
         let contents = file.contents()?;
@@ -63,7 +75,7 @@ impl Binary {
     /// Checks that the binary can give that kind of profile, or any kind.
     pub fn suits(&self, kind: Option<Kind>) -> Result<(), Unfit> {
         match (kind, self.has_probes) {
-            (None, true) => Ok(()),
+            (None, true) | (Some(Kind::Layout), _) => Ok(()),
             (None | Some(Kind::Line), _) if self.has_first_lines => Ok(()),
             (None | Some(Kind::Line), _) => Err(Unfit::NoFirstLines),
             (Some(_), true) => Ok(()),

@@ -6,6 +6,8 @@ pub enum Kind {
     Probe,
     ContextSensitive,
     Preinlined,
+    /// The counts of an optimized program's own blocks, which are added to its profile.
+    Layout,
 }
 
 impl Kind {

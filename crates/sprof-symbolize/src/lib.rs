@@ -14,6 +14,7 @@ mod kind;
 mod profile;
 mod source;
 mod symbolizer;
+pub mod traffic;
 mod warning;
 
 pub use binaries::{Binaries, BinaryId, Entry, Place};

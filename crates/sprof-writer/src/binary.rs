@@ -6,8 +6,9 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use sprof_layout::Layout;
 use sprof_profile::format::{MAGIC, MAX_OFFSET, VERSION, flag, section};
-use sprof_profile::{Attributes, Location, Summary};
+use sprof_profile::{Attributes, Location, Summary, own_section, raw_sections};
 
 use crate::draft::{Context, Draft, Spelling, hash_in_name};
 use crate::samples::{Name, Samples};
@@ -37,6 +38,18 @@ pub fn encode(draft: &Draft, note: Vec<u8>) -> Vec<u8> {
         encoder.metadata(),
         Section { bytes: note, ..Section::new(section::SPROF, 0) },
     ])
+}
+
+/// The same file with other `layouts`. The samples keep their bytes, so the code that a compiler
+/// makes of them keeps its shape. Returns nothing for a file in another format.
+pub fn replace_layouts(profile: &[u8], layouts: &[Layout]) -> Option<Vec<u8>> {
+    let mut own = Section::new(section::SPROF, 0);
+    layouts.iter().for_each(|layout| own.bytes.extend(format!("{layout}\n").bytes()));
+    let lines = own_section(profile).unwrap_or_default().split_inclusive(|&byte| byte == b'\n');
+    own.bytes.extend(lines.filter(|line| !Layout::is_line(line)).flatten());
+    let others = raw_sections(profile)?.into_iter().filter(|it| it.kind != section::SPROF);
+    let copies = others.map(|it| Section { kind: it.kind, flags: it.flags, bytes: it.bytes.into() });
+    Some(file(&Vec::from_iter(copies.chain([own]))))
 }
 
 fn file(sections: &[Section]) -> Vec<u8> {

@@ -11,6 +11,7 @@ mod note;
 mod samples;
 mod text;
 
+pub use binary::replace_layouts;
 pub use coverage::{Coverage, Part, Status};
 pub use draft::{Context, Draft, Spelling};
 pub use note::{Build, Note};

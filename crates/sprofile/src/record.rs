@@ -1,6 +1,7 @@
 //! `sprofile record`: run a program, or attach to one, and write its profile.
 
 mod args;
+mod layout;
 mod summary;
 
 use std::collections::BTreeSet;
@@ -11,11 +12,12 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use sprof_record::{Progress, Recorder, Recording};
-use sprof_symbolize::{Profile, Symbolizer, Warning};
+use sprof_symbolize::{Kind, Profile, Symbolizer, Warning};
 
 use crate::output::warn;
 use crate::terminal::{self, DIM};
 pub use args::Args;
+use layout::Base;
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.options();
@@ -24,6 +26,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let symbolizer = Symbolizer::new(kind, debug_folders, args.profgen.as_deref())?;
     check_not_among(&args.output.path, args.binary.iter().chain([&recorder.executable]))?;
     args.output.check()?;
+    let base = (kind == Some(Kind::Layout)).then(|| Base::read(&args.output.path)).transpose()?;
     if let Some(folder) = &args.unsymbolized {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {folder:?}"))?;
     }
@@ -32,7 +35,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let recording = recorder.record(|progress| show(progress, &bar))?;
     drop(bar);
 
-    save(&args, &symbolizer, &recording)?;
+    match base {
+        Some(base) => base.add_layout(&recording)?,
+        None => save(&args, &symbolizer, &recording)?,
+    }
     if recording.ending.runs_on() {
         terminal::remark(DIM, "note", "the recording is over, and the program runs on");
     }

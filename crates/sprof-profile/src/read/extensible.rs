@@ -16,7 +16,7 @@ use bytes::Bytes;
 use self::index::{OffsetTable, ProfileSection, SectionIndex};
 use self::keys::KeyTables;
 use self::metadata::Metadata;
-pub use self::sections::own_section;
+pub use self::sections::{RawSection, own_section, raw_sections};
 use self::sections::{Kind, Section};
 use super::cursor::Cursor;
 use super::mapping::Mapping;
@@ -36,6 +36,7 @@ pub(super) fn read(
     for section in sections {
         reader.section(section, options)?;
     }
+    reader.index.own_section = file.slice_ref(own_section(file).unwrap_or_default());
     reader.finish()
 }
 

@@ -15,6 +15,7 @@ pub struct Instruction {
     pub address: u64,
     pub size: u8,
     pub is_direct_call: bool,
+    pub is_return: bool,
     /// Where a direct call or jump leads.
     pub target: Option<u64>,
 }
@@ -38,6 +39,7 @@ impl MachineCode {
             address: it.ip(),
             size: it.len() as u8,
             is_direct_call: it.code() == iced_x86::Code::Call_rel32_64,
+            is_return: it.mnemonic() == iced_x86::Mnemonic::Ret,
             target: Some(it.near_branch_target()).filter(|&target| target != 0),
         })
     }

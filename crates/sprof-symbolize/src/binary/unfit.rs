@@ -34,6 +34,12 @@ pub enum Unfit {
     )]
     NoProbes,
 
+    #[error(
+        "has no labelled blocks, which a layout needs; build it with the profile and \
+         `--improvements label-blocks`, by a compiler with LLVM 21 or later"
+    )]
+    NoLabels,
+
     #[error("has no symbol table; do not strip it, or keep a debug file")]
     NoSymbols,
 
@@ -51,7 +57,7 @@ impl Unfit {
             Self::NoLineTables => Status::NoLineTables,
             Self::NoDebugFile(_) => Status::NoDebugFile,
             Self::NoFirstLines => Status::NoFirstLines,
-            Self::NoProbes => Status::NoProbes,
+            Self::NoProbes | Self::NoLabels => Status::NoProbes,
             Self::NoSymbols => Status::NoSymbols,
             Self::System => Status::System,
             Self::NotChosen => Status::NotChosen,

@@ -78,6 +78,8 @@ enum KindArg {
     Cs,
     /// By pseudo probe, with inlining decided from the contexts
     Preinlined,
+    /// By the labelled blocks of an optimized program. Their layout is added to its profile
+    Layout,
 }
 
 impl Args {
@@ -91,6 +93,7 @@ impl Args {
                 KindArg::Probe => Kind::Probe,
                 KindArg::Cs => Kind::ContextSensitive,
                 KindArg::Preinlined => Kind::Preinlined,
+                KindArg::Layout => Kind::Layout,
             }),
             slowdown: self.slowdown,
             delay: self.delay,

@@ -22,6 +22,7 @@ pub fn announce(output: &Path, recording: &Recording, profile: &Profile) {
         Kind::Probe => "probe-based",
         Kind::ContextSensitive => "context-sensitive",
         Kind::Preinlined => "pre-inlined",
+        Kind::Layout => "layout",
     };
     let (seconds, error) = (recording.duration.as_secs_f64(), profile.note.sampling_error);
     let summary = format!(

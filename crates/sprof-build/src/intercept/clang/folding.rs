@@ -14,8 +14,9 @@ use super::invocation::Invocation;
 /// This folds only the functions whose addresses no code compares.
 pub const FOLD_SAFELY: &str = "--for-linker=--icf=safe";
 
-/// With `-ffunction-sections`, a function's name would follow the last dot.
-const PIECES: [&str; 2] = [".text.hot.\0", ".text.unlikely.\0"];
+/// With `-ffunction-sections`, a function's name would follow the last dot of the first two. A
+/// layout gives each function a section of the third kind.
+const PIECES: [&str; 3] = [".text.hot.\0", ".text.unlikely.\0", ".text.sorted."];
 
 /// Whether a link with a profile could fold functions that the plain build keeps apart.
 pub fn may_fold_pieces(link: &Invocation) -> bool {

@@ -158,9 +158,23 @@ pub(super) fn read(
 
 /// The bytes of sprof's own section, if `file` is an extensible binary profile that has one.
 pub fn own_section(file: &[u8]) -> Option<&[u8]> {
-    let entries = file.starts_with(MAGIC).then(|| table(file).ok())??;
-    let [_, _, offset, size] = entries.into_iter().find(|entry| entry[0] == section::SPROF)?;
-    file.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)
+    raw_sections(file)?.into_iter().find(|it| it.kind == section::SPROF).map(|it| it.bytes)
+}
+
+/// A section as it is stored.
+pub struct RawSection<'a> {
+    pub kind: u64,
+    pub flags: u64,
+    pub bytes: &'a [u8],
+}
+
+/// Every section, if `file` is a whole extensible binary profile.
+pub fn raw_sections(file: &[u8]) -> Option<Vec<RawSection<'_>>> {
+    let section = |[kind, flags, offset, size]: [u64; 4]| {
+        let bytes = file.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)?;
+        Some(RawSection { kind, flags, bytes })
+    };
+    file.starts_with(MAGIC).then(|| table(file).ok())??.into_iter().map(section).collect()
 }
 
 /// The type, flags, offset and size of each section.
