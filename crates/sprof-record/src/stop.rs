@@ -8,6 +8,7 @@
 pub mod by_alarm;
 pub mod by_tick;
 pub mod calls;
+mod exposure;
 pub mod quiet_signal;
 pub mod reaper;
 pub mod tracer;

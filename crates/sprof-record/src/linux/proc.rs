@@ -88,6 +88,18 @@ pub fn file_flags(thread: Thread, descriptor: i32) -> Option<i32> {
     i32::from_str_radix(flags.trim(), 8).ok()
 }
 
+pub fn descriptors(thread: Thread) -> Vec<i32> {
+    ids_in(thread.file("fd").as_ref()).into_iter().map(Pid::as_raw).collect()
+}
+
+/// How many seccomp filters the thread has. Kernels before 5.9 tell only whether it has any.
+pub fn seccomp_filters(thread: Thread) -> Option<u32> {
+    let status = fs::read(thread.file("status")).ok()?;
+    let text = String::from_utf8_lossy(&status);
+    let field = |name: &str| text.split_once(name)?.1.split_whitespace().next()?.parse().ok();
+    field("\nSeccomp_filters:").or_else(|| field("\nSeccomp:"))
+}
+
 pub fn executable(id: Pid) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{id}/exe")).ok()
 }
