@@ -15,8 +15,8 @@ use crate::advisor::Advisor;
 use crate::llvm::ffi::{self, Bytes};
 use crate::llvm::host::{self, BUILT_FOR};
 use crate::llvm::{
-    Analyses, Bodies, Function, InlineRule, LoaderRequest, MachineCode, MachineHooks, Module, PassBuilder, PlainCosts,
-    Severity,
+    Analyses, Bodies, Function, InlineRule, LoaderRequest, MachineCode, MachineHooks, Module,
+    PassBuilder, PlainCosts, Severity,
 };
 use crate::probes::{self, Verifier};
 use crate::settings::Pipeline;

@@ -46,6 +46,11 @@ impl Llvm {
         self < Self(22)
     }
 
+    /// Whether a plugin can add a pass to its code generator, as a layout needs.
+    pub fn has_machine_hooks(self) -> bool {
+        self >= Self(21)
+    }
+
     /// The name under which its plugin is installed beside those for other versions.
     pub fn plugin_name(self) -> String {
         format!("libsprof-{self}.so")

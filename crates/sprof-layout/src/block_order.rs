@@ -93,7 +93,8 @@ struct Chains<'a> {
 impl<'a> Chains<'a> {
     fn new(graph: &'a Graph) -> Self {
         let blocks = 0..graph.nodes.len();
-        let alone = |it: usize| Chain { blocks: vec![it], size: size(graph, it), ..Chain::default() };
+        let alone =
+            |it: usize| Chain { blocks: vec![it], size: size(graph, it), ..Chain::default() };
         let mut all = Vec::from_iter(blocks.clone().map(alone));
         let mut successor_counts = vec![0; all.len()];
         for &jump in &graph.links {
@@ -112,7 +113,8 @@ impl<'a> Chains<'a> {
         let best_with = |&other: &usize| {
             let (gain, merge) = (self.merges(other, chain).chain(self.merges(chain, other)))
                 .reduce(|best, next| if next.0 > best.0 + LEAST_GAIN { next } else { best })?;
-            let age = Reverse((self.all[merge.cut_chain].blocks[0], self.all[merge.other].blocks[0]));
+            let age =
+                Reverse((self.all[merge.cut_chain].blocks[0], self.all[merge.other].blocks[0]));
             (gain > LEAST_GAIN).then_some(Offer { gain: gain.to_bits(), age, merge })
         };
         self.all[chain].neighbours.keys().filter_map(best_with).collect()
@@ -130,10 +132,11 @@ impl<'a> Chains<'a> {
         let whole = Merge { cut_chain, other, cut: length, pieces: [Head, Tail, Other] };
         let is_short = length <= LONGEST_CUT_CHAIN;
         let before = if is_short { self.score(whole, &chain.inner_jumps) } else { 0.0 };
-        let cuts = (1..if is_short { length } else { 1 }).flat_map(move |cut| {
-            [[Head, Other, Tail], [Other, Tail, Head], [Tail, Head, Other]]
-                .map(|pieces| Merge { cut, pieces, ..whole })
-        });
+        let cuts =
+            (1..if is_short { length } else { 1 }).flat_map(move |cut| {
+                [[Head, Other, Tail], [Other, Tail, Head], [Tail, Head, Other]]
+                    .map(|pieces| Merge { cut, pieces, ..whole })
+            });
         let merges = [whole].into_iter().chain(cuts).filter(|&it| self.keeps_entry_first(it));
         merges.map(move |merge| {
             let inner = (merge != whole).then(|| self.score(merge, &chain.inner_jumps) - before);
@@ -157,7 +160,8 @@ impl<'a> Chains<'a> {
     /// What the jumps would be worth after the merge.
     fn score(&self, merge: Merge, jumps: &[Link]) -> f64 {
         let chain = &self.all[merge.cut_chain];
-        let head_size = chain.blocks.get(merge.cut).map_or(chain.size, |&it| self.places[it].offset);
+        let head_size =
+            chain.blocks.get(merge.cut).map_or(chain.size, |&it| self.places[it].offset);
         let sizes = [head_size, chain.size - head_size, self.all[merge.other].size];
         let (mut starts, mut end) = ([0; 3], 0);
         for piece in merge.pieces {

@@ -36,7 +36,8 @@ impl Layout {
         let key = Key(u64::from_str_radix(fields.next()?, 16).ok()?);
         let shape = Shape(u32::from_str_radix(fields.next()?, 16).ok()?);
         let rank = fields.next()?.parse().ok()?;
-        let hot_blocks = fields.map(|it| it.parse().ok().map(BlockNumber)).collect::<Option<_>>()?;
+        let hot_blocks =
+            fields.map(|it| it.parse().ok().map(BlockNumber)).collect::<Option<_>>()?;
         Some(Self { function: Identity { key, shape }, rank, hot_blocks })
     }
 }

@@ -38,6 +38,14 @@ impl Input {
         offset().map_or(Self::Missing, |offset| Self::File("/proc/self/fd/0".into(), offset))
     }
 
+    /// Lets the next child that inherits standard input read it from the same place again.
+    pub fn rewind(&self) -> io::Result<()> {
+        let Self::File(_, offset) = *self else { return Ok(()) };
+        File::from(io::stdin().as_fd().try_clone_to_owned()?)
+            .seek(SeekFrom::Start(offset))
+            .map(drop)
+    }
+
     pub(crate) fn feed(&self, command: &mut Command) -> io::Result<Option<Marker>> {
         let Self::File(path, offset) = self else { return Marker::give_to(command).map(Some) };
         let mut file = File::open(path)?;

@@ -48,7 +48,8 @@ pub fn replace_layouts(profile: &[u8], layouts: &[Layout]) -> Option<Vec<u8>> {
     let lines = own_section(profile).unwrap_or_default().split_inclusive(|&byte| byte == b'\n');
     own.bytes.extend(lines.filter(|line| !Layout::is_line(line)).flatten());
     let others = raw_sections(profile)?.into_iter().filter(|it| it.kind != section::SPROF);
-    let copies = others.map(|it| Section { kind: it.kind, flags: it.flags, bytes: it.bytes.into() });
+    let copies =
+        others.map(|it| Section { kind: it.kind, flags: it.flags, bytes: it.bytes.into() });
     Some(file(&Vec::from_iter(copies.chain([own]))))
 }
 

@@ -119,7 +119,7 @@ impl Subject for InPlace<'_> {
 
     fn admit(&self, stage: Stage, command: &mut Command) -> anyhow::Result<()> {
         match stage {
-            Stage::Training => self.project.admit(command),
+            Stage::Training | Stage::Layout => self.project.admit(command),
             Stage::Trial(_, Schedule::InTurn) => {}
             Stage::Trial(side, Schedule::SideBySide) => {
                 let (own, other) = self.snapshots(side)?;

@@ -98,6 +98,32 @@ impl TuningOptions {
     }
 }
 
+/// For a build that sprof runs, and to whose flags it can therefore add.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct BuildTuning {
+    #[command(flatten)]
+    plugin: TuningOptions,
+
+    /// Turn on ThinLTO in the optimized build, where the project has no LTO of its own
+    #[arg(long)]
+    lto: bool,
+}
+
+impl BuildTuning {
+    pub fn tuning(&self, has_profile: bool) -> anyhow::Result<Tuning> {
+        ensure!(has_profile || !self.lto, "--lto needs --profile");
+        let mut tuning = self.plugin.tuning(has_profile)?;
+        tuning.adds_lto = self.lto;
+        Ok(tuning)
+    }
+
+    /// The same options, as a later command needs them.
+    pub fn words(&self) -> Vec<String> {
+        self.plugin.words().into_iter().chain(self.lto.then(|| "--lto".to_owned())).collect()
+    }
+}
+
 /// What a single build is for.
 #[derive(clap::Args)]
 pub struct Goal {
@@ -110,7 +136,7 @@ pub struct Goal {
     kind: Option<Kind>,
 
     #[command(flatten)]
-    tuning: TuningOptions,
+    tuning: BuildTuning,
 
     /// Write reports into this folder, for `sprofile report`
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]

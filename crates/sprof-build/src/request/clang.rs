@@ -2,14 +2,12 @@
 //!
 //! Where clang allows it, a flag is one word with its value, since build systems reorder words.
 
-use std::path::Path;
-
 use super::fit::{Kind, Names};
 use super::goal::{Plugin, Request};
-use crate::plugin;
 
 pub const LINE_TABLES: &str = "-gline-tables-only";
 pub const USE_LLD: &str = "-fuse-ld=lld";
+pub const THIN_LTO: &str = "-flto=thin";
 pub const PROBES: &str = "-fpseudo-probe-for-profiling";
 /// Probes can keep LLVM from vectorizing a loop whose pragma demands it, and clang then warns.
 pub const ALLOW_SCALAR_LOOPS: &str = "-Wno-pass-failed";
@@ -62,7 +60,7 @@ pub fn lld_flags(request: &Request) -> Vec<String> {
 
 /// The flag that has an older clang load the plugin in time for its options.
 fn early_loading(plugin: &Plugin) -> Option<String> {
-    let llvm = plugin::version_of(Path::new(&plugin.path))?;
+    let llvm = plugin.llvm()?;
     llvm.clang_loads_pass_plugins_late().then(|| format!("-fplugin={}", plugin.path))
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
+use sprof_hosts::Llvm;
 use sprof_settings::Setting;
 use sprof_stamp::Stamp;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
@@ -13,6 +14,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 use super::fit::{Discriminators, Fit, Kind, Names};
 use super::spelling;
 use super::tuning::Tuning;
+use crate::plugin;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plugin {
@@ -23,6 +25,11 @@ pub struct Plugin {
 impl Plugin {
     pub fn at(path: &Path) -> anyhow::Result<Self> {
         Ok(Self { path: spelling::of_file(path)?, hash: hash(path)? })
+    }
+
+    /// The version of LLVM that it was built for.
+    pub fn llvm(&self) -> Option<Llvm> {
+        plugin::version_of(Path::new(&self.path))
     }
 }
 
@@ -90,11 +97,9 @@ impl Request {
     pub fn stamped(self) -> Self {
         let stamp = match &self.optimization {
             None => Stamp::Profiling { probes: self.fit.kind == Kind::Probe },
-            Some(Optimization { hash, tuning, .. }) => Stamp::Optimized {
-                mode: tuning.mode(),
-                profile: *hash,
-                settings: xxh3_64(tuning.adjustments().as_bytes()) as u32,
-            },
+            Some(Optimization { hash, tuning, .. }) => {
+                Stamp::Optimized { mode: tuning.mode(), profile: *hash, settings: tuning.digest() }
+            }
         };
         Self { stamp: Some(stamp), ..self }
     }
@@ -133,6 +138,12 @@ impl Request {
 
     pub fn optimizes(&self) -> bool {
         self.optimization.is_some()
+    }
+
+    /// Whether the build is to use ThinLTO although it does not ask for that. A build for profiling
+    /// never is: its counts are as true without, and it links sooner.
+    pub(crate) fn adds_lto(&self) -> bool {
+        self.optimization.as_ref().is_some_and(|it| it.tuning.adds_lto)
     }
 
     pub fn profiles_with_probes(&self) -> bool {

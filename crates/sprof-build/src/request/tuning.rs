@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use sprof_settings::{Improvements, Mode, Setting, UnknownSetting};
+use xxhash_rust::xxh3::xxh3_64;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Tuning {
     mode: Mode,
     improvements: Improvements,
+    /// The wrapper turns on ThinLTO where the build has no LTO of its own.
+    pub adds_lto: bool,
 }
 
 impl Default for Tuning {
@@ -17,7 +20,7 @@ impl Default for Tuning {
 
 impl Tuning {
     pub fn of(mode: Mode) -> Self {
-        Self { mode, improvements: Improvements::of_commands(mode) }
+        Self { mode, improvements: Improvements::of_commands(mode), adds_lto: false }
     }
 
     pub fn adjusted(self, list: &str) -> Result<Self, UnknownSetting> {
@@ -31,6 +34,16 @@ impl Tuning {
     /// The settings that depart from the mode, as the plugin takes them.
     pub fn adjustments(self) -> String {
         self.improvements.adjustments_of(self.mode)
+    }
+
+    /// The hash by which a stamp names all of it but the mode.
+    pub(crate) fn digest(self) -> u32 {
+        let lto = if self.adds_lto { "+lto" } else { "" };
+        xxh3_64((self.adjustments() + lto).as_bytes()) as u32
+    }
+
+    pub fn with(self, setting: Setting) -> Self {
+        Self { improvements: self.improvements.with(setting, true), ..self }
     }
 
     pub fn without(self, setting: Setting) -> Self {

@@ -97,7 +97,7 @@ impl<'a> Trainee<'a> {
         let build = match stage {
             Stage::Training => &self.profiling,
             Stage::Trial(Side::Baseline, _) => &self.plain,
-            Stage::Trial(Side::Candidate, _) => &self.optimized,
+            Stage::Layout | Stage::Trial(Side::Candidate, _) => &self.optimized,
         };
         build.as_ref().context("nothing is built")
     }

@@ -12,12 +12,13 @@ use sprof_build::request::{Kind, Plugin, Request, Tuning};
 use sprof_build::{child, shell, shown, toolchain};
 use sprof_measure::{Input, Schedule, Side, Trial};
 use sprof_report::sums::summary::Summary;
+use sprof_settings::Setting;
 
 use super::measure::{self, Finding};
 use super::subject::{Stage, Subject};
-use super::{single, summary, training};
+use super::{layout, single, summary, training};
 use crate::gate::Gate;
-use crate::options::{self, PluginOption, TuningOptions};
+use crate::options::{self, BuildTuning, PluginOption};
 use crate::output;
 use crate::report::{self, page};
 use crate::terminal::{self, BAD, BOLD, DOUBTFUL, Text};
@@ -51,7 +52,11 @@ pub struct Options {
     pub recording: Recording,
 
     #[command(flatten)]
-    tuning: TuningOptions,
+    tuning: BuildTuning,
+
+    /// When to record the optimized program too, and lay its code out by that, for one more build
+    #[arg(long, value_name = "WHEN", value_enum, default_value_t)]
+    layout: layout::When,
 
     /// The folder for the reports and their page [default: one of sprof's own]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
@@ -137,6 +142,29 @@ impl Recording {
         Ok(draft)
     }
 
+    /// The profile is good without a layout, so a failure here only gets a warning.
+    fn add_layout(
+        &self,
+        subject: &mut impl Subject,
+        draft: &Path,
+        tuning: Tuning,
+        plugin: &Plugin,
+        steps: &mut Steps,
+    ) -> anyhow::Result<()> {
+        let request = Request::optimizing(draft, None, tuning.with(Setting::LabelBlocks))?;
+        let request = request.with_plugin(plugin.clone());
+        steps.all += 2;
+        let built = steps.take("the build for the layout", || subject.build(Some(&request)));
+        let record = || self.training.record_layout(subject, draft);
+        if let Err(error) =
+            built.and_then(|_| steps.take("the training run for the layout", record))
+        {
+            child::check_for_interrupt()?;
+            output::warn(&format!("the code gets no layout, because {error:#}"));
+        }
+        Ok(())
+    }
+
     /// Finds a bad path before the builds do.
     fn check_output(&self) -> anyhow::Result<()> {
         let (output, shown) = (std::path::absolute(&self.output)?, self.output.display());
@@ -173,6 +201,7 @@ impl Recording {
 impl Options {
     fn optimize(&self, subject: &mut impl Subject, plugin: &Plugin) -> anyhow::Result<ExitCode> {
         let tuning = self.tuning.tuning(true)?;
+        self.layout.check(tuning, plugin)?;
         let reports = self.report.clone().unwrap_or_else(|| subject.folder().join("reports"));
         check_folder(&reports)
             .with_context(|| format!("cannot write reports to {}", reports.display()))?;
@@ -180,6 +209,10 @@ impl Options {
         let (input, schedule) = (Input::inherited(), self.schedule(subject));
         let mut steps = Steps { started: 0, all: if self.measure.is_wanted() { 5 } else { 3 } };
         let draft = self.recording.take(subject, plugin, &mut steps)?;
+        if self.layout.applies(&draft, tuning, plugin)? {
+            input.rewind().context("cannot read standard input again")?;
+            self.recording.add_layout(subject, &draft, tuning, plugin, &mut steps)?;
+        }
         let plain =
             self.measure.is_wanted().then(|| steps.take("the plain build", || subject.build(None)));
         let plain = plain.transpose()?;

@@ -12,6 +12,8 @@ use sprof_measure::{Schedule, Side};
 #[derive(Clone, Copy)]
 pub enum Stage {
     Training,
+    /// The second training, on an optimized build with labelled blocks.
+    Layout,
     /// The baseline is the plain build.
     Trial(Side, Schedule),
 }

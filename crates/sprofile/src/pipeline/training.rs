@@ -94,35 +94,49 @@ impl Options {
         subject: &impl Subject,
         profile: &Path,
     ) -> anyhow::Result<BTreeSet<PathBuf>> {
+        sprof_files::ignore_absence(fs::remove_file(profile))?;
+        let ran = self.run(subject, Stage::Training, profile)?;
+        ensure!(
+            profile.is_file(),
+            "it gave no samples\nHave it run a program of this build, for a second or more."
+        );
+        Ok(ran)
+    }
+
+    /// Adds the layout of the optimized build to the `profile`.
+    pub fn record_layout(&self, subject: &impl Subject, profile: &Path) -> anyhow::Result<()> {
+        self.run(subject, Stage::Layout, profile).map(drop)
+    }
+
+    fn run(
+        &self,
+        subject: &impl Subject,
+        stage: Stage,
+        profile: &Path,
+    ) -> anyhow::Result<BTreeSet<PathBuf>> {
         let sign_of_end = subject.folder().join("training-ended");
-        for file in [profile, &sign_of_end] {
-            sprof_files::ignore_absence(fs::remove_file(file))?;
-        }
-        let mut recorder = self.recorder(profile)?;
-        subject.admit(Stage::Training, &mut recorder)?;
+        sprof_files::ignore_absence(fs::remove_file(&sign_of_end))?;
+        let mut recorder = self.recorder(stage, profile)?;
+        subject.admit(stage, &mut recorder)?;
         let mut watch = Watch { sign_of_end: &sign_of_end, ran: BTreeSet::new() };
         let recorder = match &self.serve {
             Some(start) => {
                 recorder.arg(HOLD_SERVER).arg(&sign_of_end).arg(start);
-                self.load_server(subject, &mut recorder, &mut watch)?
+                self.load_server(subject, stage, &mut recorder, &mut watch)?
             }
             None => {
                 child::start(recorder.arg(RUN_EACH).arg(&sign_of_end).args(self.scripts(subject)?))?
             }
         };
-        watch.until_end_of(recorder)?;
-        ensure!(
-            profile.is_file(),
-            "it gave no samples\nHave it run a program of this build, for a second or more."
-        );
-        Ok(watch.ran)
+        watch.until_end_of(recorder).map(|()| watch.ran)
     }
 
     /// It awaits a script for the shell, and that script's arguments.
-    fn recorder(&self, profile: &Path) -> anyhow::Result<Command> {
+    fn recorder(&self, stage: Stage, profile: &Path) -> anyhow::Result<Command> {
         let mut command =
             Command::new(env::current_exe().context("cannot tell where sprofile is")?);
         command.args(["record", "--brief", "--format=extbinary", "-o"]).arg(profile);
+        command.args(matches!(stage, Stage::Layout).then_some("--kind=layout"));
         command.args(self.slowdown.map(|factor| format!("--slowdown={factor}")));
         for (option, paths) in [("--binary", &self.binary), ("--debug-dir", &self.debug_dir)] {
             command.args(paths.iter().flat_map(|path| [option.into(), Path::new(".").join(path)]));
@@ -135,6 +149,7 @@ impl Options {
     fn load_server(
         &self,
         subject: &impl Subject,
+        stage: Stage,
         recorder: &mut Command,
         watch: &mut Watch,
     ) -> anyhow::Result<Child> {
@@ -144,13 +159,13 @@ impl Options {
             words.split(|&byte| byte == 0).any(|word| word == sign.as_os_str().as_bytes())
                 || process.exe().ok() == this
         };
-        let mut server = Server::expect(self.controls(subject, Stage::Training)?, is_of_recorder)?;
+        let mut server = Server::expect(self.controls(subject, stage)?, is_of_recorder)?;
         let mut recorder = child::start(recorder.stdin(Stdio::piped()))?;
         while !server.has_begun() && recorder.try_wait()?.is_none() {
             thread::sleep(WATCH_INTERVAL);
         }
         let load = |script: &String| {
-            let mut client = child::start(&mut command(subject, Stage::Training, script)?)?;
+            let mut client = child::start(&mut command(subject, stage, script)?)?;
             while client.try_wait()?.is_none() {
                 watch.look();
             }

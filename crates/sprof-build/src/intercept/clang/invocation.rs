@@ -71,6 +71,8 @@ pub struct Invocation {
     /// All the flags that decide which linker runs.
     pub linker_flags: Vec<String>,
     pub lto: bool,
+    /// It has `-flto` or `-fno-lto`.
+    pub decides_lto: bool,
     pub function_sections: bool,
     /// The last word to the linker on identical code is `--icf=all`.
     pub folds_all: bool,
@@ -148,9 +150,10 @@ impl Invocation {
             (option @ ("--output" | "--language" | "--target" | "--for-linker"), value) => {
                 self.take_value(option, value.as_ref());
             }
-            ("-flto", _) => self.lto = true,
+            (option @ ("-flto" | "-fno-lto"), _) => {
+                (self.lto, self.decides_lto) = (option == "-flto", true);
+            }
             ("-fstack-usage" | "-fmemory-profile-use", _) => self.reads_locations = true,
-            ("-fno-lto", _) => self.lto = false,
             ("-ffunction-sections", _) => self.function_sections = true,
             ("-fno-function-sections", _) => self.function_sections = false,
             ("-fuse-ld" | "--ld-path", _) => {

@@ -1,6 +1,7 @@
 //! Adapts one command of clang to the build's request.
 
 use std::borrow::Cow;
+use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
@@ -13,7 +14,7 @@ use super::invocation::{self, Invocation, Product};
 use super::stripping;
 use crate::intercept::journal::{Remark, Writer};
 use crate::intercept::tool::Call;
-use crate::request::clang::{self, ALLOW_SCALAR_LOOPS, LINE_TABLES, PROBES, USE_LLD};
+use crate::request::clang::{self, ALLOW_SCALAR_LOOPS, LINE_TABLES, PROBES, THIN_LTO, USE_LLD};
 use crate::request::{Kind, Names, Request};
 
 /// The options by which clang's driver has its command line stored in the object.
@@ -68,7 +69,8 @@ impl<'a> Rewriting<'a> {
         let end = self.arguments.iter().position(|it| it == "--").unwrap_or(self.arguments.len());
         let (options, files) = self.arguments.split_at(end);
         let mut command = self.call.command();
-        command.args(leading).args(self.compile_flags()).args(self.lld_flags.iter().flatten());
+        command.args(leading).args(gets_lto(self.invocation, &self.request).then_some(THIN_LTO));
+        command.args(self.compile_flags()).args(self.lld_flags.iter().flatten());
         command.args(options).args(self.overruling_flags()).args(&self.recorded_flags).args(files);
         command
     }
@@ -108,6 +110,17 @@ impl<'a> Rewriting<'a> {
     }
 }
 
+/// With `-S`, LTO would give IR in the place of assembly. The objects of a Cargo build script go to
+/// rustc's link, which cannot take clang's bitcode.
+fn gets_lto(invocation: &Invocation, request: &Request) -> bool {
+    let is_of_build_script =
+        ["OUT_DIR", "CARGO_MANIFEST_DIR"].map(env::var_os).iter().all(Option::is_some);
+    request.adds_lto()
+        && !invocation.decides_lto
+        && invocation.product >= Product::Object
+        && !is_of_build_script
+}
+
 /// A link without LTO compiles nothing, so its linker may be any, and gets no flags.
 fn lld_flags(
     call: &Call,
@@ -123,7 +136,9 @@ fn lld_flags(
             |archive| archive.parts.iter().any(|member| member.is_bitcode),
         )
     };
-    if link.product != Product::Linked || !(link.lto || link.link_inputs().iter().any(is_bitcode)) {
+    let has_lto =
+        || link.lto || gets_lto(link, request) || link.link_inputs().iter().any(is_bitcode);
+    if link.product != Product::Linked || !has_lto() {
         return Ok(None);
     }
     match host::plugin_for_linker(call, link) {

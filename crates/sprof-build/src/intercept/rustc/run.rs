@@ -55,6 +55,9 @@ fn command(call: &Call, unit: &Unit, request: &Request, host: Host) -> anyhow::R
     let mut command = call.bare_command();
     command.args(call.arguments).args(rustc::flags(&request, &host.spelling)?);
     command.args(unit.debug_flags(request.fit.kind, request.optimizes()));
+    if request.adds_lto() {
+        command.args(unit.lto_flags());
+    }
     if !unit.has_mangling {
         command.args(host.mangling_flags);
     }

@@ -19,7 +19,9 @@ pub struct Unit {
     pub dependencies: Vec<PathBuf>,
     pub has_mangling: bool,
     name: Option<String>,
-    is_macro: bool,
+    crate_types: Vec<String>,
+    /// It has LTO, refuses it, or links in a way that rules it out.
+    decides_lto: bool,
     emits: Option<String>,
     prints: bool,
     pub target: Option<String>,
@@ -66,7 +68,8 @@ impl Unit {
             "-o" => self.output = Some(value.into()),
             "--out-dir" => self.output_folder = value.into(),
             "--crate-name" => self.name = Some(value.to_owned()),
-            "--crate-type" => self.is_macro |= value == "proc-macro",
+            "--crate-type" => self.crate_types.extend(value.split(',').map(String::from)),
+            "--test" => self.crate_types.push("bin".to_owned()),
             "--emit" => self.emits.get_or_insert_default().push_str(&format!("{value},")),
             "--print" => self.prints |= !matches!(value, "link-args" | "native-static-libs"),
             "--target" => self.target = Some(value.to_owned()),
@@ -86,6 +89,7 @@ impl Unit {
             "extra-filename" => self.name_suffix = value.to_owned(),
             "symbol-mangling-version" => self.has_mangling = true,
             "profile-generate" | "profile-use" => self.has_own_profile = true,
+            "lto" | "linker-plugin-lto" | "prefer-dynamic" => self.decides_lto = true,
             "debuginfo" => self.debuginfo = Some(value.to_owned()),
             "strip" => self.strip = Some(value.to_owned()),
             _ => {}
@@ -107,7 +111,8 @@ impl Unit {
     pub fn is_exempt(&self) -> bool {
         let is_build_script = self.name.as_ref().is_some_and(|it| it.starts_with("build_script_"));
         let is_for_linux = self.target.as_ref().is_none_or(|target| target.contains("linux"));
-        !self.optimizes || self.is_macro || is_build_script || !is_for_linux || self.has_own_profile
+        let is_macro = self.crate_types.iter().any(|it| it == "proc-macro");
+        !self.optimizes || is_macro || is_build_script || !is_for_linux || self.has_own_profile
     }
 
     /// The file in the output folder that has the crate's name between these two.
@@ -127,6 +132,19 @@ impl Unit {
     /// The file in which it tells Cargo what the crate depends on.
     pub fn dependency_file(&self) -> Option<PathBuf> {
         (self.emits("dep-info") && self.output.is_none()).then(|| self.named("", ".d"))
+    }
+
+    /// The flags that add ThinLTO. Every crate keeps its bitcode, and rustc can use that only where
+    /// it makes nothing but final products.
+    pub fn lto_flags(&self) -> &'static [&'static str] {
+        let is_final = |kind: &String| matches!(&**kind, "bin" | "cdylib" | "staticlib");
+        match (
+            self.decides_lto,
+            !self.crate_types.is_empty() && self.crate_types.iter().all(is_final),
+        ) {
+            (false, true) => &["-Cembed-bitcode=yes", "-Clto=thin"],
+            _ => &["-Cembed-bitcode=yes"],
+        }
     }
 
     /// Probes need rustc's line tables, and lines its limited debug information. In the optimized

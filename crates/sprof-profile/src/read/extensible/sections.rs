@@ -171,7 +171,8 @@ pub struct RawSection<'a> {
 /// Every section, if `file` is a whole extensible binary profile.
 pub fn raw_sections(file: &[u8]) -> Option<Vec<RawSection<'_>>> {
     let section = |[kind, flags, offset, size]: [u64; 4]| {
-        let bytes = file.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)?;
+        let bytes =
+            file.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)?;
         Some(RawSection { kind, flags, bytes })
     };
     file.starts_with(MAGIC).then(|| table(file).ok())??.into_iter().map(section).collect()
