@@ -5,9 +5,9 @@
 //! that timer on its way back from the tick, and the recorder, now awake, takes its processor. So
 //! the thread waits at the edge of user code, where a stop cannot fall in a system call.
 //!
-//! The scheduler does not promise any of this, so each step is checked. One doubt remains if other
-//! threads of the process run too: one of those may have fired the timer. The sample is then lost,
-//! unless the process has nothing that a stop in a system call could harm.
+//! The scheduler does not promise any of this. Each step is checked, and a doubt loses the sample.
+//! On a busy machine a stop still falls in a system call now and then, so a process that this could
+//! harm is never stopped.
 
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ const HANDOVER: Duration = Duration::from_micros(30);
 /// A handover that takes so much longer than the quickest may have let the thread run on.
 const JITTER: Duration = Duration::from_micros(1);
 /// So many handovers are only timed, to find the quickest.
-const REHEARSALS: u32 = 2;
+const REHEARSALS: u32 = 4;
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
 pub enum Tick {
@@ -44,8 +44,6 @@ pub struct Seat {
     pub processor: i32,
     /// The time slices of the recorder and of the awaited thread, as of when the recorder woke.
     slices: [(Thread, Option<u64>); 2],
-    /// Whether another thread of the process than the awaited one ran during the wait.
-    had_company: bool,
     earlier_affinity: CpuSet,
 }
 
@@ -60,14 +58,11 @@ impl Ticks {
     pub fn await_next(&mut self, thread: Thread) -> Option<Tick> {
         let mut seat = Seat::take(thread)?;
         let clocks = Clocks::of(thread.process)?;
-        let others_before = clocks.time_of_others(thread);
         let (before, waited_before) = (clocks.read()?, waited());
         let has_fired = clocks.await_change().is_some();
         seat.slices = seat.slices.map(|(thread, _)| (thread, slices(thread)));
         let delay = waited().saturating_sub(waited_before);
         let after = clocks.read()?;
-        seat.had_company =
-            others_before.is_none() || clocks.time_of_others(thread) != others_before;
         let [user, kernel] = [0, 1].map(|it| clocks.ticks_in(after[it].saturating_sub(before[it])));
         match (user, kernel) {
             (0, 1..) => Some(Tick::InKernel),
@@ -95,13 +90,12 @@ impl Seat {
         let (earlier_affinity, mut only) = (sched_getaffinity(THIS_THREAD).ok()?, CpuSet::new());
         only.set(processor as usize).and_then(|()| sched_setaffinity(THIS_THREAD, &only)).ok()?;
         sys::set_time_slice(TIME_SLICE);
-        let slices = [(this_thread(), None), (thread, None)];
-        Some(Self { processor, slices, had_company: true, earlier_affinity })
+        Some(Self { processor, slices: [(this_thread(), None), (thread, None)], earlier_affinity })
     }
 
     /// Stops the thread that the tick found, if it cannot have run since. `release` has to follow.
     pub fn stop(self, tracer: &mut Tracer, thread: Thread) -> Option<ThreadState> {
-        if self.had_company && exposure::is_exposed(thread) {
+        if exposure::is_exposed(thread) {
             return None;
         }
         // It has not run if it has had no new slice, or if the recorder has kept the processor.
@@ -135,26 +129,18 @@ fn waited() -> Duration {
     Duration::from_nanos(this_thread().schedule().map_or(0, |it| it.run_delay))
 }
 
-/// The CPU clocks of a process. The first two advance at ticks.
+/// The two CPU clocks of a process that advance at ticks.
 struct Clocks {
     all: ClockId,
     user: ClockId,
-    exact: ClockId,
     tick: Duration,
 }
 
 impl Clocks {
     fn of(process: Pid) -> Option<Self> {
-        // These are `CPUCLOCK_PROF`, `CPUCLOCK_VIRT` and `CPUCLOCK_SCHED` of `linux/posix-timers.h`.
-        let clock = |which| ClockId::from_raw(!process.as_raw() << 3 | which);
-        let [all, user, exact] = [0, 1, 2].map(clock);
-        Some(Self { all, user, exact, tick: all.res().ok()?.into() })
-    }
-
-    /// The time of all threads but this one, which must not be running.
-    fn time_of_others(&self, thread: Thread) -> Option<Duration> {
-        let own = Duration::from_nanos(thread.schedule()?.sum_exec_runtime);
-        Duration::from(self.exact.now().ok()?).checked_sub(own)
+        // These are `CPUCLOCK_PROF` and `CPUCLOCK_VIRT` of `linux/posix-timers.h`.
+        let [all, user] = [0, 1].map(|which| ClockId::from_raw(!process.as_raw() << 3 | which));
+        Some(Self { all, user, tick: all.res().ok()?.into() })
     }
 
     /// The time in user code, and that in the kernel.

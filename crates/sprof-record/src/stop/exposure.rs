@@ -5,6 +5,7 @@
 //! goes on as another call that the filter may forbid.
 
 use std::ffi::c_int;
+use std::fs;
 
 use nix::libc::{self, S_IFIFO, S_IFSOCK};
 use nix::unistd::Pid;
@@ -12,27 +13,32 @@ use nix::unistd::Pid;
 use crate::linux::proc::{self, Thread};
 use crate::linux::sys;
 
-/// To look at more files would take longer than the recorder keeps the thread's processor.
-const MOST_FILES: usize = 64;
-
 pub fn is_exposed(thread: Thread) -> bool {
-    let files = proc::descriptors(thread);
-    // The filter of a container is the recorder's too, and has to allow for `Ctrl-Z`.
-    proc::seccomp_filters(thread) != proc::seccomp_filters(Thread::first_of(Pid::this()))
-        || files.len() > MOST_FILES
-        || files.into_iter().any(|file| can_be_cut_short(thread, file))
+    let recorder = Thread::first_of(Pid::this());
+    // The filter of a container is the recorder's too, and has to allow for Ctrl-Z.
+    proc::seccomp_filters(thread) != proc::seccomp_filters(recorder)
+        || proc::descriptors(thread)
+            .into_iter()
+            .any(|file| can_be_cut_short(thread, file) && !is_handed_down(thread, file, recorder))
 }
 
 /// The standard streams do not count. Nearly every program has a pipe or a terminal there, and
 /// reaches it through a library that finishes a short transfer.
 fn can_be_cut_short(thread: Thread, file: c_int) -> bool {
-    let flags = || proc::file_flags(thread, file).unwrap_or(libc::O_RDWR);
-    let kind = || sys::cached_file_type(&thread.file(&format!("fd/{file}"))).map(|(kind, _)| kind);
+    // A read from a pipe returns as soon as it has any bytes.
+    let blocks = |flags| flags & libc::O_ACCMODE != libc::O_RDONLY && flags & libc::O_NONBLOCK == 0;
     file > libc::STDERR_FILENO
-        && matches!(kind(), Some(S_IFSOCK | S_IFIFO))
-        // A read from a pipe returns as soon as it has any bytes.
-        && flags() & libc::O_ACCMODE != libc::O_RDONLY
-        && flags() & libc::O_NONBLOCK == 0
+        && matches!(sys::cached_file_type(&path(thread, file)), Some((S_IFSOCK | S_IFIFO, _)))
+        && proc::file_flags(thread, file).is_some_and(blocks)
+}
+
+/// A CI runner or Make leaves pipes open in all that it starts, which do not know of them.
+fn is_handed_down(thread: Thread, file: c_int, recorder: Thread) -> bool {
+    fs::read_link(path(thread, file)).ok() == fs::read_link(path(recorder, file)).ok()
+}
+
+fn path(thread: Thread, file: c_int) -> String {
+    thread.file(&format!("fd/{file}"))
 }
 
 #[cfg(test)]
@@ -44,7 +50,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_blocking_socket_or_the_writing_end_of_a_pipe_exposes_its_process() {
+    fn a_blocking_socket_or_the_writing_end_of_a_pipe_can_be_cut_short() {
         let this = Thread::first_of(Pid::this());
         let ((blocking, other), (reader, writer)) =
             (UnixStream::pair().unwrap(), std::io::pipe().unwrap());
@@ -56,6 +62,5 @@ mod tests {
         for file in [other.as_raw_fd(), reader.as_raw_fd(), regular.as_raw_fd()] {
             assert!(!can_be_cut_short(this, file));
         }
-        assert!(is_exposed(this));
     }
 }

@@ -138,6 +138,8 @@ impl Subject for Trainee<'_> {
     fn build(&mut self, request: Option<&Request>) -> anyhow::Result<Built> {
         let selection = &self.training.selection;
         let (all, shipping) = (selection.all_options(), selection.shipping_options());
+        // The build for a layout has left a lock on the optimized folder.
+        self.optimized.take_if(|_| request.is_some_and(Request::optimizes));
         let mut folder = self.workspace.open(request, self.plugin)?;
         let (built, artifacts) = folder.build(Action::Build, selection, &all, request)?;
         let slot = match request.map(Request::optimizes) {

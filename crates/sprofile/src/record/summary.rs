@@ -84,8 +84,9 @@ pub fn tell_of_limits(recording: &Recording, profile: &Profile) {
     }
     if !recording.had_alarms {
         let note = "this system forbids perf_event_open, so threads were stopped at the \
-                    scheduler's ticks, which gives fewer samples; for a server, allow it \
-                    (sysctl kernel.perf_event_paranoid=2, or Docker's --cap-add=PERFMON)";
+                    scheduler's ticks, which gives fewer samples, and none of a process with a \
+                    blocking socket or pipe, or a seccomp filter; to allow it, set the sysctl \
+                    kernel.perf_event_paranoid=2, or give Docker --cap-add=PERFMON";
         terminal::remark(DIM, "note", note);
     }
 }

@@ -14,21 +14,21 @@ fn without_alarms(studio: &Studio, arguments: &[&str]) -> Command {
     sandbox
 }
 
-fn witness_sees_nothing(recorder: fn(&Studio, &[&str]) -> Command) {
+#[test]
+fn a_confined_program_sees_every_byte_error_and_signal() {
     let studio = Studio::with("witness");
-    studio.build("sandbox", &[]);
     let mut witness = studio.command(studio.path("witness")).arg("confined").spawn().unwrap();
     let id = ready_process(&mut witness).to_string();
     let options = ["--slowdown=10", "--pid", &id, "--duration"];
     for round in 0..10 {
-        let mut doomed = recorder(&studio, &[&options[..], &["600"]].concat()).spawn().unwrap();
+        let mut doomed = studio.recorder(&[&options[..], &["600"]].concat()).spawn().unwrap();
         // The witness sleeps often, and each sleep counts too.
         await_stops(&id, 300 + 37 * round);
         doomed.kill().unwrap();
         doomed.wait().unwrap();
     }
     let has_profile = (0..60).any(|_| {
-        Run::of(&mut recorder(&studio, &[&options[..], &["2"]].concat())).succeeded();
+        Run::of(&mut studio.recorder(&[&options[..], &["2"]].concat())).succeeded();
         studio.path(PROFILE).exists() && studio.counts("work").is_some()
     });
     assert_eq!(Run::ending(witness).succeeded().out, "went on\n");
@@ -36,13 +36,18 @@ fn witness_sees_nothing(recorder: fn(&Studio, &[&str]) -> Command) {
 }
 
 #[test]
-fn a_confined_program_sees_every_byte_error_and_signal() {
-    witness_sees_nothing(Studio::recorder);
-}
-
-#[test]
-fn so_it_does_where_perf_event_open_is_forbidden() {
-    witness_sees_nothing(without_alarms);
+fn where_perf_event_open_is_forbidden_a_program_with_blocking_sockets_is_never_stopped() {
+    let studio = Studio::with("witness");
+    studio.build("sandbox", &[]);
+    let mut witness = studio.command(studio.path("witness")).arg("free").spawn().unwrap();
+    let options =
+        ["--slowdown=10", "--duration=2", "--pid", &ready_process(&mut witness).to_string()];
+    Run::of(&mut without_alarms(&studio, &options)).succeeded().said(&[
+        "no profile was written",
+        "forbids perf_event_open",
+        "blocking socket",
+    ]);
+    assert_eq!(Run::ending(witness).succeeded().out, "went on\n");
 }
 
 #[test]

@@ -1,0 +1,82 @@
+"""The layout of machine code by a second recording, and `--lto`."""
+
+import re
+
+from harness import UserTest
+
+TRAINING = "./app 4000000"
+OPTIMIZE = f"sprofile optimize --build make --train '{TRAINING}'"
+UNTRAINED = "./app 2000 rare"
+
+
+class Layout(UserTest):
+    def setUp(self):
+        super().setUp()
+        self.enter("branchy", "branchy")
+        self.expected = self.sh(f"make -s CC=clang CXX=clang++; {UNTRAINED}; rm app *.o *.a")
+
+    def cold_parts(self, program="app"):
+        return re.findall(r"(\S+)\.cold$", self.sh(f"nm {program}"), re.M)
+
+    def assert_laid_out(self, *functions):
+        self.assertEqual(self.sh(UNTRAINED), self.expected)
+        self.assertLessEqual({*functions}, {*self.cold_parts()})
+        self.assertNotIn(b".sprof.blocks", self.read("app"))
+        self.assert_optimized("app", "default.prof")
+
+    def test_split_functions_unwind_and_a_later_build_is_the_same(self):
+        self.assertIn("step 5 of 5", self.sh(f"{OPTIMIZE} --layout always"))
+        self.assert_laid_out("_Z4stepjb", "interpret")
+        symbols = self.sh("nm -n app").split()
+        self.assertLess(symbols.index("interpret"), symbols.index("_start"), "hot code is first")
+
+        laid_out = self.read("app")
+        self.sh("rm app *.o *.a; sprofile build --profile default.prof -- make")
+        self.assertEqual(self.read("app"), laid_out)
+        self.sh("llvm-profdata show --sample default.prof")
+
+        self.sh("sed -i 's/^next:/  if (sink == 4000000000u) __builtin_trap();\\n&/' interpret.c")
+        self.sh("sprofile build --profile default.prof -- make")
+        self.assert_laid_out("_Z4stepjb")
+        self.assertNotIn("interpret", self.cold_parts(), "it has changed")
+
+        self.sh("sprofile build --profile default.prof --improvements no-apply-layout -- make")
+        self.assertEqual(self.cold_parts(), [])
+
+    def test_lto_needs_no_edit_and_gets_a_layout_too(self):
+        output = self.sh(f"{OPTIMIZE} --layout always --lto")
+        self.assert_ran(ThinPreLink=4, ThinPostLink=4)
+        self.assert_laid_out("_Z4stepjb")
+        self.assertIn("--profile default.prof --lto -- make", output)
+        self.sh("sprofile build --profile default.prof -- make")
+        self.assert_ran(Plain=2)
+
+    def test_a_small_program_takes_no_further_build(self):
+        self.assertIn("step 3 of 3", self.sh(OPTIMIZE))
+        self.assert_ran(Plain=2)
+
+    def test_a_training_that_cannot_be_repeated_costs_only_the_layout(self):
+        for again in "false", "./app 1":
+            training = f"if mkdir once; then {TRAINING}; else {again}; fi"
+            output = self.sh(
+                f"rm -rf once; sprofile optimize --build make --train '{training}' --layout always"
+            )
+            self.assertRegex(output, "gets no (new )?layout")
+            self.assert_laid_out()
+            self.assertEqual(self.cold_parts(), [])
+
+    def test_a_layout_needs_a_binary_profile(self):
+        self.write("text.prof", "main:1:1\n 1: 1\n")
+        for name, remedy in ("text.prof", "--format extbinary"), ("none.prof", "is no profile"):
+            self.assertIn(remedy, self.sh(f"sprofile record --kind layout -o {name} true", 2))
+        self.assertEqual(self.read("text.prof"), b"main:1:1\n 1: 1\n")
+
+    def test_rust_panics_through_split_functions_with_lto(self):
+        self.require_rustc()
+        package = '[package]\nname = "app"\nedition = "2021"\n'
+        self.write("Cargo.toml", f'{package}[[bin]]\nname = "app"\npath = "panics.rs"\n')
+        expected = self.sh("cargo run -q --release -- 2000 rare")
+        output = self.sh("cargo sprof optimize --layout always --lto -- 10000000")
+        (program,) = re.findall(r"^Optimized +(.*)$", output, re.M)
+        self.assertEqual(self.sh(f"{program} 2000 rare"), expected)
+        self.assertRegex(" ".join(self.cold_parts(program)), "3app4step")
