@@ -40,6 +40,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--builds", nargs="+", choices=KINDS, default=["sprof"], help="default: sprof")
     add("--baseline", choices=KINDS, default="plain", help="default: plain")
     add("--improvements", default="", metavar="LIST", help="for sprof, as in `sprofile build`")
+    add("--lto", action="store_true", help="give every build ThinLTO")
     add("--recording", type=int, default=1, metavar="N", help="a new number records afresh")
     gain = "fail `jobs` if sprof's trained jobs average more than this share (default: 100)"
     add("--trained-under", type=float, default=100, metavar="PERCENT", help=gain)
@@ -52,7 +53,7 @@ def main(args: Namespace) -> bool:
         raise ToolError(f"no program or group is called {min(unknown)}; --help lists them")
     chosen = (it for it in PROGRAMS.values() if {it.name, it.group} & set(args.programs))
     sprofile = frozen_sprofile(args.plugin)
-    builders = [Builder(it, sprofile, args.improvements, args.recording) for it in chosen]
+    builders = [Builder(it, sprofile, args.improvements, args.recording, args.lto) for it in chosen]
     verdicts = [PARTS[part](builders, args) for part in args.part]
     return all(verdicts)
 

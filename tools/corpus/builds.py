@@ -17,6 +17,12 @@ from tools.corpus.programs import Program, compilers
 from tools.toolchain import Command, ToolError, llvm, run
 
 _PROFILE, _REPORTS = "recorded.prof", "sprof-reports"
+# One `$CC` both compiles and links, so it has flags that each of the two does not use.
+_QUIET = "-Qunused-arguments"
+_BOLT_OPTIONS = (
+    *("-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-jump-tables=move", "-icf=all"),
+    *("-split-functions", "-split-strategy=cdsplit", "-split-all-cold"),
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class Step:
     command: Command
     env: Mapping[str, str]
     keeps_debug_info: bool = False
+    rewriter: Command = ()
+    """A command that then takes the program, and writes a new one to the path after `-o`."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,12 @@ class Build:
             shutil.copy(max(found, key=lambda path: path.stat().st_mtime), self.binary)
         if not step.keeps_debug_info:
             measure.strip_debug(self.binary, self.binary)
+        if step.rewriter:
+            self.rewrite(step.rewriter, prefix)
+
+    def rewrite(self, rewriter: Command, prefix: Sequence[str] = ()) -> None:
+        run([*prefix, *rewriter, self.binary, "-o", new := self.tree / "rewritten"])
+        new.replace(self.binary)
 
     def copy_to(self, folder: Path) -> "Build":
         without_cargos = shutil.ignore_patterns("target")
@@ -106,6 +120,8 @@ class Builder:
     """Adjustments to the settings of sprof's build."""
     recording: int = 1
     """Each number stands for another recording of the same training."""
+    lto: bool = False
+    """Whether every optimized build has ThinLTO."""
 
     def of_kind(self, kind: str) -> Build:
         """The link of that name, beside the program's other builds, then leads to it."""
@@ -121,12 +137,18 @@ class Builder:
         return self.build(replace(self._sprofile("build", *options), keeps_debug_info=True))
 
     def with_profile(self, profile: Path, *options: str) -> Step:
-        return self._sprofile("build", f"--report={_REPORTS}", "--profile", profile, *options)
+        return self._optimizing("build", "--profile", profile, *options)
 
     def optimized(self) -> Step:
         """The last step of `sprofile optimize`."""
         options = [f"--improvements={self.improvements}"] if self.improvements else []
         return self.with_profile(self.recorded(), *options)
+
+    def flagged(self, clang: str = "", rustc: str = "") -> Step:
+        if not self.lto:
+            return with_flags(self.program, clang, rustc)
+        step = with_flags(self.program, f"{clang} -flto=thin -fuse-ld=lld {_QUIET}", rustc)
+        return replace(step, env={**step.env, "CARGO_PROFILE_RELEASE_LTO": "thin"})
 
     def instrumented(self) -> Step:
         """The last step of instrumented PGO."""
@@ -140,20 +162,40 @@ class Builder:
 
         name = f"{self.program.name}/counted"
         profile = store.kept(name, train, counting.binary, self.program.train) / _PROFILE
-        return with_flags(self.program, f"-fprofile-use={profile}", f"-Cprofile-use={profile}")
+        # The relocations, which only BOLT needs, change no code.
+        clang = f"-fprofile-use={profile} -Wl,--emit-relocs {_QUIET}"
+        return self.flagged(clang, f"-Cprofile-use={profile} -Clink-arg=-Wl,--emit-relocs")
+
+    def bolted(self) -> Step:
+        """Instrumented PGO and then BOLT, as the releases of clang and rustc are built."""
+        step, bolt = self.instrumented(), llvm("llvm-bolt")
+
+        def train(folder: Path) -> None:
+            counting = self.build(step).copy_to(folder)
+            files = f"-instrumentation-file={folder}/raw", "-instrumentation-file-append-pid"
+            counting.rewrite([bolt, "-instrument", *files])
+            run(["sh", counting.script("train", self.program.train)])
+            run([llvm("merge-fdata"), *sorted(folder.glob("raw.*")), "-o", folder / _PROFILE])
+
+        name = f"{self.program.name}/bolted"
+        profile = store.kept(name, train, self.build(step).binary, self.program.train) / _PROFILE
+        return replace(step, rewriter=[bolt, "-data", profile, *_BOLT_OPTIONS])
 
     def recorded(self) -> Path:
         """The profile from `sprofile optimize`. It outlives changes to sprof."""
         program = self.program
-        options = f"--report={_REPORTS}", "-o", _PROFILE, "--train", program.train
+        options = "-o", _PROFILE, "--train", program.train
 
         def optimize(folder: Path) -> None:
-            build = self._make(self._sprofile("optimize", *options), folder)
+            build = self._make(self._optimizing("optimize", *options), folder)
             # The command ends with the very build that `optimized` would otherwise have to make.
             self._kept(self.with_profile(build.tree / _PROFILE), build.copy_to)
 
-        training = str(program.tree()), program.build, program.train, self.recording
+        training = str(program.tree()), program.build, program.train, self.recording, self.lto
         return store.kept(f"{program.name}/recorded", optimize, *training) / "tree" / _PROFILE
+
+    def _optimizing(self, command: str, *options: str | Path) -> Step:
+        return self._sprofile(command, f"--report={_REPORTS}", *["--lto"] * self.lto, *options)
 
     def _sprofile(self, command: str, *options: str | Path) -> Step:
         words = [command, *self.program.options, *options]
@@ -166,7 +208,7 @@ class Builder:
         return Step([self.sprofile, *words], compilers())
 
     def _kept(self, step: Step, fill: Callable[[Path], object]) -> Build:
-        made_of = str(self.program.tree()), step.env, *step.command
+        made_of = str(self.program.tree()), step.env, *step.command, *step.rewriter
         folder = store.kept(f"{self.program.name}/build", fill, *made_of)
         return Build(self.program, folder / "tree")
 
@@ -178,9 +220,10 @@ class Builder:
 
 
 KINDS: dict[str, Callable[[Builder], Step]] = {
-    "plain": lambda it: with_flags(it.program),
+    "plain": Builder.flagged,
     "sprof": Builder.optimized,
     "llvm": lambda it: it.with_profile(it.recorded(), "--mode=exact"),
     "instrumented": Builder.instrumented,
+    "bolt": Builder.bolted,
 }
 """The kinds of build that `scripts/bench gain` compares. Each gives its last step."""

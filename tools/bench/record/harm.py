@@ -1,7 +1,6 @@
 """Whether a recorded program behaves as it does otherwise, even if the recorder is killed."""
 
 import getpass
-import itertools
 import os
 import random
 import socket
@@ -22,35 +21,33 @@ from tools.corpus.profiled import Subject
 from tools.corpus.programs import PROGRAMS
 from tools.toolchain import Command, ToolError, header, row, run
 
-# For each way of stopping a thread, both without and with a seccomp filter in the program.
-SAMPLES, KILLS = {"alarm": 50_000, "tick": 1000}, 500
+# Both without and with a seccomp filter in the program.
+SAMPLES, KILLS = 50_000, 500
 LOGINS, BYTES = 20, 4 << 20
 
 
 def witness(_: list[Subject], args: Namespace) -> Iterator[bool]:
-    header("Way", "Program", "Samples", "Kills", "Of those, while traced", "The program saw")
-    scenes = itertools.product(SAMPLES, ("free", "confined"))
+    header("Program", "Samples", "Kills", "Of those, while traced", "The program saw")
     with ThreadPoolExecutor() as pool:
-        yield from pool.map(lambda scene: _is_unharmed(scene[0], scene[1], args), scenes)
+        yield from pool.map(lambda mode: _is_unharmed(mode, args), ("free", "confined"))
 
 
-def _is_unharmed(way: str, mode: str, args: Namespace) -> bool:
+def _is_unharmed(mode: str, args: Namespace) -> bool:
     command: Command = [recorder.compiled(recorder.TEST_PROGRAMS / "witness.c"), mode]
     # The witness catches every signal that it can. Without `close_fds`, `posix_spawn` starts it,
     # and leaves it one to spare for alarms, as the recorder would.
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, close_fds=False) as program:
         if not (program.stdout and program.stdout.readline()):
             raise ToolError("the witness did not start")
-        profile = SCRATCH / f"{way}-{mode}.prof"
-        attach = recorder.attach(args, program.pid, profile, "--slowdown=10", way=way)
+        attach = recorder.attach(args, program.pid, SCRATCH / f"{mode}.prof", "--slowdown=10")
         samples, kills = 0.0, list[bool]()
         while program.poll() is None and len(kills) < KILLS:
             kills.append(_start_and_kill(attach, program.pid))
-        while program.poll() is None and samples < SAMPLES[way]:
+        while program.poll() is None and samples < SAMPLES:
             samples += Recording().read(run([*attach, "--duration=20"]).stderr).samples
         is_unharmed = program.communicate()[0] == "went on\n" and program.returncode == 0
     verdict = "no difference" if is_unharmed else f"a difference (status {program.returncode})"
-    row(way, mode, f"{samples:,.0f}", len(kills), sum(kills), verdict)
+    row(mode, f"{samples:,.0f}", len(kills), sum(kills), verdict)
     return is_unharmed
 
 
@@ -74,12 +71,15 @@ def sshd(_: list[Subject], args: Namespace) -> Iterator[bool]:
     with _serving(build.tree) as (server, login):
         row("not recorded", served := _served(login), "", "")
         yield served == LOGINS
-        for way in SAMPLES:
-            with recorder.recording(recorder.attach(args, server, PROFILE, way=way)) as recording:
-                served = _served(login)
-            was_seen = "\ncrypto_kem_sntrup761_enc:" in f"\n{PROFILE.read_text()}"
-            row(way, served, f"{recording.samples:,.0f}", "yes" if was_seen else "no")
-            yield served == LOGINS
+        with recorder.recording(recorder.attach(args, server, PROFILE)) as recording:
+            served = _served(login)
+        was_seen = "\ncrypto_kem_sntrup761_enc:" in f"\n{PROFILE.read_text()}"
+        row("recorded", served, f"{recording.samples:,.0f}", "yes" if was_seen else "no")
+        yield served == LOGINS
+        # Its sockets block, so this recorder leaves it alone and may write no profile.
+        with recorder.running(recorder.attach(args, server, PROFILE, way="tick"), DEVNULL):
+            row("without `perf_event_open`", served := _served(login), "", "")
+        yield served == LOGINS
 
 
 @contextmanager
