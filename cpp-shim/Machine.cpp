@@ -119,8 +119,9 @@ void LLVMSprofLabelMachineBlock(MachineFunction *MF, uint32_t Position,
   Constant *Data =
       ConstantDataArray::getString(Context, Label.str(), /*AddNull=*/false);
   MachineBasicBlock &Block = *MF->getBlockNumbered(Position);
-  find_if(Block, isCode)->setPCSections(
-      *MF, MDBuilder(Context).createPCSections({{Section.str(), {Data}}}));
+  find_if(Block, isCode)
+      ->setPCSections(
+          *MF, MDBuilder(Context).createPCSections({{Section.str(), {Data}}}));
 }
 
 /// Puts the blocks into the order, and those after the first `HotCount` into a

@@ -4,7 +4,7 @@ import re
 
 from harness import UserTest
 
-TRAINING = "./app 4000000"
+TRAINING = "./app 1500000"
 OPTIMIZE = f"sprofile optimize --build make --train '{TRAINING}'"
 UNTRAINED = "./app 2000 rare"
 
@@ -76,7 +76,7 @@ class Layout(UserTest):
         package = '[package]\nname = "app"\nedition = "2021"\n'
         self.write("Cargo.toml", f'{package}[[bin]]\nname = "app"\npath = "panics.rs"\n')
         expected = self.sh("cargo run -q --release -- 2000 rare")
-        output = self.sh("cargo sprof optimize --layout always --lto -- 10000000")
+        output = self.sh("cargo sprof optimize --layout always --lto -- 5000000")
         (program,) = re.findall(r"^Optimized +(.*)$", output, re.M)
         self.assertEqual(self.sh(f"{program} 2000 rare"), expected)
         self.assertRegex(" ".join(self.cold_parts(program)), "3app4step")

@@ -5,7 +5,7 @@
 //! no merge gains anything.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::mem;
 
 use crate::graph::{Graph, Link};
@@ -18,8 +18,8 @@ const SAVED_JUMP: f64 = 1.05;
 /// The distances in bytes from which a jump is worth nothing.
 const FORWARD_REACH: f64 = 1024.0;
 const BACKWARD_REACH: f64 = 640.0;
-/// Trying each way to cut a chain costs time that is quadratic in its length.
-const LONGEST_CUT_CHAIN: usize = 128;
+/// Each cut that is tried takes time in proportion to the chain's length.
+const LONGEST_CUT_CHAIN: usize = 256;
 /// Smaller gains are rounding errors.
 const LEAST_GAIN: f64 = 1e-6;
 
@@ -130,10 +130,10 @@ impl<'a> Chains<'a> {
         let chain = &self.all[cut_chain];
         let (length, crossing) = (chain.blocks.len(), &chain.neighbours[&other]);
         let whole = Merge { cut_chain, other, cut: length, pieces: [Head, Tail, Other] };
-        let is_short = length <= LONGEST_CUT_CHAIN;
-        let before = if is_short { self.score(whole, &chain.inner_jumps) } else { 0.0 };
+        let cuts = self.promising_cuts(cut_chain, crossing);
+        let before = if cuts.is_empty() { 0.0 } else { self.score(whole, &chain.inner_jumps) };
         let cuts =
-            (1..if is_short { length } else { 1 }).flat_map(move |cut| {
+            cuts.into_iter().flat_map(move |cut| {
                 [[Head, Other, Tail], [Other, Tail, Head], [Tail, Head, Other]]
                     .map(|pieces| Merge { cut, pieces, ..whole })
             });
@@ -142,6 +142,17 @@ impl<'a> Chains<'a> {
             let inner = (merge != whole).then(|| self.score(merge, &chain.inner_jumps) - before);
             (self.score(merge, crossing) + inner.unwrap_or_default(), merge)
         })
+    }
+
+    /// The cuts that let one of the `crossing` jumps fall out of the chain, or into it.
+    fn promising_cuts(&self, chain: usize, crossing: &[Link]) -> BTreeSet<usize> {
+        let length = self.all[chain].blocks.len();
+        let cut = |jump: &Link| match (self.places[jump.from], self.places[jump.to]) {
+            (from, _) if from.chain == chain => from.position + 1,
+            (_, to) => to.position,
+        };
+        let cuts = crossing.iter().map(cut).filter(|cut| (1..length).contains(cut));
+        if length <= LONGEST_CUT_CHAIN { cuts.collect() } else { BTreeSet::new() }
     }
 
     fn keeps_entry_first(&self, merge: Merge) -> bool {

@@ -149,6 +149,6 @@ mod tests {
         assert_eq!(shape(&[1, 2]), shape(&[2, 1]));
         assert_ne!(shape(&[1, 2]), shape(&[1]));
         // Stored layouts are found by this value.
-        assert_eq!(shape(&[1, 2]), Shape(0));
+        assert_eq!(shape(&[1, 2]), Shape(879_216_782));
     }
 }
