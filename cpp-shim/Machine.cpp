@@ -51,6 +51,12 @@ struct MachineHookPass : MachineFunctionPass {
     Hooks.Run(&MF, wrap(&MF.getFunction()));
     return true;
   }
+
+#if SPROF_LLVM_AT_LEAST(23)
+  // An inherited entry of the vtable would be bound at once, and keep the
+  // plugin from telling an older host that it is the wrong one.
+  bool printIRUnit(raw_ostream &, Function &) override { return false; }
+#endif
 };
 
 } // namespace

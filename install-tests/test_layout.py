@@ -51,6 +51,15 @@ class Layout(UserTest):
         self.sh("sprofile build --profile default.prof -- make")
         self.assert_ran(Plain=2)
 
+    def test_lto_is_suggested_where_hot_calls_cross_files(self):
+        self.write("next.c", "unsigned next(unsigned x) { return x * 5 + 1; }")
+        loop = "unsigned x = 0; for (int i = 0; i < 200000000; i++) x = next(x); return !x;"
+        self.write("loop.c", f"unsigned next(unsigned); int main() {{ {loop} }}")
+        optimize = "sprofile optimize --build 'cc -O2 loop.c next.c -o loop' --train ./loop"
+        self.assertRegex(self.sh(optimize), r"Across files +(100|99)\.\d% of the calls")
+        self.assertNotIn("Across files", self.sh(f"{optimize} --lto"))
+        self.assertNotRegex(self.sh("objdump -d loop"), "call.*<next>")
+
     def test_a_small_program_takes_no_further_build(self):
         self.assertIn("step 3 of 3", self.sh(OPTIMIZE))
         self.assert_ran(Plain=2)

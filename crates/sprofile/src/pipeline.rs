@@ -3,6 +3,7 @@
 //! [`steps`] takes a [`subject`] through its builds, its [`training`] and the [`measure`]ment, and
 //! ends with the [`summary`]. [`single`] ends a build that stands alone.
 
+mod crossings;
 mod layout;
 mod measure;
 pub mod single;

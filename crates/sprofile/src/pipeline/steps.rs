@@ -16,7 +16,7 @@ use sprof_settings::Setting;
 
 use super::measure::{self, Finding};
 use super::subject::{Stage, Subject};
-use super::{layout, single, summary, training};
+use super::{crossings, layout, single, summary, training};
 use crate::gate::Gate;
 use crate::options::{self, BuildTuning, PluginOption};
 use crate::output;
@@ -292,6 +292,8 @@ impl Options {
         summary::write_headline(&mut text, &outcome.summary);
         findings.iter().for_each(|finding| finding.write(&mut text, plain_compilers));
         summary::write_gaps(&mut text, &outcome.summary);
+        let advice = crossings::advice(&outcome.summary, &outcome.draft)?;
+        summary::row(&mut text, "Across files", &advice.unwrap_or_default());
         if !findings.is_empty() {
             let gains = Vec::from_iter(findings.iter().map(|it| it.describe(plain_compilers)));
             page::write(&outcome.summary, &gains, &outcome.page)?;
