@@ -38,6 +38,11 @@ class Shipping(UserTest):
         self.assertEqual(self.sh("mixed"), self.sh("../plain"))
         self.assertLess(len(self.read("../to/bin/mixed")), 1.1 * len(self.read("../plain")))
 
+    def test_an_incremental_release_build(self):
+        self.env["CARGO_INCREMENTAL"] = "1"
+        self.sh(f"sprofile optimize --build 'cargo install --path .' --train 'mixed {WORK}'")
+        self.assert_optimized("../to/bin/mixed", "default.prof")
+
     def test_switching_between_plain_and_optimized_builds_leaves_nothing_stale(self):
         self.sh(f"cargo sprof record -- {WORK}")
         build = "sprofile build --profile default.prof -- cargo build --release"

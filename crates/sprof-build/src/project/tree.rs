@@ -36,6 +36,7 @@ impl Tree {
                 && !name.starts_with(b".sprof")
                 && entry.path() != place.state
                 && !is_other_place
+                && !is_incremental_cache(entry.path())
         };
         for root in [place.root.clone()].into_iter().chain(cargo_target(place)) {
             let entries = WalkDir::new(root).same_file_system(true).into_iter();
@@ -84,6 +85,11 @@ impl Tree {
         let all = self.files.iter().chain(&self.installed);
         all.filter(move |(file, now)| before(*file) != Some(now)).map(|(file, _)| file)
     }
+}
+
+/// rustc keeps the objects of earlier builds there, and knows by itself which it may use again.
+fn is_incremental_cache(folder: &Path) -> bool {
+    folder.ends_with("incremental") && folder.with_file_name(".fingerprint").is_dir()
 }
 
 /// Cargo's folder, if that is outside the project's: at the top of a workspace, or anywhere.
