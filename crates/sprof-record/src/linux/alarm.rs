@@ -73,7 +73,8 @@ impl Alarm {
 
     /// The same, for an alarm that is to be asked whether it has rung.
     pub fn set_watched(thread: Pid, period: Duration, bell: Bell) -> io::Result<Self> {
-        let mut alarm = Self::open(thread, clock(period))?;
+        let sample_type = bindings::PERF_SAMPLE_READ.into();
+        let mut alarm = Self::open(thread, perf_event_attr { sample_type, ..clock(period) })?;
         alarm.buffer = Some(MmapOptions::new().len(2 * PAGE_SIZE).map_raw(&alarm.file)?);
         alarm.start(bell)
     }
@@ -122,7 +123,17 @@ impl Alarm {
         poll(&mut files, PollTimeout::ZERO) == Ok(1)
     }
 
-    /// The CPU time that the thread has had, up to now or until the alarm rang.
+    /// Only for a watched alarm: the CPU time that the thread had had when it rang.
+    pub fn rang_after(&self) -> Option<Duration> {
+        // The second page starts with the only record, which is a header and the clock's count.
+        let offset = PAGE_SIZE + size_of::<bindings::perf_event_header>();
+        let count = self.buffer.as_ref()?.as_ptr().wrapping_add(offset).cast::<u64>();
+        // SAFETY: the word is aligned, and within the mapping. It is 0 until the kernel writes it.
+        Some(Duration::from_nanos(unsafe { count.read_volatile() })).filter(|it| !it.is_zero())
+    }
+
+    /// The CPU time that the thread has had, up to now or until the kernel turned the alarm off. On
+    /// a virtual machine, that can be 100 µs after it rang.
     pub fn elapsed(&self) -> Duration {
         let mut count = [0; size_of::<u64>()];
         let _ = (&self.file).read_exact(&mut count);

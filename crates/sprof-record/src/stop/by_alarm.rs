@@ -19,10 +19,10 @@ use crate::x86_64::registers::ThreadState;
 
 /// The periods of the alarms, in microseconds. The first is long next to the delay of an
 /// interrupt, so that its first period can be told from its second.
-const WATCHING_PERIODS: Range<u64> = 60..120;
+const WATCHING_PERIODS: Range<u64> = 80..140;
 /// A thread that works in bursts is often found just as it wakes. Its alarm has to span several
 /// bursts, or it would always ring at the start of one.
-const WATCHING_PERIODS_FOR_BURSTS: Range<u64> = 60..1200;
+const WATCHING_PERIODS_FOR_BURSTS: Range<u64> = 80..1200;
 const STOPPING_PERIODS: Range<u64> = 10..40;
 /// A thread that runs for so long without its second alarm has gone into a long call.
 const LONGEST_STOPPING: Duration = Duration::from_micros(250);
@@ -54,7 +54,9 @@ impl Watch {
     /// Only the first period counts, so that samples divide as the thread's time does.
     /// If that ended in the kernel, returns the CPU time that the thread has had since.
     fn time_since_kernel(&self) -> Option<Duration> {
-        self.alarm.elapsed().checked_sub(self.period).filter(|&since| since >= self.period)
+        let elapsed = self.alarm.elapsed();
+        let silence = self.alarm.rang_after().unwrap_or(elapsed);
+        (silence >= 2 * self.period).then(|| elapsed.saturating_sub(self.period))
     }
 }
 

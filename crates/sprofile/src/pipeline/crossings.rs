@@ -16,8 +16,7 @@ const NOTABLE_PERCENT: f64 = 1.0;
 
 /// Returns nothing for a build that has LTO already. rustc always has some, within each crate.
 pub fn advice(summary: &Summary, profile: &Path) -> anyhow::Result<Option<String>> {
-    let mut compilations = summary.functions.iter().flat_map(|it| &it.compilations);
-    if compilations.any(|it| it.phase != Phase::None) {
+    if summary.build.phases.keys().any(|&phase| phase != Phase::None) {
         return Ok(None);
     }
     let modules = summary

@@ -191,6 +191,14 @@ fn the_profile_tells_how_the_time_divided() {
 }
 
 #[test]
+fn a_program_that_makes_no_system_calls_spends_next_to_no_time_in_the_kernel() {
+    let studio = Studio::with("steady");
+    studio.record(&["./steady", "1000"]).succeeded();
+    let coverage = Note::read(&studio.path(PROFILE)).unwrap().coverage;
+    assert!(coverage.share(Status::Kernel).unwrap_or(0.0) < 0.1, "{coverage:?}");
+}
+
+#[test]
 fn a_rust_program_is_profiled() {
     let studio = Studio::new();
     let flags = Run::of(studio.command(SPROFILE).args(["flags", "--for", "rustc"])).succeeded().out;
