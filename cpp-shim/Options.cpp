@@ -103,6 +103,11 @@ void LLVMSprofSetUnsignedOption(cl::Option *Option, unsigned Value) {
   valueOf<unsigned>(Option) = Value;
 }
 
+/// Has the effect of the option on the command line.
+void LLVMSprofGiveOption(cl::Option *Option, SprofBytes Value) {
+  Option->addOccurrence(0, Option->ArgStr, Value.str());
+}
+
 // Registered options, and the texts that they borrow, last as long as the host.
 
 void LLVMSprofRegisterBoolOption(SprofBytes Name, SprofBytes Help) {

@@ -256,6 +256,7 @@ unsafe extern "C" {
     pub fn LLVMSprofGetStringOption<'a>(option: *mut CommandLineOption) -> Bytes<'a>;
     pub fn LLVMSprofSetIntOption(option: *mut CommandLineOption, value: i32);
     pub fn LLVMSprofSetUnsignedOption(option: *mut CommandLineOption, value: u32);
+    pub fn LLVMSprofGiveOption(option: *mut CommandLineOption, value: Bytes);
     pub fn LLVMSprofSetBoolOption(option: *mut CommandLineOption, value: bool);
     pub safe fn LLVMSprofRegisterBoolOption(name: Bytes<'static>, help: Bytes<'static>);
     pub safe fn LLVMSprofRegisterStringOption(

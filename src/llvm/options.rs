@@ -62,12 +62,24 @@ impl<T: Value> Flag<T> {
     }
 }
 
+/// Every thread of a link sets an option before it runs a pass that reads it. With this lock only
+/// the first writes, and the rest see its write.
+static WRITER: Mutex<()> = Mutex::new(());
+
+impl Flag<u32> {
+    /// As [`Self::set_default`], for an option that LLVM heeds only if it counts as given.
+    pub fn give_default(&self, value: u32) {
+        let _guard = WRITER.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.explicit().is_none() {
+            // SAFETY: the option is live, and it keeps the number but not the text.
+            unsafe { ffi::LLVMSprofGiveOption(self.0, Bytes::new(&value.to_string())) };
+        }
+    }
+}
+
 impl<T: Settable> Flag<T> {
     /// Sets the option for the whole process, unless the user gave it a value.
     pub fn set_default(&self, value: T) {
-        // Every thread of a link passes through here before it runs a pass that reads the
-        // option, so with the lock only the first writes, and the rest see its write.
-        static WRITER: Mutex<()> = Mutex::new(());
         let _guard = WRITER.lock().unwrap_or_else(PoisonError::into_inner);
         if self.explicit().is_none() && self.get() != value {
             value.write(self);

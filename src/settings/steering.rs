@@ -27,7 +27,8 @@ pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
         flag("ext-tsp-chain-split-threshold").set_default(SHORT_CHAIN);
     }
     if improvements[Setting::SpareSavedRegisters] {
-        flag("regalloc-csr-first-time-cost").set_default(SAVED_REGISTER_COST);
+        // LLVM 23 overlooks this option's value unless the option was given.
+        flag("regalloc-csr-first-time-cost").give_default(SAVED_REGISTER_COST);
     }
 }
 
