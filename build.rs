@@ -33,7 +33,9 @@ fn chosen_version() -> Result<Llvm, String> {
 /// LLVM is deliberately not linked: the host's own copy must serve every call.
 fn compile_shim(config: &LlvmConfig) {
     let mut build = cc::Build::new();
-    build.cpp(true).files(shim_sources());
+    build.cpp(true).include("cpp-shim").file(single_unit());
+    // gcc takes the included sources for headers, in which anonymous namespaces are suspect.
+    build.flag_if_supported("-Wno-subobject-linkage");
     // As system headers, LLVM's cause no warnings. To name the system's own folder again would
     // move it ahead of the C++ library's.
     if config.headers != "/usr/include" {
@@ -54,12 +56,17 @@ fn compile_shim(config: &LlvmConfig) {
     build.compile("sprof-shim");
 }
 
-fn shim_sources() -> Vec<PathBuf> {
+/// Writes a file that includes all the sources. Most of the time goes into reading LLVM's headers,
+/// which then happens only once.
+fn single_unit() -> PathBuf {
     let entries = fs::read_dir("cpp-shim").expect("the shim is part of the package").flatten();
-    let is_source = |path: &PathBuf| path.extension().is_some_and(|it| it == "cpp");
-    let mut sources = Vec::from_iter(entries.map(|entry| entry.path()).filter(is_source));
-    sources.sort();
-    sources
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let sources = names.filter(|name| name.ends_with(".cpp"));
+    let mut lines = Vec::from_iter(sources.map(|name| format!("#include \"{name}\"\n")));
+    lines.sort();
+    let unit = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("shim.cpp");
+    fs::write(&unit, lines.concat()).expect("cargo's folder is writable");
+    unit
 }
 
 /// The answers of one `llvm-config`.
