@@ -11,58 +11,24 @@ project(sprof
   DESCRIPTION "Sample-based profile-guided optimization as an LLVM pass plugin"
   LANGUAGES NONE)
 
-find_program(CARGO cargo HINTS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bin")
-if(NOT CARGO)
-  message(FATAL_ERROR "cargo was not found: install Rust from https://rustup.rs")
-endif()
-
 set(LLVM_CONFIG "$ENV{LLVM_CONFIG}" CACHE STRING
-  "The llvm-config of each LLVM to build a plugin for (default: all on the path that have headers)")
-set(CARGO_TARGET_DIR "$ENV{CARGO_TARGET_DIR}" CACHE PATH
-  "Where cargo builds (default: target, shared with a plain cargo build)")
-
-if(CARGO_TARGET_DIR)
-  get_filename_component(target_dir "${CARGO_TARGET_DIR}" ABSOLUTE)
-else()
-  set(target_dir "${PROJECT_SOURCE_DIR}/target")
-endif()
+  "The llvm-config of each LLVM to build a plugin for (default: those of the compilers on the path)")
+set(PREBUILT "" CACHE PATH
+  "A folder with the commands and libsprof-VERSION.so, to install in place of building them")
 
 include(cmake/Versions.cmake)
-message(STATUS "Building plugins for LLVM: ${llvm_versions}")
-
-# The first plugin is built with the programs. Each other has a folder of its own, since cargo
-# would otherwise build them all anew every time.
-set(other_versions ${llvm_versions})
-list(POP_FRONT other_versions first_version)
-if(LLVM_CONFIG)
-  set(llvm_choice "LLVM_CONFIG=${llvm_config_${first_version}}")
+message(STATUS "Plugins for LLVM: ${llvm_versions}")
+if(PREBUILT)
+  set(programs "${PREBUILT}")
 else()
-  set(llvm_choice --unset=LLVM_CONFIG)
+  include(cmake/Cargo.cmake)
 endif()
-if(NOT first_version EQUAL default_version)
-  set(features --no-default-features --features=sprof/llvm${first_version})
-endif()
-install(FILES "${target_dir}/release/libsprof.so"
-  DESTINATION lib RENAME libsprof-${first_version}.so)
-foreach(llvm IN LISTS other_versions)
-  list(APPEND other_builds
-    COMMAND "${CMAKE_COMMAND}" -E env "LLVM_CONFIG=${llvm_config_${llvm}}"
-      "${CARGO}" build --release --package=sprof --no-default-features --features=llvm${llvm}
-      --target-dir "${target_dir}/llvm-${llvm}")
-  install(FILES "${target_dir}/llvm-${llvm}/release/libsprof.so"
-    DESTINATION lib RENAME libsprof-${llvm}.so)
-endforeach()
-file(CREATE_LINK libsprof-${first_version}.so "${PROJECT_BINARY_DIR}/libsprof.so" SYMBOLIC)
 
-set(sprofile "${target_dir}/release/sprofile")
 set(share "${PROJECT_BINARY_DIR}/share")
-
 # This always runs, since only cargo knows what is out of date.
 add_custom_target(sprof ALL
-  COMMAND "${CMAKE_COMMAND}" -E env "${llvm_choice}"
-    "${CARGO}" build --release ${features} --target-dir "${target_dir}"
-  ${other_builds}
-  COMMAND "${CMAKE_COMMAND}" "-DSPROFILE=${sprofile}" "-DSHARE=${share}"
+  ${cargo_builds}
+  COMMAND "${CMAKE_COMMAND}" "-DSPROFILE=${programs}/sprofile" "-DSHARE=${share}"
     -P "${PROJECT_SOURCE_DIR}/cmake/WriteManuals.cmake"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   USES_TERMINAL VERBATIM)
@@ -72,7 +38,12 @@ write_basic_package_version_file(sprofConfigVersion.cmake
   COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 
 # The layout is fixed: sprofile and the CMake package find the other files by relative paths.
-install(PROGRAMS "${sprofile}" "${target_dir}/release/cargo-sprof" DESTINATION bin)
+install(PROGRAMS "${programs}/sprofile" "${programs}/cargo-sprof" DESTINATION bin)
+foreach(llvm IN LISTS llvm_versions)
+  install(FILES "${plugin_${llvm}}" DESTINATION lib RENAME libsprof-${llvm}.so)
+endforeach()
+list(GET llvm_versions 0 first_version)
+file(CREATE_LINK libsprof-${first_version}.so "${PROJECT_BINARY_DIR}/libsprof.so" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/libsprof.so" DESTINATION lib)
 install(FILES cmake/sprofConfig.cmake "${PROJECT_BINARY_DIR}/sprofConfigVersion.cmake"
   DESTINATION lib/cmake/sprof)

@@ -277,7 +277,8 @@ extern "C" bool LLVMSprofTakeOver(PassBuilder *PB, const SprofHooks *Hooks) {
   PassInstrumentationCallbacks *PIC = PB->getPassInstrumentationCallbacks();
   if (!PIC)
     return false;
-  auto T = std::make_shared<Takeover>(*PB, Hooks);
+  // Without RTTI, make_shared calls a function that an old libstdc++ lacks.
+  std::shared_ptr<Takeover> T = std::make_unique<Takeover>(*PB, Hooks);
 
   using namespace sprof;
   PIC->addClassToPassName(SampleProfilePass::name(), "sample-profile");

@@ -23,7 +23,7 @@ class FromClone(UserTest):
         self.sh("git clone \"$URL\" '../my clone'")
         self.folder = self.home / "my clone"
         # Only the installation moves: rustup and cargo keep their home.
-        self.sh(recipe("Install")["sh"].replace("$HOME", str(self.home)))
+        self.sh(recipe("From source")["sh"].replace("$HOME", str(self.home)))
         self.follow("Packages")
         self.sh("mv build/*.deb ../sprof.deb; mv build/*.tar.gz ../sprof.tar.gz")
         self.env["CARGO_INSTALL_ROOT"] = str(self.home / "cargo")

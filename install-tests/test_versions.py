@@ -4,6 +4,8 @@ import shutil
 
 from harness import MAKEFILE, UserTest, recipe
 
+from tools.toolchain import ROOT
+
 NO_PLUGIN = r"(?s)no plugin for LLVM 19.*llvm-19-dev"
 
 
@@ -21,18 +23,24 @@ class SideBySide(UserTest):
 
     def test_flags(self):
         self.write("rustc-19", "#!/bin/sh\nrustc \"$@\" | sed '/^LLVM/s/ [0-9]*\\./ 19./'")
-        self.sh("chmod +x rustc-19")
+        self.sh('chmod +x rustc-19; mkdir only-19; ln -s "$(which clang-19)" only-19/clang')
         for command, plugin in {
             "sprofile flags": "libsprof.so",
             "sprofile flags --llvm 19": "libsprof-19.so",
             "CC='env clang-19' sprofile flags": "libsprof-19.so",
             "CC=clang-19 sprofile flags --llvm 22": "libsprof.so",
             "CC=gcc sprofile flags": "libsprof.so",
+            f"PATH=$PWD/only-19:{self.prefix}/bin sprofile flags": "libsprof-19.so",
             f"CC=clang-22 sprofile flags --plugin {self.older}": "libsprof-19.so",
             "RUSTC=./rustc-19 sprofile flags --for rustc": "libsprof-19.so",
         }.items():
             with self.subTest(command):
                 self.assertEqual(self.plugin_of(command), plugin)
+
+    def test_plugins_are_built_only_for_compilers_that_are_present(self):
+        self.sh("mkdir few; ln -s $(which cmake make uname llvm-config-{19,22} clang-19) few")
+        configure = f"PATH=$PWD/few cmake -S {ROOT} -B build -DCARGO=cargo"
+        self.assertIn("Plugins for LLVM: 19\n", self.sh(f"unset LLVM_CONFIG RUSTC; {configure}"))
 
     def test_recipe(self):
         self.follow("Another version")

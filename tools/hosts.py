@@ -55,7 +55,7 @@ def _run_in_place(root: Path, prefix: Path) -> None:
         (root / name).symlink_to(f"usr/{name}")
     libraries = root / "usr/lib/x86_64-linux-gnu"
     loader = libraries / "ld-linux-x86-64.so.2"
-    patchelf = [loader, "--library-path", libraries, root / "usr/bin/patchelf"]
+    patchelf: list[str | Path] = [loader, "--library-path", libraries, root / "usr/bin/patchelf"]
     # Unlike a RUNPATH, an RPATH also serves the libraries of libraries, and the plugin.
     search_path = ["--force-rpath", "--set-rpath", f"{libraries}:{prefix}/lib"]
     for tool in _elf_files(prefix / "bin", "*"):

@@ -54,18 +54,25 @@ impl Choice {
 }
 
 fn own(llvm: Option<Llvm>) -> anyhow::Result<PathBuf> {
+    if let Some(plugin) = installed() {
+        return Ok(plugin);
+    }
     let program = env::current_exe().context("cannot tell where sprofile is")?;
     let prefix = program.ancestors().nth(2);
     let is_from_cargo = prefix.is_some_and(|prefix| prefix.join(".crates.toml").is_file());
-    match installed() {
-        Some(plugin) => Ok(plugin),
-        None if is_from_cargo => built_on_first_use(&program, llvm.unwrap_or_else(likely_version))
-            .with_context(|| format!("cannot build the plugin; to use another, {NAME_IT}")),
-        None => bail!(
-            "there is no {FILE_NAME} beside {} or in ../lib: install sprof anew, or {NAME_IT}",
-            program.display()
-        ),
+    let llvm = llvm.unwrap_or_else(likely_version);
+    // `cargo binstall` brings only programs, so the sprofile that it gets carries the plugins.
+    if let Some(plugin) = section(&program, &llvm.plugin_name()) {
+        return cached(&program, llvm, |_| Ok(plugin))
+            .with_context(|| format!("cannot unpack the plugin; to use another, {NAME_IT}"));
     }
+    ensure!(
+        is_from_cargo,
+        "there is no {FILE_NAME} beside {} or in ../lib: install sprof anew, or {NAME_IT}",
+        program.display()
+    );
+    cached(&program, llvm, |scratch| build_from_source(llvm, scratch))
+        .with_context(|| format!("cannot build the plugin; to use another, {NAME_IT}"))
 }
 
 fn installed() -> Option<PathBuf> {
@@ -103,28 +110,42 @@ fn sibling(plugin: &Path, llvm: Llvm) -> Option<PathBuf> {
 }
 
 pub fn version_of(plugin: &Path) -> Option<Llvm> {
-    let contents = ReadCache::new(File::open(plugin).ok()?);
-    let file = object::File::parse(&contents).ok()?;
-    let section = file.section_by_name(sprof_hosts::VERSION_SECTION)?;
-    Llvm::parse(str::from_utf8(section.data().ok()?).ok()?)
+    Llvm::parse(str::from_utf8(&section(plugin, sprof_hosts::VERSION_SECTION)?).ok()?)
 }
 
-/// The version to build a plugin for where no compiler is known.
+fn section(binary: &Path, name: &str) -> Option<Vec<u8>> {
+    let contents = ReadCache::new(File::open(binary).ok()?);
+    let file = object::File::parse(&contents).ok()?;
+    Some(file.section_by_name(name)?.data().ok()?.to_vec())
+}
+
+/// The version to make a plugin for where no compiler is known.
 fn likely_version() -> Llvm {
     let with = |tool| Llvm::preferred().find(|llvm| which::which(format!("{tool}-{llvm}")).is_ok());
     with("clang").or_else(|| with("llvm-config")).unwrap_or(Llvm::DEFAULT)
 }
 
-/// `cargo install` brings only programs, but it keeps their source, from which the plugin is built.
-fn built_on_first_use(program: &Path, llvm: Llvm) -> anyhow::Result<PathBuf> {
+/// The plugin of `program` in the user's cache. On first use, `make` gives its content, and may
+/// work in the folder that it gets.
+fn cached(
+    program: &Path,
+    llvm: Llvm,
+    make: impl FnOnce(&Path) -> anyhow::Result<Vec<u8>>,
+) -> anyhow::Result<PathBuf> {
     let identity = xxh3_64(&fs::read(program)?);
     let folder = cache::folder(&Path::new("plugins").join(format!("{identity:016x}")))?;
     let plugin = folder.join(llvm.plugin_name());
     // The compiles of a parallel build may all come to want it at once.
     let _turn = Flock::lock(File::open(&folder)?, FlockArg::LockExclusive).map_err(|it| it.1)?;
-    if plugin.is_file() {
-        return Ok(plugin);
+    if !plugin.is_file() {
+        let content = make(TempDir::new_in(&folder)?.path())?;
+        sprof_files::write_atomically(&plugin, |out| out.write_all(&content))?;
     }
+    Ok(plugin)
+}
+
+/// `cargo install` brings only programs, but it keeps their source.
+fn build_from_source(llvm: Llvm, target: &Path) -> anyhow::Result<Vec<u8>> {
     let manifest = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../Cargo.toml");
     ensure!(
         manifest.is_file(),
@@ -132,7 +153,6 @@ fn built_on_first_use(program: &Path, llvm: Llvm) -> anyhow::Result<PathBuf> {
     );
 
     eprintln!("first use: building the plugin for LLVM {llvm}, which takes a few minutes");
-    let target = TempDir::new_in(&folder)?;
     let mut cargo = Command::new("cargo");
     // The user's project may have a toolchain and flags of its own.
     cargo.current_dir(manifest.with_file_name("")).env_remove("CARGO_BUILD_TARGET");
@@ -140,9 +160,7 @@ fn built_on_first_use(program: &Path, llvm: Llvm) -> anyhow::Result<PathBuf> {
     for variable in ["SPROF_SESSION", "CARGO_ENCODED_RUSTFLAGS"] {
         cargo.env_remove(variable);
     }
-    cargo.args(["build", "--release", "--package=sprof", "--target-dir"]).arg(target.path());
+    cargo.args(["build", "--release", "--package=sprof", "--target-dir"]).arg(target);
     child::run(cargo.args(llvm.cargo_options()).stdout(io::stderr()))?;
-    let mut built = File::open(target.path().join("release").join(FILE_NAME))?;
-    sprof_files::write_atomically(&plugin, |out| io::copy(&mut built, out).map(drop))?;
-    Ok(plugin)
+    Ok(fs::read(target.join("release").join(FILE_NAME))?)
 }

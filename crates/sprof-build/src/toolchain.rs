@@ -23,7 +23,15 @@ pub fn default_clang() -> OsString {
 
 /// The version of the clang in `CC`. None if there is none, or it is unfit.
 pub fn llvm_of_cc() -> Option<Llvm> {
-    let words = command_in("CC")?;
+    llvm_of(&command_in("CC")?)
+}
+
+/// The version of [`default_clang`]. None if there is none, or it is unfit.
+pub fn llvm_of_default_clang() -> Option<Llvm> {
+    llvm_of(&[default_clang()])
+}
+
+fn llvm_of(words: &[OsString]) -> Option<Llvm> {
     let mut compiler = Command::new(&words[0]);
     compiler.args(&words[1..]);
     llvm_in_name(Path::new(&words[0])).or_else(|| Some(Clang::identify(compiler).ok()?.llvm))

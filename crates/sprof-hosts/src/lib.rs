@@ -67,8 +67,8 @@ impl Llvm {
             return format!("sprof runs in LLVM {}", Self::range());
         }
         format!(
-            "to get {}, install the headers of LLVM {self} (Debian: llvm-{self}-dev), and build \
-             and install sprof with `cmake -DLLVM_CONFIG=llvm-config-{self}`",
+            "to get {}, install sprof's wheel or tar archive, or install the headers of LLVM {self} \
+             (Debian: llvm-{self}-dev) and build sprof with `cmake -DLLVM_CONFIG=llvm-config-{self}`",
             self.plugin_name()
         )
     }

@@ -60,7 +60,8 @@ pub struct Args {
     #[arg(long, default_value = "shell")]
     format: Format,
 
-    /// The compiler's version of LLVM [default: that of $CC, or of rustc]
+    /// The compiler's version of LLVM [default: that of $CC or of the clang on the path, or of
+    /// rustc]
     #[arg(long, value_name = "VERSION", value_parser = parse_llvm)]
     llvm: Option<Llvm>,
 
@@ -164,7 +165,10 @@ impl Args {
                 choice.find(Some(rustc.llvm))
             }
             // The flags may be meant for another compiler than $CC.
-            (None, Step::Compile | Step::Link) => choice.find_by_guess(toolchain::llvm_of_cc()),
+            (None, Step::Compile | Step::Link) => {
+                let guess = toolchain::llvm_of_cc().or_else(toolchain::llvm_of_default_clang);
+                choice.find_by_guess(guess)
+            }
         }
     }
 
