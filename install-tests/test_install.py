@@ -5,7 +5,7 @@ import shutil
 
 from harness import UserTest, recipe
 
-from tools.toolchain import ROOT
+from tools.toolchain import ROOT, TARGET
 
 
 class FromClone(UserTest):
@@ -13,15 +13,25 @@ class FromClone(UserTest):
         """Make a repository of the working tree, so that uncommitted changes are tested too."""
         self.folder = self.home / "origin"
         # `git add` leaves out the rest of what is ignored.
-        bulky = shutil.ignore_patterns(".git", ".*_cache", "target", "corpus")
+        bulky = shutil.ignore_patterns(".git", ".*_cache", "target", "node_modules")
         shutil.copytree(ROOT, self.folder, ignore=bulky)
         git = "git -c user.name=test -c user.email=test@localhost -c commit.gpgSign=false"
         self.sh(f"git init; git add .; {git} commit --no-verify --message=Test")
         self.env["URL"] = self.folder.as_uri()
 
+    def reuse_release_build(self):
+        """Cargo takes the copy for up to date, because the sources are made older than it.
+
+        `cargo install`, and the first use of what it installs, still compile the clone's source.
+        """
+        self.sh("find . -exec touch --no-dereference --date=2000-01-01 {} +")
+        for built in [TARGET / "release", *TARGET.glob("llvm-*/release")]:
+            shutil.copytree(built, self.folder / "target" / built.relative_to(TARGET))
+
     def build_everything(self):
         self.sh("git clone \"$URL\" '../my clone'")
         self.folder = self.home / "my clone"
+        self.reuse_release_build()
         # Only the installation moves: rustup and cargo keep their home.
         self.sh(recipe("From source")["sh"].replace("$HOME", str(self.home)))
         self.follow("Packages")
@@ -53,8 +63,6 @@ class FromClone(UserTest):
         self.sh("cargo sprof optimize --fail-under 50 -- 500000")
 
     def test_installation_packages_and_cargo_install(self):
-        # test_versions.py has two plugins, and to build both again would take minutes.
-        self.env["LLVM_CONFIG"] = "llvm-config-22"
         self.publish()
         self.build_everything()
         self.sh("dpkg-deb --extract sprof.deb deb")
