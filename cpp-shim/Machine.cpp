@@ -8,7 +8,9 @@
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Target/TargetMachine.h"
@@ -33,6 +35,7 @@ struct SprofMachineTraits {
   /// A table has offsets into it: for a garbage collector, a patcher or a
   /// sanitizer.
   bool HasOffsetTables;
+  bool HasSplitStack;
 };
 
 #if SPROF_LLVM_AT_LEAST(21)
@@ -95,11 +98,13 @@ SprofMachineTraits LLVMSprofGetMachineTraits(MachineFunction *MF) {
   const Function &F = MF->getFunction();
   const MachineFrameInfo &Frame = MF->getFrameInfo();
   return {Target.getArch() == Triple::x86_64 && Target.isOSBinFormatELF(),
-          TM.getCodeModel() == CodeModel::Small, F.hasSection(),
+          TM.getCodeModel() == CodeModel::Small,
+          F.hasSection(),
           TM.getBBSectionsType() != BasicBlockSection::None ||
               TM.Options.EnableMachineFunctionSplitter,
           F.hasGC() || Frame.hasStackMap() || Frame.hasPatchPoint() ||
-              F.hasMetadata(LLVMContext::MD_pcsections)};
+              F.hasMetadata(LLVMContext::MD_pcsections),
+          MF->shouldSplitStack()};
 }
 
 /// Lists the blocks in their order, and the positions of each one's successors.
@@ -131,7 +136,8 @@ void LLVMSprofLabelMachineBlock(MachineFunction *MF, uint32_t Position,
 }
 
 /// Puts the blocks into the order, and those after the first `HotCount` into a
-/// cold section. Branches are added, inverted and removed to suit.
+/// cold section. All landing pads must be on one side of that. Branches are
+/// added, inverted and removed to suit.
 void LLVMSprofArrangeMachineBlocks(MachineFunction *MF, const uint32_t *Order,
                                    size_t HotCount) {
   SmallVector<size_t> NewPositions(MF->size());
@@ -145,7 +151,11 @@ void LLVMSprofArrangeMachineBlocks(MachineFunction *MF, const uint32_t *Order,
   sortBasicBlocksAndUpdateBranches(*MF, [&](auto &First, auto &Second) {
     return NewPositions[First.getNumber()] < NewPositions[Second.getNumber()];
   });
-  avoidZeroOffsetLandingPad(*MF);
+  // To the unwinder, a landing pad at the very start of its section is none.
+  // LLVM's own remedy overlooks an earlier block that has no code.
+  auto Pad = find_if(*MF, [](auto &Block) { return Block.isEHPad(); });
+  if (Pad != MF->end())
+    MF->getSubtarget().getInstrInfo()->insertNoop(*Pad, Pad->begin());
 }
 
 /// The function goes into a section whose name starts with `.text.PREFIX.`.

@@ -60,6 +60,25 @@ class Layout(UserTest):
         self.assertNotIn("Across files", self.sh(f"{optimize} --lto"))
         self.assertNotRegex(self.sh("objdump -d loop"), "call.*<next>")
 
+    def test_lto_takes_a_version_script_that_gnu_ld_takes(self):
+        self.enter("plain")
+        self.write("symbols", "V1 { global: steps; only_elsewhere; local: *; };")
+        build = "cc -O2 -shared -fPIC -Wl,--version-script=symbols steps.c -o libsteps.so"
+        self.sh(f"sprofile build --profile app.prof --lto -- {build}")
+        self.assert_ran(ThinPreLink=1, ThinPostLink=1)
+
+    def test_a_function_with_a_split_stack_stays_whole(self):
+        self.sh("sed -i 's/^CFLAGS = -O2/& -fsplit-stack/' Makefile")
+        self.sh(f"LDFLAGS='-fsplit-stack -fuse-ld=lld' {OPTIMIZE} --layout always")
+        self.assert_laid_out("_Z4stepjb")
+        self.assertNotIn("interpret", self.cold_parts())
+
+    def test_a_landing_pad_may_be_the_first_code_of_a_cold_part(self):
+        build = "--build 'c++ -O2 -g guarded.cpp thrower.cpp -o app'"
+        self.sh(f"sprofile optimize --kind line --layout always {build} --train ./app")
+        self.assertIn("_Z3jobl", self.cold_parts())
+        self.assertEqual(self.sh("./app throw"), "caught\n")
+
     def test_a_small_program_takes_no_further_build(self):
         self.assertIn("step 3 of 3", self.sh(OPTIMIZE))
         self.assert_ran(Plain=2)
@@ -83,7 +102,11 @@ class Layout(UserTest):
     def test_rust_panics_through_split_functions_with_lto(self):
         self.require_rustc()
         package = '[package]\nname = "app"\nedition = "2021"\n'
-        self.write("Cargo.toml", f'{package}[[bin]]\nname = "app"\npath = "panics.rs"\n')
+        program = '[[bin]]\nname = "app"\npath = "panics.rs"\n'
+        # A crate that is not optimized has to keep its bitcode too.
+        slow = '[dependencies]\nslow.path = "slow"\n[profile.release.package.slow]\nopt-level = 0\n'
+        self.write("Cargo.toml", package + program + slow)
+        self.sh("cargo new -q --lib --vcs none slow; echo 'extern crate slow;' >>panics.rs")
         expected = self.sh("cargo run -q --release -- 2000 rare")
         output = self.sh("cargo sprof optimize --layout always --lto -- 5000000")
         (program,) = re.findall(r"^Optimized +(.*)$", output, re.M)

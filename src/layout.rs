@@ -70,7 +70,8 @@ pub fn run(code: MachineCode) {
 fn is_free_to_move(traits: &MachineTraits) -> bool {
     traits.is_x86_elf
         && traits.has_small_code_model
-        && !(traits.has_own_section || traits.has_block_sections || traits.has_offset_tables)
+        && !(traits.has_own_section || traits.has_block_sections)
+        && !(traits.has_offset_tables || traits.has_split_stack)
 }
 
 fn label(code: MachineCode, key: Key) {

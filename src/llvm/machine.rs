@@ -33,6 +33,8 @@ pub struct MachineTraits {
     pub has_block_sections: bool,
     /// A table has offsets into it: for a garbage collector, a patcher or a sanitizer.
     pub has_offset_tables: bool,
+    /// The linker rewrites its prologue according to the calls that it finds in the same section.
+    pub has_split_stack: bool,
 }
 
 // The twins of these are in `cpp-shim/Machine.cpp`.

@@ -7,34 +7,48 @@
 use std::ffi::c_int;
 use std::fs;
 
-use nix::libc::{self, S_IFIFO, S_IFSOCK};
+use nix::libc::{self, S_IFCHR, S_IFIFO, S_IFSOCK};
 use nix::unistd::Pid;
 
 use crate::linux::proc::{self, Thread};
 use crate::linux::sys;
 
 pub fn is_exposed(thread: Thread) -> bool {
-    let recorder = Thread::first_of(Pid::this());
     // The filter of a container is the recorder's too, and has to allow for Ctrl-Z.
-    proc::seccomp_filters(thread) != proc::seccomp_filters(recorder)
+    proc::seccomp_filters(thread) != proc::seccomp_filters(recorder())
         || proc::descriptors(thread)
             .into_iter()
-            .any(|file| can_be_cut_short(thread, file) && !is_handed_down(thread, file, recorder))
+            .any(|file| can_be_cut_short(thread, file) && !is_inherited_pipe(thread, file))
 }
 
 /// The standard streams do not count. Nearly every program has a pipe or a terminal there, and
 /// reaches it through a library that finishes a short transfer.
 fn can_be_cut_short(thread: Thread, file: c_int) -> bool {
-    // A read from a pipe returns as soon as it has any bytes.
+    let Some((kind, _)) = sys::cached_file_type(&path(thread, file)) else { return false };
+    let is_terminal = || kind == S_IFCHR && name(thread, file).is_some_and(|it| is_terminal(&it));
+    // A read from a pipe or a terminal returns as soon as it has any bytes.
     let blocks = |flags| flags & libc::O_ACCMODE != libc::O_RDONLY && flags & libc::O_NONBLOCK == 0;
     file > libc::STDERR_FILENO
-        && matches!(sys::cached_file_type(&path(thread, file)), Some((S_IFSOCK | S_IFIFO, _)))
+        && (matches!(kind, S_IFSOCK | S_IFIFO) || is_terminal())
         && proc::file_flags(thread, file).is_some_and(blocks)
 }
 
+fn is_terminal(name: &str) -> bool {
+    ["/dev/pt", "/dev/tty"].iter().any(|start| name.starts_with(start))
+}
+
 /// A CI runner or Make leaves pipes open in all that it starts, which do not know of them.
-fn is_handed_down(thread: Thread, file: c_int, recorder: Thread) -> bool {
-    fs::read_link(path(thread, file)).ok() == fs::read_link(path(recorder, file)).ok()
+fn is_inherited_pipe(thread: Thread, file: c_int) -> bool {
+    let own = name(thread, file).filter(|name| name.starts_with("pipe:"));
+    own.is_some() && own == name(recorder(), file)
+}
+
+fn recorder() -> Thread {
+    Thread::first_of(Pid::this())
+}
+
+fn name(thread: Thread, file: c_int) -> Option<String> {
+    Some(fs::read_link(path(thread, file)).ok()?.to_string_lossy().into_owned())
 }
 
 fn path(thread: Thread, file: c_int) -> String {

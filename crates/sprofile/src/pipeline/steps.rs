@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{io, slice};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use clap::ValueHint;
 use sprof_build::request::{Kind, Plugin, Request, Tuning};
 use sprof_build::{child, shell, shown, toolchain};
@@ -328,7 +328,10 @@ fn apply(
     reports: &PathBuf,
 ) -> anyhow::Result<Outcome> {
     let request = Request::optimizing(&draft, None, tuning)?.with_plugin(plugin.clone());
-    let built = subject.build(Some(&request))?;
+    let built = subject.build(Some(&request)).map_err(|error| match tuning.adds_lto {
+        true => anyhow!("{error:#}\nThe build for profiling had no LTO, so try without --lto."),
+        false => error,
+    })?;
     single::publish_reports(built.reports.as_ref().context("it wrote no reports")?, reports)?;
     let summary = report::add_up(slice::from_ref(reports), None)?;
     let [usual, other] = PAGE_NAMES.map(|name| reports.join(name));

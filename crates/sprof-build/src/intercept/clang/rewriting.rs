@@ -20,6 +20,9 @@ use crate::request::{Kind, Names, Request};
 /// The options by which clang's driver has its command line stored in the object.
 const RECORDING: [&str; 2] = ["-record-command-line", "-dwarf-debug-flags"];
 
+/// GNU ld, in whose place lld links, lets a version script name symbols that the build lacks.
+const ALLOW_ABSENT_SYMBOLS: &str = "--for-linker=--undefined-version";
+
 pub struct Rewriting<'a> {
     call: &'a Call<'a>,
     invocation: &'a Invocation,
@@ -143,9 +146,10 @@ fn lld_flags(
     }
     match host::plugin_for_linker(call, link) {
         Ok(plugin) => {
-            let choice = (!link.names_linker).then(|| USE_LLD.to_owned());
+            let choice = [USE_LLD, ALLOW_ABSENT_SYMBOLS].map(String::from);
+            let choice = choice.into_iter().filter(|_| !link.names_linker);
             let flags = clang::lld_flags(&request.clone().with_plugin(plugin));
-            Ok(Some(choice.into_iter().chain(flags).collect()))
+            Ok(Some(choice.chain(flags).collect()))
         }
         Err(reason) => Ok(journal.remark(Remark::LinkWithoutPlugin(reason)).map(|()| None)?),
     }

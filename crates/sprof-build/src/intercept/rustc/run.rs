@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
 use super::host::{Host, Unlocking};
-use super::unit::Unit;
+use super::unit::{KEEP_BITCODE, Unit};
 use crate::child;
 use crate::intercept::journal::{Job, Remark, Treatment, Writer};
 use crate::intercept::plan::BUILD_VARIABLE;
@@ -31,7 +31,12 @@ pub fn run(call: &Call, journal: &Writer) -> anyhow::Result<Option<ExitCode>> {
     }
     // Outside the session, rustc links with the `cc` that it always has.
     let Some((request, host)) = flagged else {
-        return child::replace_with(call.command().args(call.arguments)).map(Some);
+        // A crate without optimization gets no other flag, but LTO needs the bitcode of all.
+        let adds_lto =
+            !unit.is_query() && call.plan.request.as_ref().is_some_and(Request::adds_lto);
+        let mut command = call.command();
+        command.args(call.arguments).args(adds_lto.then_some(KEEP_BITCODE));
+        return child::replace_with(&mut command).map(Some);
     };
     if host.unlocking == Unlocking::Variable {
         journal.remark(Remark::Bootstrapped(call.program.display().to_string()))?;

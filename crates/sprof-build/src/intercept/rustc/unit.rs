@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::request::Kind;
 
+pub const KEEP_BITCODE: &str = "-Cembed-bitcode=yes";
+
 /// Options whose value may be the next word.
 const WITH_VALUE: &str = "-A -C -D -F -L -W -Z -l -o --allow --cap-lints --cfg --check-cfg \
     --codegen --color --crate-name --crate-type --deny --diagnostic-width --edition --emit \
@@ -142,8 +144,8 @@ impl Unit {
             self.decides_lto,
             !self.crate_types.is_empty() && self.crate_types.iter().all(is_final),
         ) {
-            (false, true) => &["-Cembed-bitcode=yes", "-Clto=thin"],
-            _ => &["-Cembed-bitcode=yes"],
+            (false, true) => &[KEEP_BITCODE, "-Clto=thin"],
+            _ => &[KEEP_BITCODE],
         }
     }
 
