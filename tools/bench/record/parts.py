@@ -8,7 +8,7 @@
 
 These take long, and run only if --part names them:
 
-  harm         100,000 samples and 2,000 kills of the recorder, over a program that checks its I/O
+  harm         100,000 samples and 1,000 kills of the recorder, over a program that checks its I/O
   sshd         logins to OpenSSH's sandboxed server, recorded and not
   server       the throughput and latency of Redis while the recorder is attached
   server-gain  what Redis gains from 20 s of recording at a low slowdown, and at the default
