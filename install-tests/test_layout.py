@@ -36,7 +36,8 @@ class Layout(UserTest):
         self.sh("llvm-profdata show --sample default.prof")
 
         self.sh("sed -i 's/^next:/  if (sink == 4000000000u) __builtin_trap();\\n&/' interpret.c")
-        self.sh("sprofile build --profile default.prof -- make")
+        output = self.sh("sprofile build --profile default.prof -- make")
+        self.assertIn("of the counts are of code that has changed", output)
         self.assert_laid_out("_Z4stepjb")
         self.assertNotIn("interpret", self.cold_parts(), "it has changed")
 

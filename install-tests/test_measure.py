@@ -44,7 +44,9 @@ class Measure(UserTest):
     def test_by_default_the_builds_take_turns_and_never_overlap(self):
         script = f"mkdir lock && cksum < copy >> runs && {FASTER} && rmdir lock"
         output = self.measure(script, build="make && cp app copy")
-        self.assertRegex(output, "% less time than the plain build, by cc\n.* rounds in turn")
+        self.assertRegex(
+            output, "% less time than the plain build \\(which cc compiled\\)\n.* rounds in turn"
+        )
         self.assertIn("compiled by clang-22, and not by this system's `cc`", output)
         (page,) = re.findall("^Report page +(.*)", output, re.M)
         self.assertIn(b"% less time than the plain build", self.read(page))

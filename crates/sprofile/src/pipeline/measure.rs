@@ -94,7 +94,7 @@ impl Finding {
             Verdict::Slower => format!("{change:.1}% more time than the plain build"),
             Verdict::WithinError => "no measurable difference from the plain build".into(),
         };
-        verdict + &compilers.map(|it| format!(", by {it}")).unwrap_or_default()
+        verdict + &compilers.map(|it| format!(" (which {it} compiled)")).unwrap_or_default()
     }
 
     fn evidence(&self) -> String {

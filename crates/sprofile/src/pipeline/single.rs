@@ -12,6 +12,9 @@ use crate::options::Goal;
 use crate::report;
 use crate::terminal::{self, BAD, GOOD, share};
 
+/// Recovered counts are applied, but from this percentage on the user should know of their age.
+const NOTABLE_RECOVERY: f64 = 1.0;
+
 /// `what` names the build or its programs.
 pub fn conclude(
     goal: &Goal,
@@ -57,7 +60,11 @@ fn describe(summary: Option<&Summary>, is_idle: bool) -> String {
     let (percent, claim) = summary.headline();
     let applied =
         summary.training.as_ref().map(|_| format!(", and {}", summary.describe_applied()));
-    format!("; {} {claim}{}", share(percent), applied.unwrap_or_default())
+    let recovered = summary.percent(summary.fates.recovered());
+    let ageing = (recovered >= NOTABLE_RECOVERY)
+        .then(|| format!("; {} of the counts are of code that has changed", share(recovered)));
+    let details = String::from_iter(applied.into_iter().chain(ageing));
+    format!("; {} {claim}{details}", share(percent))
 }
 
 pub fn publish_reports(kept: &[PathBuf], wanted: &Path) -> anyhow::Result<()> {

@@ -21,7 +21,7 @@ use crate::gate::Gate;
 use crate::options::{self, BuildTuning, PluginOption};
 use crate::output;
 use crate::report::{self, page};
-use crate::terminal::{self, BAD, BOLD, DOUBTFUL, Text};
+use crate::terminal::{self, BAD, BOLD, DIM, DOUBTFUL, Text};
 
 pub const DEFAULT_PROFILE: &str = "default.prof";
 /// The second is for a folder in which the user has a file of the first name.
@@ -153,7 +153,6 @@ impl Recording {
     ) -> anyhow::Result<()> {
         let request = Request::optimizing(draft, None, tuning.with(Setting::LabelBlocks))?;
         let request = request.with_plugin(plugin.clone());
-        steps.all += 2;
         let built = steps.take("the build for the layout", || subject.build(Some(&request)));
         let record = || self.training.record_layout(subject, draft);
         if let Err(error) =
@@ -207,9 +206,19 @@ impl Options {
             .with_context(|| format!("cannot write reports to {}", reports.display()))?;
         // The training will use up standard input, so its start is noted now.
         let (input, schedule) = (Input::inherited(), self.schedule(subject));
-        let mut steps = Steps { started: 0, all: if self.measure.is_wanted() { 5 } else { 3 } };
+        let is_certain = matches!(self.layout, layout::When::Always);
+        let pairs = usize::from(self.measure.is_wanted()) + usize::from(is_certain);
+        let mut steps = Steps { started: 0, all: 3 + 2 * pairs };
         let draft = self.recording.take(subject, plugin, &mut steps)?;
         if self.layout.applies(&draft, tuning, plugin)? {
+            if !is_certain {
+                terminal::remark(
+                    DIM,
+                    "note",
+                    "the hot code is large, so its layout takes two more steps",
+                );
+                steps.all += 2;
+            }
             input.rewind().context("cannot read standard input again")?;
             self.recording.add_layout(subject, &draft, tuning, plugin, &mut steps)?;
         }

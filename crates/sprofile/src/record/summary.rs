@@ -77,7 +77,8 @@ pub fn tell_of_limits(recording: &Recording, profile: &Profile) {
     if recording.cut_share >= NOTABLE_CUT_SHARE {
         let note = format!(
             "{:.0}% of the samples ended early, at a system call that may wait or at an \
-             instruction that cannot be replayed; the code just after those is counted too low",
+             instruction that cannot be replayed; the code just after those is counted too low. \
+             That is normal for a server, and the profile can be used all the same",
             100.0 * recording.cut_share
         );
         terminal::remark(DIM, "note", &note);
