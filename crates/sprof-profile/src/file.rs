@@ -155,7 +155,9 @@ impl ProfileFile {
         let mut warnings = self.info.warnings.clone();
         let (decoded, index) = match &self.contents {
             Contents::Decoded(_, decoded) => (Arc::clone(decoded), None),
-            Contents::Indexed(index) => (Decoded::new(decode(index, &mut warnings)?), Some(index)),
+            Contents::Indexed(index) => {
+                (Decoded::new(decode(index, &mut warnings)?), Some(&**index))
+            }
         };
         Ok(Profile::new(&self.info, index, decoded, warnings))
     }

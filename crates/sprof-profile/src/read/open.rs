@@ -22,7 +22,7 @@ pub(crate) enum Contents {
     /// Every profile was decoded when the file was opened.
     Decoded(Format, Arc<Decoded>),
     /// Each module decodes what it needs from an extensible binary file.
-    Indexed(SectionIndex),
+    Indexed(Box<SectionIndex>),
 }
 
 type Opened = Result<(FileInfo, Contents), Error>;
@@ -45,7 +45,7 @@ pub(crate) fn in_memory(bytes: Bytes, mapping: Option<&Mapping>, options: &ReadO
         Format::RawBinary => decoded(format, raw::read(&bytes, options)?),
         Format::Gcc => decoded(format, gcc::read(&bytes)?),
         Format::ExtensibleBinary => extensible::read(&bytes, mapping, options)
-            .map(|(info, index)| (info, Contents::Indexed(index))),
+            .map(|(info, index)| (info, Contents::Indexed(Box::new(index)))),
     }
 }
 
