@@ -62,7 +62,7 @@ impl LabelledCode {
         for (index, block) in entered.take_while(|(_, it)| it.addresses.start <= site.last) {
             traffic.add_runs(block.label, block.size(), count);
             let is_start_of_site = index == first && block.addresses.start == site.start.address;
-            let source = match self.jump_to(site).filter(|_| is_start_of_site) {
+            let source = match is_start_of_site.then(|| self.jump_to(site)).flatten() {
                 Some(jump) => self.containing(jump),
                 None if block.label.block == BlockNumber::ENTRY => None,
                 None => index.checked_sub(1).map(|previous| &self.blocks[previous]),

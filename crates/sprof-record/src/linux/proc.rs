@@ -41,10 +41,8 @@ impl Thread {
 
     /// Is read while the thread runs on, so it parses no more than it needs.
     pub fn signals(self) -> Option<Signals> {
-        let mut bytes = Vec::with_capacity(4096);
-        File::open(self.file("status")).and_then(|mut it| it.read_to_end(&mut bytes)).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        let field = |name: &str| text.split_once(name)?.1.split_whitespace().next();
+        let text = self.status_text()?;
+        let field = |name| status_field(&text, name);
         let set = |name| u64::from_str_radix(field(name)?, 16).ok();
         let (queued, most) = field("\nSigQ:")?.split_once('/')?;
         Some(Signals {
@@ -57,10 +55,20 @@ impl Thread {
         })
     }
 
+    fn status_text(self) -> Option<String> {
+        let mut bytes = Vec::with_capacity(4096);
+        File::open(self.file("status")).and_then(|mut it| it.read_to_end(&mut bytes)).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     /// Exact while the thread is stopped. Kernels without scheduler statistics do not tell it.
     pub fn schedule(self) -> Option<Schedstat> {
         Schedstat::from_file(self.file("schedstat")).ok()
     }
+}
+
+fn status_field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    text.split_once(name)?.1.split_whitespace().next()
 }
 
 /// Names and paths in these files are bytes, where `procfs` wants text.
@@ -94,9 +102,8 @@ pub fn descriptors(thread: Thread) -> Vec<i32> {
 
 /// How many seccomp filters the thread has. Kernels before 5.9 tell only whether it has any.
 pub fn seccomp_filters(thread: Thread) -> Option<u32> {
-    let status = fs::read(thread.file("status")).ok()?;
-    let text = String::from_utf8_lossy(&status);
-    let field = |name: &str| text.split_once(name)?.1.split_whitespace().next()?.parse().ok();
+    let text = thread.status_text()?;
+    let field = |name| status_field(&text, name)?.parse().ok();
     field("\nSeccomp_filters:").or_else(|| field("\nSeccomp:"))
 }
 

@@ -140,13 +140,8 @@ impl Unit {
     /// it makes nothing but final products.
     pub fn lto_flags(&self) -> &'static [&'static str] {
         let is_final = |kind: &String| matches!(&**kind, "bin" | "cdylib" | "staticlib");
-        match (
-            self.decides_lto,
-            !self.crate_types.is_empty() && self.crate_types.iter().all(is_final),
-        ) {
-            (false, true) => &[KEEP_BITCODE, "-Clto=thin"],
-            _ => &[KEEP_BITCODE],
-        }
+        let links = !self.crate_types.is_empty() && self.crate_types.iter().all(is_final);
+        if links && !self.decides_lto { &[KEEP_BITCODE, "-Clto=thin"] } else { &[KEEP_BITCODE] }
     }
 
     /// Probes need rustc's line tables, and lines its limited debug information. In the optimized
