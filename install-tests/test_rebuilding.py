@@ -24,6 +24,16 @@ app: main.c steps.c
 plugin.stamp: steps.c
 \t$(CC) -O2 -shared -fpic $^ -o plugin.so && touch $@
 """
+# As in PostgreSQL, the link depends on a list of the objects, and a missing one is not remade.
+SECONDARY = """\
+CFLAGS = -O2
+.SECONDARY:
+all: app
+app: objects.txt
+\t$(CC) $$(cat $<) -o $@
+objects.txt: main.o steps.o
+\techo $^ >$@
+"""
 
 
 class Rebuilding(UserTest):
@@ -60,6 +70,12 @@ class Rebuilding(UserTest):
             with self.subTest(build):
                 self.sh(f"rm -f app *.o; {plain}; {OPTIMIZING} {build}")
                 self.assert_optimized(programs)
+
+    def test_objects_that_make_takes_for_intermediate_files_are_remade(self):
+        self.write("Makefile", SECONDARY)
+        for before in "", "rm -r app *.o ../cache; make":
+            self.sh(f"{before}\n{OPTIMIZE} --build 'make objects.txt; make'")
+            self.assert_optimized("app main.o steps.o", "default.prof")
 
     def test_an_archive_keeps_the_members_that_the_build_cannot_make(self):
         self.write("Makefile", MAKEFILE + "libsdk.a: steps.o\n\tar rcs $@ $^\n")

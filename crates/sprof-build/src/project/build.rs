@@ -130,7 +130,7 @@ impl Build<'_> {
         let mut shelves = Shelves::default();
         for file in files.iter().filter(|it| !holds_only_copies(it, &progress.tree)) {
             let is_known = self.ledger.products.contains_key(file);
-            companions::of(file).inspect(|it| shelves.take(self.place, it, is_known));
+            companions::of(file).and_then(|it| shelves.take(self.place, &it, is_known));
             shelves.take(self.place, file, is_known);
         }
         let outcome = (order.run)(self.session);
@@ -146,12 +146,30 @@ impl Build<'_> {
         if outcome.is_err() && unmade.len() > 1 {
             progress.undecided.extend(unmade.iter().cloned());
         }
-        progress.unmade.extend(unmade);
+        progress.unmade.extend(unmade.iter().cloned());
         if may_need_them && child::check_for_interrupt().is_ok() {
             let note = "running the build again, in case it uses the files that it did not make";
             (self.notify)(Notice::Note(note.into()));
-            return self.run_without(&BTreeSet::new(), order, progress);
+            return self.run_with_outdated(&unmade, order, progress);
         }
+        outcome
+    }
+
+    /// Runs the command while the objects among `files` look out of date. Under `.SECONDARY`, Make
+    /// remakes such an object, though it does not remake a missing one.
+    fn run_with_outdated(
+        &mut self,
+        files: &[PathBuf],
+        order: &mut Order,
+        progress: &mut Progress,
+    ) -> anyhow::Result<()> {
+        let mut shelves = Shelves::default();
+        let mut objects = files.iter().filter(|it| it.extension() == Some("o".as_ref()));
+        let swapped = objects
+            .try_for_each(|it| shelves.swap(self.place, it, self.ledger.products.contains_key(it)));
+        let outcome = swapped.map_err(Into::into).and_then(|()| (order.run)(self.session));
+        shelves.put_back()?;
+        self.take_note(progress)?;
         outcome
     }
 

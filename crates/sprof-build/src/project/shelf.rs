@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
 use walkdir::WalkDir;
@@ -15,6 +16,9 @@ use walkdir::WalkDir;
 use super::place::Place;
 
 const NAME: &str = ".sprof-shelf";
+/// The date by which a stand-in is known. It is in 1981, which every file system can store, and is
+/// none of the round dates that reproducible builds give their files.
+const DATE_OF_STAND_INS: Duration = Duration::from_secs(357_111_318);
 
 #[derive(Clone, PartialEq)]
 struct Shelf {
@@ -33,11 +37,12 @@ impl Shelf {
         Self { folder: base.join(NAME), base: base.to_owned() }
     }
 
-    fn take(&self, file: &Path) -> io::Result<()> {
+    /// Returns where the file now is.
+    fn take(&self, file: &Path) -> io::Result<PathBuf> {
         let path = file.strip_prefix(&self.base).map_err(|_| ErrorKind::InvalidInput)?;
         let spot = self.folder.join(path);
         fs::create_dir_all(spot.with_file_name(""))?;
-        fs::rename(file, spot)
+        fs::rename(file, &spot).map(|()| spot)
     }
 
     /// Returns the files that it has put back.
@@ -48,7 +53,7 @@ impl Shelf {
             // A build that has removed the folder would have removed the file with it.
             let is_missed =
                 !file.is_symlink() && !file.exists() && file.with_file_name("").is_dir();
-            if spot.file_type().is_file() && is_missed {
+            if spot.file_type().is_file() && (is_missed || is_stand_in(&file)) {
                 fs::rename(spot.path(), &file).with_context(|| {
                     format!("cannot move {} back to {}", spot.path().display(), file.display())
                 })?;
@@ -60,6 +65,19 @@ impl Shelf {
         }
         Ok(returned)
     }
+}
+
+/// The copy appears whole and with its date, so a kill cannot leave one that passes for new.
+fn leave_stand_in(original: &Path, file: &Path) -> io::Result<()> {
+    let copy = tempfile::NamedTempFile::new_in(original.with_file_name(""))?;
+    fs::copy(original, &copy)?;
+    copy.as_file().set_modified(SystemTime::UNIX_EPOCH + DATE_OF_STAND_INS)?;
+    Ok(copy.persist(file).map(drop)?)
+}
+
+fn is_stand_in(file: &Path) -> bool {
+    let date = fs::symlink_metadata(file).and_then(|it| it.modified());
+    date.is_ok_and(|it| it == SystemTime::UNIX_EPOCH + DATE_OF_STAND_INS)
 }
 
 /// The folders that files were taken from, kept open. A build may rename one to keep its last
@@ -103,21 +121,28 @@ impl Shelves {
     /// Only a file that a build `is_known` to make goes into the cache, which users delete freely.
     ///
     /// A file that cannot be moved stays. If that matters, the verdict names it.
-    pub fn take(&mut self, place: &Place, file: &Path, is_known: bool) {
+    pub fn take(&mut self, place: &Place, file: &Path, is_known: bool) -> Option<PathBuf> {
         let nearby = [Some(&*place.root), file.parent()].into_iter().flatten().map(Shelf::within);
         if file.extension().is_none_or(|it| it != "o") {
             self.homes.remember(file);
         }
         // A file can only be renamed within its file system.
         for shelf in is_known.then(|| Shelf::in_state(place)).into_iter().chain(nearby) {
-            let is_taken = shelf.take(file).is_ok();
+            let spot = shelf.take(file).ok();
             if !self.used.contains(&shelf) {
                 self.used.push(shelf);
             }
-            if is_taken {
-                return;
+            if spot.is_some() {
+                return spot;
             }
         }
+        None
+    }
+
+    /// The same, but leaves a copy that is older than any source. A build can use that, or remake it.
+    pub fn swap(&mut self, place: &Place, file: &Path, is_known: bool) -> io::Result<()> {
+        let Some(spot) = self.take(place, file, is_known) else { return Ok(()) };
+        leave_stand_in(&spot, file).or_else(|_| fs::rename(spot, file))
     }
 
     /// Returns the files that nothing has taken the place of.
@@ -146,6 +171,24 @@ mod tests {
         assert_eq!(Shelves::left_behind(&place, []).put_back().unwrap().len(), 2);
         assert_eq!(files.map(|it| fs::read_to_string(it).unwrap()), ["old", "old", "new"]);
         assert!(!place.root.join(NAME).exists());
+    }
+
+    #[test]
+    fn a_file_replaces_its_stand_in_even_without_the_shelves() {
+        let folder = tempfile::tempdir().unwrap();
+        let place = Place::private(folder.path()).unwrap();
+        let files = ["used.o", "remade.o"].map(|name| place.root.join(name));
+        let date = |file: &PathBuf| fs::metadata(file).unwrap().modified().unwrap();
+        files.iter().for_each(|file| fs::write(file, "old").unwrap());
+        let (before, mut shelves) = (date(&files[0]), Shelves::default());
+        for file in &files {
+            shelves.swap(&place, file, true).unwrap();
+            assert!(date(file) < before && fs::read(file).unwrap() == b"old");
+        }
+        fs::write(&files[1], "new").unwrap();
+        assert_eq!(Shelves::left_behind(&place, []).put_back().unwrap(), files[..1]);
+        assert_eq!(date(&files[0]), before);
+        assert_eq!(files.map(|it| fs::read_to_string(it).unwrap()), ["old", "new"]);
     }
 
     #[test]
