@@ -93,6 +93,10 @@ bool LLVMSprofIsIndirectCall(LLVMValueRef Call) {
   return unwrap<CallBase>(Call)->isIndirectCall();
 }
 
+void LLVMSprofForbidMerging(LLVMValueRef Call) {
+  unwrap<CallBase>(Call)->setCannotMerge();
+}
+
 LLVMValueRef LLVMSprofGetFirstRealInstruction(LLVMBasicBlockRef Block) {
   return wrap(&*unwrap(Block)->getFirstNonPHIOrDbgOrLifetime());
 }

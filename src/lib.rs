@@ -28,6 +28,7 @@ mod loader;
 mod logging;
 mod plugin;
 mod probes;
+mod profiling;
 mod recursion;
 mod reweigh;
 mod settings;

@@ -20,7 +20,7 @@ use crate::llvm::{
 };
 use crate::probes::{self, Verifier};
 use crate::settings::Pipeline;
-use crate::{layout, loader, logging, reweigh, settings, stamp};
+use crate::{layout, loader, logging, profiling, reweigh, settings, stamp};
 
 const API_VERSION: u32 = if BUILT_FOR.0 >= 22 { 2 } else { 1 };
 
@@ -120,10 +120,14 @@ unsafe extern "C" fn take_over(builder: *mut ffi::PassBuilder) {
 
 unsafe extern "C" fn after_loader(module: LLVMModuleRef, is_optimized: bool) {
     // SAFETY: the shim lends the module for the length of this call.
-    let module = unsafe { Module::borrow(module) };
-    if let Ok(Some(asked)) = settings::stamp() {
-        contain_panic(module, || stamp::apply(module, asked, is_optimized));
-    }
+    let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
+    let Ok(Some(asked)) = settings::stamp() else { return };
+    contain_panic(module, || {
+        stamp::apply(module, asked, is_optimized);
+        if asked.is_for_profiling() {
+            profiling::keep_calls_apart(module, &bodies);
+        }
+    });
 }
 
 fn adjust(builder: PassBuilder, pipeline: Pipeline) {

@@ -282,6 +282,7 @@ unsafe extern "C" {
     pub fn LLVMSprofIsBranch(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofGetCalledFunction(call: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMSprofIsIndirectCall(call: LLVMValueRef) -> bool;
+    pub fn LLVMSprofForbidMerging(call: LLVMValueRef);
     pub fn LLVMSprofGetFirstRealInstruction(block: LLVMBasicBlockRef) -> LLVMValueRef;
     pub fn LLVMSprofGetPosition(location: LLVMMetadataRef) -> Position;
     pub fn LLVMSprofWithDiscriminator(location: LLVMMetadataRef, value: u32) -> LLVMMetadataRef;

@@ -160,6 +160,12 @@ impl<'ir> Call<'_, 'ir> {
         unsafe { ffi::LLVMSprofIsIndirectCall(self.raw()) }
     }
 
+    /// No pass then makes one call of this and another that does the same.
+    pub fn forbid_merging(self) {
+        // SAFETY: the call is live.
+        unsafe { ffi::LLVMSprofForbidMerging(self.raw()) };
+    }
+
     pub fn is_intrinsic(self) -> bool {
         // SAFETY: the call is live.
         !unsafe { LLVMIsAIntrinsicInst(self.raw()) }.is_null()
