@@ -1,6 +1,7 @@
 //! The list of likely targets that an indirect call carries for later passes.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use sprof_profile::Guid;
 
@@ -41,18 +42,22 @@ impl ValueProfile {
         }
     }
 
-    /// Replaces the counts by those of distinct `targets`. Marked targets stay marked.
+    /// Replaces the counts by those of `targets`, in which static functions of different files may
+    /// share a GUID. Marked targets stay marked.
     pub fn recount(&mut self, targets: impl IntoIterator<Item = (Guid, u64)>, total: u64) {
         self.pairs.retain(|pair| pair.count == MARKER);
         self.total = total;
         let markers = self.pairs.len();
+        let mut counts = BTreeMap::<u64, u64>::new();
         for (guid, count) in targets {
             if self.pairs[..markers].iter().any(|marker| marker.guid == guid.0) {
                 self.total = self.total.wrapping_sub(count);
             } else {
-                self.pairs.push(Pair { guid: guid.0, count });
+                let sum = counts.entry(guid.0).or_default();
+                *sum = sum.saturating_add(count);
             }
         }
+        self.pairs.extend(counts.into_iter().map(|(guid, count)| Pair { guid, count }));
     }
 
     /// Keeps `limit` pairs: markers first, then the most frequent targets.
@@ -81,6 +86,13 @@ mod tests {
         profile.recount(counts, 100);
         profile.keep_best(3);
         assert_eq!((profile.total, pairs(&profile)), (80, vec![(4, MARKER), (2, 60), (3, 10)]));
+    }
+
+    #[test]
+    fn targets_that_share_a_guid_add_up() {
+        let mut profile = ValueProfile::default();
+        profile.recount([(Guid(1), 10), (Guid(2), 60), (Guid(1), 30)], 100);
+        assert_eq!(pairs(&profile), [(1, 40), (2, 60)]);
     }
 
     #[test]

@@ -248,7 +248,8 @@ impl<'a> Binding<'a> {
     /// Quirk: LLVM leaves a function that it has found to be renamed under its old GUID.
     pub fn present_guid(&self, name: Name<'a>) -> Guid {
         let found = self.matches.for_profile_name(name).filter(|it| it.matcher == Matcher::Sprof);
-        found.map_or_else(|| name.guid(), |found| Guid::of(found.symbol))
+        let of_another_module = || Some(self.matches.static_names.symbol(name.text()?));
+        found.map(|found| found.symbol).or_else(of_another_module).map_or(name.guid(), Guid::of)
     }
 
     /// Where `samples` hold the code that is now at `location`. None for code that is new.

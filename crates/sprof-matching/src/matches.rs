@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sprof_profile::{Name, SuffixPolicy, Traits};
 
+use crate::stem::StaticNames;
 use crate::{LocationMap, SurveyedFunction};
 
 /// How the profile's name for a function differs from the module's.
@@ -69,6 +70,8 @@ pub struct Matches<'a> {
     by_share: FxHashMap<Name<'a>, (usize, NameChange)>,
     /// The records that have call-site samples which may be left for this module to gather.
     inliners: Vec<Name<'a>>,
+    /// Those of other modules, which this one can reach through a pointer.
+    pub(crate) static_names: StaticNames,
 }
 
 impl<'a> Matches<'a> {
@@ -105,14 +108,15 @@ impl<'a> Matches<'a> {
         &self.inliners
     }
 
-    pub(crate) fn with_inliners(self, inliners: Vec<Name<'a>>) -> Self {
-        Self { inliners, ..self }
+    /// Adds what is known of the functions in other modules.
+    pub(crate) fn among(self, inliners: Vec<Name<'a>>, static_names: StaticNames) -> Self {
+        Self { inliners, static_names, ..self }
     }
 
     /// Without the doubtful ones.
     pub fn certain(&self) -> Self {
         let certain = self.iter().filter(|found| found.is_certain).cloned();
-        Self::from_iter(certain).with_inliners(self.inliners.clone())
+        Self::from_iter(certain).among(self.inliners.clone(), self.static_names)
     }
 
     /// The first match of a symbol stands.

@@ -80,6 +80,38 @@ pub fn plain_names(symbol: &[u8]) -> impl Iterator<Item = &[u8]> {
     [stem.name].into_iter().chain(stem.c_name())
 }
 
+/// How a build spells the static functions that have unique names in the profile.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum StaticNames {
+    #[default]
+    Unique,
+    Mangled,
+    AsInC,
+}
+
+impl StaticNames {
+    /// Takes the other modules to have the flags and the language of the one with these symbols.
+    pub fn like<'a>(mut symbols: impl Iterator<Item = &'a [u8]> + Clone) -> Self {
+        if symbols.clone().any(|symbol| symbol.contains_str(UNIQUE)) {
+            Self::Unique
+        } else if symbols.any(|symbol| symbol.starts_with(b"_Z")) {
+            Self::Mangled
+        } else {
+            Self::AsInC
+        }
+    }
+
+    pub fn symbol(self, profiled: &[u8]) -> &[u8] {
+        let stem = Stem::of(profiled);
+        match self {
+            _ if stem.path_hash.is_empty() => profiled,
+            Self::Unique => profiled,
+            Self::Mangled => stem.name,
+            Self::AsInC => stem.c_name().unwrap_or(stem.name),
+        }
+    }
+}
+
 /// Splits off an identifier that is mangled as its length and its text.
 pub(crate) fn split_identifier(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let (length, rest) = text.split_at(text.find_not_byteset(b"0123456789")?);

@@ -23,6 +23,7 @@ use sprof_profile::{Error, ProfileFile};
 
 use self::pairing::Pairing;
 use self::profiled::ProfiledCode;
+use crate::stem::StaticNames;
 use crate::{Code, Matches, Survey};
 
 /// The kinds of change to look for.
@@ -93,5 +94,7 @@ pub fn find<'a>(
     };
     let matches =
         Matches::from_iter(pairing.ids().filter_map(|id| pairing.conclude(id, scope.moves)));
-    Ok(matches.with_inliners(inliners))
+    let symbols = survey.functions.iter().map(|function| function.symbol);
+    let static_names = scope.source_paths.then(|| StaticNames::like(symbols));
+    Ok(matches.among(inliners, static_names.unwrap_or_default()))
 }
