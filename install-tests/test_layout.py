@@ -44,6 +44,15 @@ class Layout(UserTest):
         self.sh("sprofile build --profile default.prof --improvements no-apply-layout -- make")
         self.assertEqual(self.cold_parts(), [])
 
+    def test_gdb_walks_the_stack_from_a_cold_part(self):
+        self.sh(f"sed -i 's/FLAGS = -O2/& -g/' Makefile; {OPTIMIZE} --layout always")
+        commands = "-ex 'break __cxa_throw' -ex run -ex backtrace -ex up -ex 'info symbol $pc'"
+        output = self.sh(f"gdb -nx -batch {commands} --args {UNTRAINED}")
+        self.assertRegex(
+            output, r"#1 .* step \(x=.* at main.cpp:19\n#2 .* main \(.* at main.cpp:28"
+        )
+        self.assertRegex(output, r"step.*\.cold.* in section")
+
     def test_lto_needs_no_edit_and_gets_a_layout_too(self):
         output = self.sh(f"{OPTIMIZE} --layout always --lto")
         self.assert_ran(ThinPreLink=4, ThinPostLink=4)

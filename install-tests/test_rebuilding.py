@@ -73,7 +73,7 @@ class Rebuilding(UserTest):
 
     def test_objects_that_make_takes_for_intermediate_files_are_remade(self):
         self.write("Makefile", SECONDARY)
-        for before in "", "rm -r app *.o ../cache; make":
+        for before in "", "rm -r app *.o objects.txt ../cache; make":
             self.sh(f"{before}\n{OPTIMIZE} --build 'make objects.txt; make'")
             self.assert_optimized("app main.o steps.o", "default.prof")
 
