@@ -10,9 +10,10 @@ from tools.toolchain import ToolError, run
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def mirror() -> str:
-    """Return the address of Debian's main archive in the machine's apt configuration."""
-    query = ["apt-get", "indextargets", "--format=$(REPO_URI)", "Origin: Debian", "Label: Debian"]
+def mirror(suite: str = "") -> str:
+    """Return the address of the suite's archive in the machine's apt configuration."""
+    label = "Label: Debian-Security" if suite.endswith("-security") else "Label: Debian"
+    query = ["apt-get", "indextargets", "--format=$(REPO_URI)", "Origin: Debian", label]
     if addresses := run(query).stdout.split():
         return addresses[0]
     raise ToolError("apt knows no mirror of Debian; add one to its sources, and run apt-get update")
@@ -31,7 +32,7 @@ def _apt_get(state: Path) -> list[str]:
 def _package_lists(suite: str) -> Path:
     def fill(state: Path) -> None:
         (state / "lists/partial").mkdir(parents=True)
-        entry = f"[signed-by={_KEYRING}] {mirror()} {suite} main"
+        entry = f"[signed-by={_KEYRING}] {mirror(suite)} {suite} main"
         (state / "sources.list").write_text(f"deb {entry}\ndeb-src {entry}\n")
         run([*_apt_get(state), "update", "--error-on=any"])
 
@@ -44,7 +45,7 @@ def unpack(package: str, version: str, suite: str, destination: Path) -> None:
     def download(folder: Path) -> None:
         run([*_apt_get(_package_lists(suite)), "source", "--download-only", package], folder)
 
-    downloads = kept(f"sources/{package}-{version}", download)
+    downloads = kept(f"sources/{package}-{version}-{suite}", download)
     files = downloads.glob(f"{package}_{version}*.orig.tar.*")
     archive = next((file for file in files if file.suffix != ".asc"), None)
     if archive is None:

@@ -62,6 +62,9 @@ class Ratio:
 
     @staticmethod
     def geometric_mean(ratios: Sequence["Ratio"]) -> "Ratio":
+        """With enough of them, the interval follows from how they differ, so covers all noise."""
+        if len(ratios) >= FEWEST_ROUNDS:
+            return Ratio.of(math.exp(it.mean) for it in ratios)
         margin = math.hypot(*(it.margin for it in ratios)) / len(ratios)
         return Ratio(statistics.fmean(it.mean for it in ratios), margin)
 

@@ -13,6 +13,7 @@ target/kept/PROGRAM/KIND has the latest build of each kind, with a script for ea
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -42,6 +43,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("--improvements", default="", metavar="LIST", help="for sprof, as in `sprofile build`")
     add("--lto", action="store_true", help="give every build ThinLTO")
     add("--recording", type=int, default=1, metavar="N", help="a new number records afresh")
+    add("--later", action="store_true", help="build a later release, with the earlier's profile")
     gain = "fail `jobs` if sprof's trained jobs average more than this share (default: 100)"
     add("--trained-under", type=float, default=100, metavar="PERCENT", help=gain)
     add("--untrained", action="store_true", help="add the untrained jobs to `time`")
@@ -54,6 +56,10 @@ def main(args: Namespace) -> bool:
     chosen = (it for it in PROGRAMS.values() if {it.name, it.group} & set(args.programs))
     sprofile = frozen_sprofile(args.plugin)
     builders = [Builder(it, sprofile, args.improvements, args.recording, args.lto) for it in chosen]
+    if args.later:
+        builders = [
+            replace(b, program=b.program.later_release(), earlier=b.program) for b in builders
+        ]
     verdicts = [PARTS[part](builders, args) for part in args.part]
     return all(verdicts)
 
@@ -134,6 +140,13 @@ def jobs(builders: Sequence[Builder], args: Namespace) -> bool:
     return worst <= LIMIT and bool(trained <= args.trained_under / 100)
 
 
+def _paired(build: Build, baseline: Build, job: str, rounds: int) -> measure.Ratio:
+    """Both are fresh copies, so a build can be its own control, and their pages are cached alike."""
+    with TemporaryDirectory() as first, TemporaryDirectory() as second:
+        copies = build.copy_to(Path(first)), baseline.copy_to(Path(second))
+        return measure.paired(copies[0].job(job), copies[1].job(job), rounds)
+
+
 def times(builders: Sequence[Builder], args: Namespace) -> bool:
     if args.rounds < measure.FEWEST_ROUNDS:
         raise ToolError(f"an interval needs at least {measure.FEWEST_ROUNDS} rounds")
@@ -142,7 +155,7 @@ def times(builders: Sequence[Builder], args: Namespace) -> bool:
     for builder in builders:
         baseline, *builds = map(builder.of_kind, [args.baseline, *args.builds])
         for job in builder.program.jobs if args.untrained else [TRAINED]:
-            cells = [measure.paired(it.job(job), baseline.job(job), args.rounds) for it in builds]
+            cells = [_paired(it, baseline, job, args.rounds) for it in builds]
             ratios[builder.program, job] = cells
             row(f"{builder.program.name} {job}", *cells)
     for label, group in _groups(builders).items():

@@ -9,6 +9,7 @@ import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tools import measure, store
@@ -122,6 +123,8 @@ class Builder:
     """Each number stands for another recording of the same training."""
     lto: bool = False
     """Whether every optimized build has ThinLTO."""
+    earlier: Program | None = None
+    """The release whose profile sprof gets, if not the program's own."""
 
     def of_kind(self, kind: str) -> Build:
         """The link of that name, beside the program's other builds, then leads to it."""
@@ -131,7 +134,10 @@ class Builder:
         return build
 
     def build(self, step: Step) -> Build:
-        return self._kept(step, lambda folder: self._make(step, folder))
+        def rewrite(folder: Path) -> None:
+            self.build(replace(step, rewriter=())).copy_to(folder).rewrite(step.rewriter)
+
+        return self._kept(step, rewrite if step.rewriter else partial(self._make, step))
 
     def for_profiling(self, *options: str) -> Build:
         return self.build(replace(self._sprofile("build", *options), keeps_debug_info=True))
@@ -139,10 +145,12 @@ class Builder:
     def with_profile(self, profile: Path, *options: str) -> Step:
         return self._optimizing("build", "--profile", profile, *options)
 
-    def optimized(self) -> Step:
+    def optimized(self, *adjustments: str) -> Step:
         """The last step of `sprofile optimize`."""
-        options = [f"--improvements={self.improvements}"] if self.improvements else []
-        return self.with_profile(self.recorded(), *options)
+        settings = filter(None, (self.improvements, *adjustments))
+        options = [f"--improvements={it}" for it in [",".join(settings)] if it]
+        recorded = replace(self, program=self.earlier or self.program).recorded()
+        return self.with_profile(recorded, *options)
 
     def flagged(self, clang: str = "", rustc: str = "") -> Step:
         if not self.lto:
@@ -152,7 +160,7 @@ class Builder:
 
     def instrumented(self) -> Step:
         """The last step of instrumented PGO."""
-        step = with_flags(self.program, "-fprofile-generate", "-Cprofile-generate")
+        step = with_flags(self.program, "-fprofile-generate", "-Cprofile-generate=.")
         counting = self.build(step)
 
         def train(folder: Path) -> None:
@@ -222,6 +230,7 @@ class Builder:
 KINDS: dict[str, Callable[[Builder], Step]] = {
     "plain": Builder.flagged,
     "sprof": Builder.optimized,
+    "no-layout": lambda it: it.optimized("no-apply-layout"),
     "llvm": lambda it: it.with_profile(it.recorded(), "--mode=exact"),
     "instrumented": Builder.instrumented,
     "bolt": Builder.bolted,

@@ -3,12 +3,13 @@
 import shutil
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from tools.corpus import sources
 from tools.store import kept
-from tools.toolchain import ROOT, llvm, run
+from tools.toolchain import ROOT, ToolError, llvm, run
 
 WORKLOADS = ROOT / "tools/corpus/workloads"
 TRAINED = "trained"
@@ -25,7 +26,7 @@ class Program:
     binary: str
     group: str = ""
     source: str = ""
-    later_source: str = ""
+    later: Mapping[str, Any] = field(default_factory=dict)
     folders: Mapping[str, str] = field(default_factory=dict)
     driver: str = ""
     crates: Sequence[str] = ()
@@ -40,6 +41,11 @@ class Program:
     @property
     def is_rust(self) -> bool:
         return self.build == "cargo"
+
+    def later_release(self) -> "Program":
+        if not self.later:
+            raise ToolError(f"programs.toml names no later release of {self.name}")
+        return replace(self, **self.later)
 
     def tree(self) -> Path:
         """Return the source, ready to be copied and built."""

@@ -8,7 +8,6 @@ import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -39,7 +38,7 @@ def main(args: Namespace) -> bool:
     for case in args.case:
         name = case.removesuffix("-later")
         program = PROGRAMS["mini-redis" if name == "legacy" else name]
-        release = program if case == name else replace(program, source=program.later_source)
+        release = program if case == name else program.later_release()
         mangling = "legacy" if name == "legacy" else "v0"
         profiled, compiled = builds.build(program, mangling), builds.build(release, mangling)
         profile = builds.record(profiled, args.sprofile)
