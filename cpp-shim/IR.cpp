@@ -47,6 +47,8 @@ void LLVMSprofRemoveAttribute(LLVMValueRef F, SprofBytes Key) {
   unwrap<Function>(F)->removeFnAttr(Key.str());
 }
 
+void LLVMSprofDeleteBody(LLVMValueRef F) { unwrap<Function>(F)->deleteBody(); }
+
 uint32_t LLVMSprofGetInstructionCount(LLVMValueRef F) {
   return unwrap<Function>(F)->getInstructionCount();
 }

@@ -270,6 +270,7 @@ unsafe extern "C" {
     pub fn LLVMSprofEmitsDebugInfo(module: LLVMModuleRef) -> bool;
     pub fn LLVMSprofEraseNamedMetadata(node: LLVMNamedMDNodeRef);
     pub fn LLVMSprofRemoveAttribute(function: LLVMValueRef, key: Bytes);
+    pub fn LLVMSprofDeleteBody(function: LLVMValueRef);
     pub fn LLVMSprofGetInstructionCount(function: LLVMValueRef) -> u32;
     pub fn LLVMSprofGetEntryCount(function: LLVMValueRef, count: &mut u64) -> bool;
     pub fn LLVMSprofSetEntryCount(

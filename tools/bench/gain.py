@@ -141,7 +141,7 @@ def jobs(builders: Sequence[Builder], args: Namespace) -> bool:
 
 
 def _paired(build: Build, baseline: Build, job: str, rounds: int) -> measure.Ratio:
-    """Both are fresh copies, so a build can be its own control, and their pages are cached alike."""
+    """Both run as fresh copies, so that a build can be its own control."""
     with TemporaryDirectory() as first, TemporaryDirectory() as second:
         copies = build.copy_to(Path(first)), baseline.copy_to(Path(second))
         return measure.paired(copies[0].job(job), copies[1].job(job), rounds)

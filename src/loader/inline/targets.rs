@@ -98,7 +98,7 @@ pub fn review_value_profiles<'a>(
 }
 
 /// LLVM also knows a function by its name without a suffix, such as the one that ThinLTO adds.
-fn by_guid(module: Module<'_>) -> FxHashMap<Guid, Vec<Function<'_>>> {
+pub fn by_guid(module: Module<'_>) -> FxHashMap<Guid, Vec<Function<'_>>> {
     let mut functions = FxHashMap::<_, Vec<_>>::default();
     for function in module.functions() {
         let name = function.name();

@@ -53,7 +53,9 @@ pub fn lld_flags(request: &Request) -> Vec<String> {
         // The keys of the ThinLTO cache cover LLVM's options, but not plugins.
         format!("--mllvm=-rng-seed={}", request.fingerprint()),
     ];
-    let options = options(request, request.loader_options()).map(|it| format!("--mllvm={it}"));
+    let imports = request.import_option().map(String::from);
+    let options = options(request, request.loader_options()).chain(imports);
+    let options = options.map(|it| format!("--mllvm={it}"));
     // -Wl would split a path at its commas.
     for_lld.into_iter().chain(options).map(|it| format!("--for-linker={it}")).collect()
 }

@@ -179,6 +179,13 @@ impl Request {
         }
     }
 
+    /// LLVM's option for the step of a ThinLTO link that chooses imports, before any plugin has run.
+    /// The limit on their size then falls along hot calls too, as fast as it does without a profile.
+    pub(super) fn import_option(&self) -> Option<&'static str> {
+        let trims = |it: &Optimization| it.tuning.has(Setting::TrimImports);
+        self.optimization.as_ref().is_some_and(trims).then_some("-import-hot-evolution-factor=0.7")
+    }
+
     /// The name, after `-sprof-`, and the value of each option of the loader.
     pub(super) fn loader_options(&self) -> impl Iterator<Item = (&'static str, String)> {
         self.optimization.iter().flat_map(|Optimization { tuning, report, .. }| {

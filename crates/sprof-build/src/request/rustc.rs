@@ -17,7 +17,8 @@ const ESCAPED: &AsciiSet =
 pub fn flags(request: &Request, spelling: &RustcOptions) -> anyhow::Result<Vec<String>> {
     ensure!(request.source_root.is_empty(), "rustc needs no --source-root: leave it out");
     let mut flags = vec![spelling.debug_info_for_profiling.clone()];
-    flags.extend(request.llvm_options().iter().map(|option| format!("-Cllvm-args={option}")));
+    let of_llvm = request.llvm_options().iter().copied().chain(request.import_option());
+    flags.extend(of_llvm.map(|option| format!("-Cllvm-args={option}")));
     if let Some(profile) = request.profile() {
         flags.push(format!("{}={}", spelling.profile_sample_use, profile.display()));
     }
