@@ -77,6 +77,13 @@ class Rebuilding(UserTest):
             self.sh(f"{before}\n{OPTIMIZE} --build 'make objects.txt; make'")
             self.assert_optimized("app main.o steps.o", "default.prof")
 
+    def test_a_shipped_object_whose_rule_cannot_run_stays_as_it_is(self):
+        self.write("Makefile", MAKEFILE + "all: other.o\nother.o: other.c\n\tvendorcc -c $<\n")
+        self.sh("echo 'int other(void) { return 1; }' >other.c; cc -c other.c")
+        date = self.sh("stat -c %y other.o")
+        self.sh(f"{OPTIMIZING} make")
+        self.assertEqual(self.sh("stat -c %y other.o"), date)
+
     def test_an_archive_keeps_the_members_that_the_build_cannot_make(self):
         self.write("Makefile", MAKEFILE + "libsdk.a: steps.o\n\tar rcs $@ $^\n")
         self.sh("echo 'int vendor;' | cc -c -xc - -o v.o; ar rc libsdk.a v.o; rm v.o")

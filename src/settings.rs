@@ -142,6 +142,9 @@ pub struct Finishing {
     pub is_final: bool,
     /// A ThinLTO link will promote calls, and must know which bodies it has imported.
     pub mark_inline_definitions: bool,
+    /// A ThinLTO link will trim its imports, and must know which bodies are not among them.
+    pub mark_own_copies: bool,
+    pub trim_imports: bool,
     /// Source locations go after the annotation, unless something else is known to need them.
     pub remove_locations: bool,
     /// Later passes treat the counts as those of an instrumented profile.
@@ -324,6 +327,8 @@ impl Finishing {
             is_final,
             mark_inline_definitions: phase == Phase::ThinPreLink
                 && improvements[Setting::SafePromotion],
+            mark_own_copies: phase == Phase::ThinPreLink && improvements[Setting::TrimImports],
+            trim_imports: phase == Phase::ThinPostLink && improvements[Setting::TrimImports],
             // The code generator applies a flow-sensitive profile once more.
             remove_locations: improvements[Setting::OmitLineTracking]
                 && is_last_loader

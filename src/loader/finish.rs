@@ -1,5 +1,6 @@
 //! The finish stage: leaves the module with what later passes need, and nothing that hinders them.
 
+use super::imports;
 use super::inline::targets;
 use super::survey::ELIGIBLE;
 use crate::llvm::{Analyses, Bodies, Module};
@@ -15,6 +16,12 @@ pub fn run<'a>(
 ) -> bool {
     if settings.mark_inline_definitions {
         targets::mark_inline_definitions(module);
+    }
+    if settings.mark_own_copies {
+        imports::mark_own_copies(module);
+    }
+    if settings.trim_imports {
+        imports::trim(module, bodies);
     }
     if settings.as_instrumented {
         analyses.present_summary_as_instrumented();

@@ -15,12 +15,22 @@ use crate::llvm::{Bodies, Function, Module};
 /// The most instructions of a function that a build without a profile imports.
 const PLAIN_IMPORT_LIMIT: u32 = 100;
 
+/// Marks a function that has the linkage of an import in the link, though its module defines it.
+const OWN_COPY: &str = "sprof-own-copy";
+
+/// Call this before the link. The plain build has these bodies whatever their size.
+pub fn mark_own_copies(module: Module) {
+    let is_copy =
+        |it: &Function| matches!(it.linkage(), Linkage::AvailableExternally | Linkage::Shared);
+    module.functions().filter(is_copy).for_each(|it| it.add_attribute(OWN_COPY, ""));
+}
+
 pub fn trim<'ir>(module: Module<'ir>, bodies: &mut Bodies<'ir>) {
     let wanted = reached_by_sampled_calls(module, bodies);
     let others = module.functions().filter(|it| is_imported(*it) && !wanted.contains(it));
-    // An `always_inline` function may have no other definition to call.
     others
-        .filter(|it| !it.is_always_inline() && it.instruction_count() > PLAIN_IMPORT_LIMIT)
+        .filter(|it| !it.has_attribute(OWN_COPY) && !it.is_always_inline())
+        .filter(|it| it.instruction_count() > PLAIN_IMPORT_LIMIT)
         .for_each(|it| it.delete_body(bodies));
 }
 

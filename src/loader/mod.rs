@@ -28,7 +28,6 @@ use bstr::ByteSlice;
 use sprof_layout::Key;
 use sprof_matching::{FunctionId, Survey};
 use sprof_samples::{ModuleSamples, order};
-use sprof_settings::Setting;
 
 use self::annotator::Annotator;
 use self::diagnostics::Failure;
@@ -76,9 +75,6 @@ fn load(
     if settings.finishing.is_final && phase.is_post_link() && is_annotated() {
         let promotion = settings.inlining.promotion;
         inline::targets::review_value_profiles(module, analyses, &bodies, promotion);
-        if improvements[Setting::TrimImports] {
-            imports::trim(module, &mut bodies);
-        }
         return Ok(finish::run(module, analyses, &mut bodies, settings.finishing));
     }
 

@@ -248,7 +248,10 @@ impl<'a> Binding<'a> {
     /// Quirk: LLVM leaves a function that it has found to be renamed under its old GUID.
     pub fn present_guid(&self, name: Name<'a>) -> Guid {
         let found = self.matches.for_profile_name(name).filter(|it| it.matcher == Matcher::Sprof);
-        let of_another_module = || Some(self.matches.static_names.symbol(name.text()?));
+        // A namesake in this module would be taken for it.
+        let is_free = |symbol: &&'a [u8]| !self.is_claimed(self.name(symbol));
+        let of_another_module =
+            || Some(self.matches.static_names.symbol(name.text()?)).filter(is_free);
         found.map(|found| found.symbol).or_else(of_another_module).map_or(name.guid(), Guid::of)
     }
 

@@ -131,7 +131,7 @@ settings! {
 
     /// The ext-TSP layout tries to split only short chains of blocks.
     QuickLayout "quick-layout" in BuildTime, since Improved;
-    /// A ThinLTO link does not optimize large functions of other modules that no hot call leads to.
+    /// A ThinLTO link does not optimize large functions of other modules that no sampled call leads to.
     TrimImports "trim-imports" in BuildTime, since Improved, requires AnnotateOnce;
     /// Source locations that are there for the profile alone go once it has been applied. No mode
     /// does this, because a later pass of the user's own might read them.

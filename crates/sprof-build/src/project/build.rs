@@ -168,8 +168,13 @@ impl Build<'_> {
         let swapped = objects
             .try_for_each(|it| shelves.swap(self.place, it, self.ledger.products.contains_key(it)));
         let outcome = swapped.map_err(Into::into).and_then(|()| (order.run)(self.session));
-        shelves.put_back()?;
+        let kept = shelves.put_back()?;
         self.take_note(progress)?;
+        // An object may be shipped with a rule that cannot run here, and then has to look new.
+        let may_need_them = outcome.is_err() && !kept.is_empty();
+        if may_need_them && child::check_for_interrupt().is_ok() {
+            return self.run_without(&BTreeSet::new(), order, progress);
+        }
         outcome
     }
 

@@ -4,6 +4,7 @@
 //! shelf repeats the paths below some folder, so it needs no index that could be lost.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
@@ -16,6 +17,8 @@ use walkdir::WalkDir;
 use super::place::Place;
 
 const NAME: &str = ".sprof-shelf";
+/// How the name of a stand-in starts while it is being written.
+const UNFINISHED: &str = ".sprof-copy";
 /// The date by which a stand-in is known. It is in 1981, which every file system can store, and is
 /// none of the round dates that reproducible builds give their files.
 const DATE_OF_STAND_INS: Duration = Duration::from_secs(357_111_318);
@@ -48,7 +51,9 @@ impl Shelf {
     /// Returns the files that it has put back.
     fn clear(&self, homes: &Homes) -> anyhow::Result<Vec<PathBuf>> {
         let mut returned = Vec::new();
-        for spot in WalkDir::new(&self.folder).into_iter().flatten() {
+        let is_own = |name: &OsStr| name.as_encoded_bytes().starts_with(UNFINISHED.as_bytes());
+        let spots = WalkDir::new(&self.folder).into_iter().flatten();
+        for spot in spots.filter(|it| !is_own(it.file_name())) {
             let file = homes.follow(self.base.join(spot.path().strip_prefix(&self.folder)?));
             // A build that has removed the folder would have removed the file with it.
             let is_missed =
@@ -69,7 +74,7 @@ impl Shelf {
 
 /// The copy appears whole and with its date, so a kill cannot leave one that passes for new.
 fn leave_stand_in(original: &Path, file: &Path) -> io::Result<()> {
-    let copy = tempfile::NamedTempFile::new_in(original.with_file_name(""))?;
+    let copy = tempfile::NamedTempFile::with_prefix_in(UNFINISHED, original.with_file_name(""))?;
     fs::copy(original, &copy)?;
     copy.as_file().set_modified(SystemTime::UNIX_EPOCH + DATE_OF_STAND_INS)?;
     Ok(copy.persist(file).map(drop)?)
@@ -186,6 +191,9 @@ mod tests {
             assert!(date(file) < before && fs::read(file).unwrap() == b"old");
         }
         fs::write(&files[1], "new").unwrap();
+        let unfinished = place.root.join(format!("{UNFINISHED}123"));
+        fs::write(&unfinished, "ol").unwrap();
+        shelves.take(&place, &unfinished, true);
         assert_eq!(Shelves::left_behind(&place, []).put_back().unwrap(), files[..1]);
         assert_eq!(date(&files[0]), before);
         assert_eq!(files.map(|it| fs::read_to_string(it).unwrap()), ["old", "new"]);
