@@ -28,6 +28,12 @@ impl<'ir> Bodies<'ir> {
         Body(function, PhantomData)
     }
 
+    /// Leaves a declaration of the function.
+    pub fn delete(&mut self, function: Function<'ir>) {
+        // SAFETY: the function is live, and no handle into its body is.
+        unsafe { ffi::LLVMSprofDeleteBody(function.raw()) };
+    }
+
     /// Erases the calls that pass the test. Their results must be unused.
     pub fn erase_calls(&mut self, function: Function<'ir>, test: impl Fn(Call<'_, 'ir>) -> bool) {
         // The walk has found the next instruction by the time that it yields one.

@@ -15,7 +15,7 @@ use llvm_sys::prelude::LLVMValueRef;
 use sprof_matching::Linkage;
 use sprof_profile::Guid;
 
-use super::{Bodies, Subprogram, ffi};
+use super::{Subprogram, ffi};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Function<'ir>(pub(super) FunctionValue<'ir>);
@@ -160,12 +160,6 @@ impl<'ir> Function<'ir> {
     pub fn instruction_count(self) -> u32 {
         // SAFETY: the function is live.
         unsafe { ffi::LLVMSprofGetInstructionCount(self.raw()) }
-    }
-
-    /// Leaves a declaration. It takes the bodies exclusively, so no handle outlives its instruction.
-    pub fn delete_body(self, _: &mut Bodies<'ir>) {
-        // SAFETY: the function is live.
-        unsafe { ffi::LLVMSprofDeleteBody(self.raw()) };
     }
 
     pub fn entry_count(self) -> Option<u64> {

@@ -31,7 +31,7 @@ pub fn trim<'ir>(module: Module<'ir>, bodies: &mut Bodies<'ir>) {
     others
         .filter(|it| !it.has_attribute(OWN_COPY) && !it.is_always_inline())
         .filter(|it| it.instruction_count() > PLAIN_IMPORT_LIMIT)
-        .for_each(|it| it.delete_body(bodies));
+        .for_each(|it| bodies.delete(it));
 }
 
 fn is_imported(function: Function) -> bool {
