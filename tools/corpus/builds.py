@@ -147,8 +147,8 @@ class Builder:
 
     def optimized(self, *adjustments: str) -> Step:
         """The last step of `sprofile optimize`."""
-        settings = filter(None, (self.improvements, *adjustments))
-        options = [f"--improvements={it}" for it in [",".join(settings)] if it]
+        settings = ",".join(filter(None, (self.improvements, *adjustments)))
+        options = [f"--improvements={settings}"] if settings else []
         recorded = replace(self, program=self.earlier or self.program).recorded()
         return self.with_profile(recorded, *options)
 
