@@ -5,6 +5,7 @@
 //! change between two samples gives the instructions that ran in between, with real caches and no
 //! overhead, which no trial can match.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use crate::observation::Registers;
@@ -12,6 +13,12 @@ use crate::observation::Registers;
 /// A counter that starts anew between samples can seem to go on. So many times in a row, it does
 /// that by chance once in 6! tries.
 const TRUSTED_STREAK: u32 = 5;
+/// Such a counter seems slower than it is. One that shows so many instructions a nanosecond cannot
+/// be far off, and needs only a short streak, which is all that a brief thread gives.
+const BRISK_SPEEDS: Range<f64> = 3.0..TOP_SPEED;
+const TRUSTED_BRISK_STREAK: u32 = 2;
+/// No processor is faster, in instructions a nanosecond.
+pub const TOP_SPEED: f64 = 24.0;
 /// By how much the rates of two traces may differ.
 const TOLERANCE: f64 = 0.1;
 /// Callees use a register for other things, so a counter may be missing from so many samples.
@@ -21,6 +28,12 @@ const MAX_MISSES: u32 = 8;
 pub struct Distance {
     pub instructions: f64,
     pub time: Duration,
+}
+
+impl Distance {
+    pub fn speed(self) -> f64 {
+        self.instructions / self.time.as_nanos() as f64
+    }
 }
 
 impl std::ops::AddAssign for Distance {
@@ -44,6 +57,12 @@ struct Candidate {
 }
 
 impl Candidate {
+    fn is_trusted(&self) -> bool {
+        let is_brisk = BRISK_SPEEDS.contains(&self.unreported.speed());
+        self.misses == 0
+            && self.streak >= if is_brisk { TRUSTED_BRISK_STREAK } else { TRUSTED_STREAK }
+    }
+
     fn read(&mut self, value: u64, rate: f64, time: Duration) {
         self.age += time;
         let has_same_rate = (rate / self.rate - 1.0).abs() < TOLERANCE;
@@ -93,8 +112,7 @@ impl LoopCounter {
             candidate.read(before, difference(after, before) / instructions as f64, time);
         }
         let best = self.0.iter().max_by_key(|candidate| candidate.streak)?;
-        let distance =
-            (best.streak >= TRUSTED_STREAK && best.misses == 0).then_some(best.unreported)?;
+        let distance = best.is_trusted().then_some(best.unreported)?;
         self.0.iter_mut().for_each(|candidate| candidate.unreported = Distance::default());
         Some(distance)
     }
@@ -137,6 +155,19 @@ mod tests {
         for turns in [100_000, 700_000] {
             assert!(drive(turns).time < Duration::from_millis(30), "{:?}", drive(turns));
         }
+    }
+
+    #[test]
+    fn three_samples_are_enough_only_at_a_brisk_speed() {
+        let third = |speed: u64| {
+            let (mut counter, time) = (LoopCounter::default(), Duration::from_millis(1));
+            let [.., third] = [0, 1, 2].map(|sample| sample * speed * 1_000_000).map(|count| {
+                let (before, after) = (vec![count], vec![count + 10]);
+                counter.read(&Registers { before, after }, 10, time)
+            });
+            third.map(Distance::speed)
+        };
+        assert_eq!([third(1), third(8), third(100)], [None, Some(8.0), None]);
     }
 
     #[test]

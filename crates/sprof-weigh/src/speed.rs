@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::halves::{GROUPS, Groups, Replicated};
-use crate::loop_counter::{Distance, LoopCounter};
+use crate::loop_counter::{Distance, LoopCounter, TOP_SPEED};
 use crate::observation::{Cache, Observation, Phase, Trace, Trial};
 
 /// In instructions a nanosecond, for code whose data is in the cache.
@@ -19,8 +19,6 @@ const USUAL_SPEED: f64 = 6.0;
 const NANOSECONDS_PER_PAGE: f64 = 150.0;
 /// For how many nanoseconds of measurement the expected speed counts.
 const EXPECTED_WEIGHT: f64 = 10_000.0;
-/// No processor is faster. Noise could suggest so, since the fastest code has the shortest trials.
-const TOP_SPEED: f64 = 24.0;
 /// A phase that is expected to be slower than this waits for memory, and gets cold trials.
 const MEMORY_BOUND_SPEED: f64 = 0.25;
 
@@ -272,14 +270,14 @@ impl Record {
 
     /// What loop counters tell, if they cover a fair part of the phase.
     fn metered_speed(&self) -> Option<f64> {
-        let instructions: f64 = self.metered.iter().map(|it| it.instructions).sum();
-        let time: Duration = self.metered.iter().map(|it| it.time).sum();
-        let speed = instructions / time.as_nanos() as f64;
-        (4 * time > self.time && speed < TOP_SPEED).then_some(speed)
+        let mut all = Distance::default();
+        self.metered.iter().for_each(|&it| all += it);
+        (4 * all.time > self.time && all.speed() < TOP_SPEED).then_some(all.speed())
     }
 
     fn speed(&self, overhead: f64) -> f64 {
         let timed = || self.timed_speed(overhead) * (COLD_START * self.size()).exp();
+        // Noise could suggest any speed, since the fastest code has the shortest trials.
         self.metered_speed().unwrap_or_else(|| timed().min(TOP_SPEED))
     }
 

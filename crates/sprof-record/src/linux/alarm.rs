@@ -68,7 +68,7 @@ impl Alarm {
 
     /// Rings once, at the end of the first `period` of the thread's CPU time that ends in user code.
     pub fn set(thread: Pid, period: Duration, bell: Bell) -> io::Result<Self> {
-        Self::open(thread, clock(period))?.start(bell)
+        Self::open(thread, clock(period.max(Duration::from_nanos(1))))?.start(bell)
     }
 
     /// The same, for an alarm that is to be asked whether it has rung.
@@ -141,9 +141,31 @@ impl Alarm {
     }
 }
 
+/// Counts a thread's CPU time. Unlike `/proc`, it can still be read once the thread has ended.
+pub struct Stopwatch {
+    alarm: Alarm,
+    last_reading: Duration,
+}
+
+impl Stopwatch {
+    pub fn start(thread: Pid) -> io::Result<Self> {
+        // Without a period, the clock only counts.
+        let alarm = Alarm::open(thread, clock(Duration::ZERO))?;
+        // SAFETY: the call takes no pointers.
+        Errno::result(unsafe { ioctls::ENABLE(alarm.file.as_raw_fd(), 0) })?;
+        Ok(Self { alarm, last_reading: Duration::ZERO })
+    }
+
+    /// The time since the last lap.
+    pub fn lap(&mut self) -> Duration {
+        let reading = self.alarm.elapsed();
+        reading.saturating_sub(std::mem::replace(&mut self.last_reading, reading))
+    }
+}
+
 fn clock(period: Duration) -> perf_event_attr {
     let (type_, config) = (bindings::PERF_TYPE_SOFTWARE, bindings::PERF_COUNT_SW_TASK_CLOCK.into());
     let mut event = perf_event_attr { type_, config, ..Default::default() };
-    event.sample_period = period.as_nanos().max(1) as u64;
+    event.sample_period = period.as_nanos() as u64;
     event
 }

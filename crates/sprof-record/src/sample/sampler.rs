@@ -33,8 +33,6 @@ const ENOUGH_CALLS: usize = 8;
 /// the code just before the obstacle, and hardly any has the code just after it. To count whole
 /// traces would misplace 37% of the counts between two obstacles, and quarters misplace 11%.
 const PARTS_OF_CUT_TRACE: usize = 4;
-/// Bounds the memory for threads that have ended.
-const MAX_STREAKS: usize = 1024;
 /// Without an alarm, a trial that ran on into a system call could disturb that. So the thread must
 /// have been far from any call at so many samples in a row.
 const STREAK_FOR_TRIALS: u32 = 6;
@@ -82,6 +80,8 @@ pub struct Sampler {
     trace: Vec<Step>,
     /// For each thread that was last seen in user code, its latest samples in a row without a call.
     streaks: FxHashMap<Thread, u32>,
+    /// Where each thread was last seen, and what was observed there.
+    latest: FxHashMap<Thread, (Spent, Option<Observation>)>,
     /// The stops that gave a trace through a profiled binary.
     pub samples: u64,
     /// Those of them whose trace was cut short.
@@ -128,6 +128,7 @@ impl Sampler {
             replay_time: longest.mul_f64(4.0 * (settings.slowdown - 1.0)).clamp(shortest, longest),
             trace: Vec::new(),
             streaks: FxHashMap::default(),
+            latest: FxHashMap::default(),
             samples: 0,
             cut_samples: 0,
             times: BTreeMap::new(),
@@ -153,16 +154,30 @@ impl Sampler {
 
     pub fn spend_in_kernel(&mut self, thread: Thread, time: Duration) {
         self.streaks.remove(&thread);
+        self.latest.insert(thread, (Spent::Kernel, None));
         self.spend(Spent::Kernel, time);
+    }
+
+    pub fn is_far_from_calls(&self, thread: Thread) -> bool {
+        self.streaks.get(&thread).is_some_and(|&streak| streak > 0)
+    }
+
+    /// A thread has ended. Its last sample also stands for the `rest` of its time.
+    pub fn end(&mut self, thread: Thread, rest: Duration) {
+        self.streaks.remove(&thread);
+        if let Some((spent, observation)) = self.latest.remove(&thread).filter(|_| !rest.is_zero())
+        {
+            self.spend(spent, rest);
+            if let Some(last) = observation {
+                self.weigh(&Observation { time: rest, interval: None, trial: None, ..last });
+            }
+        }
     }
 
     /// Does the chores for which no thread needs to be held.
     pub fn tidy_up(&mut self) {
         if self.lookahead.replayer.make_room() {
             self.walker.forget_blocks();
-        }
-        if self.streaks.len() > MAX_STREAKS {
-            self.streaks.clear();
         }
         self.weigher.tidy_up();
     }
@@ -173,9 +188,14 @@ impl Sampler {
         release(tracer);
         if let Some(findings) = findings {
             let observation = self.observe(stop, findings);
-            self.weigher.add(&observation);
-            self.journal.iter_mut().for_each(|journal| journal.push(observation.clone()));
+            self.weigh(&observation);
+            self.latest.entry(stop.candidate.thread).and_modify(|it| it.1 = Some(observation));
         }
+    }
+
+    fn weigh(&mut self, observation: &Observation) {
+        self.weigher.add(observation);
+        self.journal.iter_mut().for_each(|journal| journal.push(observation.clone()));
     }
 
     /// Does all that needs the thread to be held.
@@ -187,6 +207,7 @@ impl Sampler {
             return None;
         };
         self.spend(spent, stop.time);
+        self.latest.insert(*thread, (spent, None));
         let start = subject.registers(stop.state).filter(|_| !stop.state.was_disturbed())?;
         let callers = self
             .unwinder

@@ -87,6 +87,7 @@ impl Session {
             })
         };
         while shift() {}
+        self.turns.finish();
     }
 
     /// Returns whether the recording goes on.

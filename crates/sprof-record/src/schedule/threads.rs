@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use nix::unistd::Pid;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::linux::alarm::Stopwatch;
 use crate::linux::proc::{self, Thread};
 use crate::sample::layout::Image;
 
@@ -21,6 +22,10 @@ const SHORTEST_RECOUNT: Duration = Duration::from_millis(50);
 const PATIENCE: u32 = 8;
 /// How many of the other threads a survey looks at, if it has found a running one and if not.
 const SWEEP: [usize; 2] = [8, 64];
+/// A stopwatch is an open file, so only so many threads have one, and only up to an age at which
+/// the time after their last sample no longer matters.
+const MAX_STOPWATCHES: usize = 64;
+const OLDEST_WITH_STOPWATCH: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub struct Running {
@@ -32,7 +37,8 @@ pub struct Running {
 pub enum Follow {
     /// It loses its last pause, which evens out what its first sample claims too much.
     Usual,
-    /// It loses next to nothing, so its next samples have to give that back.
+    /// It loses next to nothing, so its next samples have to give that back. If it has a
+    /// stopwatch, it loses nothing, however long the recorder has to wait for a processor.
     Close,
 }
 
@@ -75,6 +81,9 @@ pub struct Threads {
     /// Each thread is in one of these two.
     watched: Vec<Thread>,
     resting: VecDeque<Thread>,
+    stopwatches: FxHashMap<Thread, Stopwatch>,
+    /// The threads that have ended, each with the processor time that no sample stands for.
+    pub ended: Vec<(Thread, Duration)>,
     latest_id: i32,
     next_count: Instant,
 }
@@ -82,7 +91,7 @@ pub struct Threads {
 impl Threads {
     /// Of that process and its descendants. With a `witness`, also of this one's other children.
     pub fn new(root: Pid, witness: Option<Pid>) -> Self {
-        let (strangers, threads, watched, resting) = Default::default();
+        let (strangers, threads, watched, resting, stopwatches, ended) = Default::default();
         Self {
             parent: witness.map(|_| Pid::this()),
             excluded: witness.into_iter().chain([Pid::this()]).collect(),
@@ -91,6 +100,8 @@ impl Threads {
             threads,
             watched,
             resting,
+            stopwatches,
+            ended,
             latest_id: 0,
             next_count: Instant::now(),
         }
@@ -155,7 +166,7 @@ impl Threads {
             let Some(stat) =
                 stat.filter(|it| *record.start_time.get_or_insert(it.starttime) == it.starttime)
             else {
-                self.threads.remove(&thread);
+                self.forget(thread);
                 return None;
             };
             record.processor = stat.processor.filter(|_| has_run);
@@ -170,7 +181,18 @@ impl Threads {
             0 => self.resting.push_back(thread),
             _ => self.watched.push(thread),
         }
+        if record.patience == 0 || self.age(thread) > OLDEST_WITH_STOPWATCH {
+            self.stopwatches.remove(&thread);
+        }
         running
+    }
+
+    fn forget(&mut self, thread: Thread) {
+        let (record, stopwatch) = (self.threads.remove(&thread), self.stopwatches.remove(&thread));
+        let rest = record.zip(stopwatch).map(|(record, mut stopwatch)| {
+            (stopwatch.lap() + record.deferred).saturating_sub(record.advance)
+        });
+        self.ended.push((thread, rest.unwrap_or_default()));
     }
 
     /// Finds new threads and processes by their ids, which Linux gives out in ascending order.
@@ -276,6 +298,7 @@ impl Threads {
         let claimed = record.claimed.replace(total);
         let interval = Duration::from_nanos(total.saturating_sub(claimed.unwrap_or(0)));
         if claimed.is_some() {
+            self.stopwatches.get_mut(&thread).map(Stopwatch::lap);
             let time = interval.saturating_sub(record.advance);
             record.advance = record.advance.saturating_sub(interval);
             return Some(Claim { time, interval });
@@ -284,7 +307,45 @@ impl Threads {
         let time = interval.max(pause.mul_f64(on_processor));
         if let Follow::Close = follow {
             record.advance = time - interval;
+            if self.stopwatches.len() < MAX_STOPWATCHES {
+                self.stopwatches.extend(Stopwatch::start(thread.id).map(|it| (thread, it)));
+            }
         }
         Some(Claim { time, interval })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Barrier, OnceLock};
+
+    use super::*;
+    use crate::linux::alarm::Alarm;
+    use crate::linux::clock;
+
+    const WORK: Duration = Duration::from_millis(20);
+
+    #[test]
+    fn the_time_after_a_brief_threads_last_sample_is_known_once_it_has_ended() {
+        if Alarm::idle().is_err() {
+            return eprintln!("skipped, as this system forbids perf_event_open");
+        }
+        let mut threads = Threads::new(Pid::this(), None);
+        let (worker, barrier) = (OnceLock::new(), Barrier::new(2));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                worker.get_or_init(|| Thread { process: Pid::this(), id: nix::unistd::gettid() });
+                barrier.wait();
+                let end = clock::thread_time() + WORK;
+                while clock::thread_time() < end {}
+            });
+            threads.enrol(*worker.wait());
+            threads.claim_time(*worker.wait(), Duration::ZERO, Follow::Close).unwrap();
+            barrier.wait();
+        });
+        while worker.wait().stat().is_some() {}
+        threads.look_at(*worker.wait());
+        let [(_, rest)] = threads.ended[..] else { panic!("the thread has ended once") };
+        assert!(rest > WORK * 9 / 10, "{rest:?}");
     }
 }

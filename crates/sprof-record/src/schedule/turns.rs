@@ -13,7 +13,7 @@ use crate::linux::alarm::Alarm;
 use crate::linux::clock;
 use crate::linux::proc::{self, Thread};
 use crate::sample::sampler::{Candidate, Sampler, Stop};
-use crate::stop::by_alarm::{self, Outcome, Watch};
+use crate::stop::by_alarm::{self, Habit, Outcome, Watch};
 use crate::stop::by_tick::{Tick, Ticks};
 use crate::stop::tracer::Tracer;
 use crate::x86_64::registers::ThreadState;
@@ -118,6 +118,7 @@ impl Turns {
         let mut candidates = Vec::new();
         let running = self.threads.survey();
         self.pause = self.last_end.elapsed();
+        self.attend_to_ended();
         for running in running {
             match self.sampler.prepare(running.thread, running.image) {
                 Ok(candidate) => candidates.push(candidate),
@@ -131,6 +132,16 @@ impl Turns {
         candidates
     }
 
+    /// The last threads of a recording end after its last turn.
+    pub fn finish(&mut self) {
+        self.threads.survey();
+        self.attend_to_ended();
+    }
+
+    fn attend_to_ended(&mut self) {
+        self.threads.ended.drain(..).for_each(|(thread, rest)| self.sampler.end(thread, rest));
+    }
+
     /// Returns for how long threads were held.
     ///
     /// With more threads than processors, each would take long to stop, and the recorder would get
@@ -141,7 +152,7 @@ impl Turns {
         let (mut hold, mut without_alarm) = (Duration::ZERO, Vec::new());
         fastrand::shuffle(&mut candidates);
         for batch in candidates.chunks(if is_crowd { candidates.len() } else { 1 }) {
-            let watch = |it: &Candidate| Watch::begin(it.thread, self.threads.has_slept(it.thread));
+            let watch = |it: &Candidate| Watch::begin(it.thread, self.habit(it.thread, is_crowd));
             let (held, others) =
                 self.sample_batch(tracer, batch, batch.iter().map(watch).collect());
             hold += held;
@@ -152,6 +163,16 @@ impl Turns {
             }
         }
         hold + self.sample_by_tick(tracer, &without_alarm)
+    }
+
+    fn habit(&self, thread: Thread, is_in_crowd: bool) -> Habit {
+        if self.threads.has_slept(thread) {
+            Habit::WorksInBursts
+        } else if is_in_crowd && self.sampler.is_far_from_calls(thread) {
+            Habit::ComputesInCrowd
+        } else {
+            Habit::Unknown
+        }
     }
 
     /// Returns for how long threads were held, and those that cannot be stopped by an alarm.

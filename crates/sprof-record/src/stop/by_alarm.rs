@@ -23,6 +23,9 @@ const WATCHING_PERIODS: Range<u64> = 80..140;
 /// A thread that works in bursts is often found just as it wakes. Its alarm has to span several
 /// bursts, or it would always ring at the start of one.
 const WATCHING_PERIODS_FOR_BURSTS: Range<u64> = 80..1200;
+/// While the recorder attends to a crowd, it takes the processor from the threads that it watches.
+/// That alone keeps one in the kernel for up to so many periods.
+const JOSTLED_PERIODS: u32 = 2;
 const STOPPING_PERIODS: Range<u64> = 10..40;
 /// A thread that runs for so long without its second alarm has gone into a long call.
 const LONGEST_STOPPING: Duration = Duration::from_micros(250);
@@ -35,15 +38,30 @@ const PATIENCE: Duration = Duration::from_millis(100);
 pub struct Watch {
     alarm: Alarm,
     period: Duration,
+    /// So many periods may end in the kernel without telling that the thread's own work is there.
+    excused: u32,
     has_rung: bool,
 }
 
+/// What a thread is known to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Habit {
+    Unknown,
+    WorksInBursts,
+    /// Its last trace had no system call, and it is watched together with others.
+    ComputesInCrowd,
+}
+
 impl Watch {
-    pub fn begin(thread: Thread, works_in_bursts: bool) -> io::Result<Self> {
-        let periods = if works_in_bursts { WATCHING_PERIODS_FOR_BURSTS } else { WATCHING_PERIODS };
+    pub fn begin(thread: Thread, habit: Habit) -> io::Result<Self> {
+        let (periods, excused) = match habit {
+            Habit::Unknown => (WATCHING_PERIODS, 0),
+            Habit::WorksInBursts => (WATCHING_PERIODS_FOR_BURSTS, 0),
+            Habit::ComputesInCrowd => (WATCHING_PERIODS, JOSTLED_PERIODS),
+        };
         let period = Duration::from_micros(fastrand::u64(periods));
-        let bell = Bell::of_this_process(libc::SIGCHLD);
-        Ok(Self { alarm: Alarm::set_watched(thread.id, period, bell)?, period, has_rung: false })
+        let alarm = Alarm::set_watched(thread.id, period, Bell::of_this_process(libc::SIGCHLD))?;
+        Ok(Self { alarm, period, excused, has_rung: false })
     }
 
     pub fn has_rung(&mut self) -> bool {
@@ -56,7 +74,7 @@ impl Watch {
     fn time_since_kernel(&self) -> Option<Duration> {
         let elapsed = self.alarm.elapsed();
         let silence = self.alarm.rang_after().unwrap_or(elapsed);
-        (silence >= 2 * self.period).then(|| elapsed.saturating_sub(self.period))
+        (silence >= (2 + self.excused) * self.period).then(|| elapsed.saturating_sub(self.period))
     }
 }
 
