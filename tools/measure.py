@@ -141,7 +141,9 @@ def on_one_core(tasks: Sequence[Callable[[], float]]) -> list[float]:
 
 def strip_debug(binary: Path, copy: Path) -> None:
     """Valgrind gives up on the DWARF 5 that clang writes."""
-    run([llvm("llvm-strip"), "--strip-debug", binary, "-o", copy])
+    # Rust's code refers to this section, which matters where the relocations are kept for BOLT.
+    needed = "--keep-section=.debug_gdb_scripts"
+    run([llvm("llvm-strip"), "--strip-debug", needed, binary, "-o", copy])
 
 
 def _valgrind(work: Launch, tool: str, *options: str) -> str:
