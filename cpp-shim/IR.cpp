@@ -158,6 +158,17 @@ bool LLVMSprofIsHinted(LLVMValueRef I) {
   return hasBranchWeightOrigin(*unwrap<Instruction>(I));
 }
 
+void LLVMSprofSetUnpredictable(LLVMValueRef I) {
+  Instruction &Choice = *unwrap<Instruction>(I);
+  Choice.setMetadata(LLVMContext::MD_unpredictable,
+                     MDNode::get(Choice.getContext(), {}));
+}
+
+void LLVMSprofKeepSelectsBeside(LLVMValueRef I) {
+  Instruction &Bearer = *unwrap<Instruction>(I);
+  Bearer.setMetadata(sprof::KeepSelects, MDNode::get(Bearer.getContext(), {}));
+}
+
 void LLVMSprofSetBranchWeights(LLVMValueRef I, const uint32_t *Weights,
                                size_t Count) {
   setBranchWeights(*unwrap<Instruction>(I), ArrayRef(Weights, Count),

@@ -12,6 +12,8 @@
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Target/TargetMachine.h"
 #if SPROF_LLVM_AT_LEAST(21)
@@ -22,6 +24,7 @@ using namespace llvm;
 
 struct SprofMachineHooks {
   bool (*IsWanted)();
+  bool (*KeepsUnpredictable)();
   void (*Run)(MachineFunction *, LLVMValueRef Fn);
 };
 
@@ -41,12 +44,22 @@ struct SprofMachineTraits {
 #if SPROF_LLVM_AT_LEAST(21)
 namespace {
 
-struct MachineHookPass : MachineFunctionPass {
+struct MachinePass : MachineFunctionPass {
+  using MachineFunctionPass::MachineFunctionPass;
+
+#if SPROF_LLVM_AT_LEAST(23)
+  // An inherited entry of the vtable would be bound at once, and keep the
+  // plugin from telling an older host that it is the wrong one.
+  bool printIRUnit(raw_ostream &, Function &) override { return false; }
+#endif
+};
+
+struct MachineHookPass : MachinePass {
   static inline char ID;
   const SprofMachineHooks &Hooks;
 
   explicit MachineHookPass(const SprofMachineHooks &Hooks)
-      : MachineFunctionPass(ID), Hooks(Hooks) {}
+      : MachinePass(ID), Hooks(Hooks) {}
 
   StringRef getPassName() const override { return "sprof layout"; }
 
@@ -54,12 +67,37 @@ struct MachineHookPass : MachineFunctionPass {
     Hooks.Run(&MF, wrap(&MF.getFunction()));
     return true;
   }
+};
 
-#if SPROF_LLVM_AT_LEAST(23)
-  // An inherited entry of the vtable would be bound at once, and keep the
-  // plugin from telling an older host that it is the wrong one.
-  bool printIRUnit(raw_ostream &, Function &) override { return false; }
-#endif
+/// LLVM loses the mark of an unpredictable select that is narrower than 32
+/// bits. This gives the mark to all code of a block that has such a select, or
+/// `KeepSelects` metadata. It means something only on conditional moves.
+struct KeepUnpredictablePass : MachinePass {
+  static inline char ID;
+
+  KeepUnpredictablePass() : MachinePass(ID) {}
+
+  StringRef getPassName() const override { return "sprof unpredictable"; }
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.setPreservesAll();
+    MachinePass::getAnalysisUsage(Usage);
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    SmallPtrSet<const BasicBlock *, 4> Marked;
+    const Function &F = MF.getFunction();
+    unsigned KeepSelects = F.getContext().getMDKindID(sprof::KeepSelects);
+    for (const Instruction &I : instructions(F))
+      if (I.hasMetadata(KeepSelects) ||
+          (isa<SelectInst>(I) && I.hasMetadata(LLVMContext::MD_unpredictable)))
+        Marked.insert(I.getParent());
+    for (MachineBasicBlock &Block : MF)
+      if (Marked.contains(Block.getBasicBlock()))
+        for (MachineInstr &MI : Block)
+          MI.setFlag(MachineInstr::Unpredictable);
+    return !Marked.empty();
+  }
 };
 
 } // namespace
@@ -88,6 +126,8 @@ void LLVMSprofRunOnMachineCode(
         if (Hooks->IsWanted())
           Config->insertPass(&MachineSanitizerBinaryMetadataID,
                              new MachineHookPass(*Hooks));
+        if (Hooks->KeepsUnpredictable())
+          Config->insertPass(&FinalizeISelID, new KeepUnpredictablePass());
       });
 #endif
 }

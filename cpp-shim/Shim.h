@@ -12,6 +12,11 @@
 /// The shim's only test of LLVM's version.
 #define SPROF_LLVM_AT_LEAST(Major) (LLVM_VERSION_MAJOR >= (Major))
 
+namespace sprof {
+/// Metadata that makes all selects in the instruction's block unpredictable.
+constexpr llvm::StringLiteral KeepSelects = "sprof.keep.selects";
+} // namespace sprof
+
 /// Borrowed bytes, which need not be UTF-8 or end in a NUL.
 struct SprofBytes {
   const char *Data;

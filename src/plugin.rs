@@ -10,6 +10,7 @@ use std::{process, ptr};
 
 use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 use sprof_hosts::Llvm;
+use sprof_settings::Setting;
 
 use crate::advisor::Advisor;
 use crate::llvm::ffi::{self, Bytes};
@@ -60,12 +61,17 @@ extern "C" fn on_load() {
         logging::install();
         settings::register_options();
     });
-    static MACHINE: MachineHooks = MachineHooks { is_wanted: wants_machine_code, run: lay_out };
+    static MACHINE: MachineHooks =
+        MachineHooks { is_wanted: wants_machine_code, keeps_unpredictable, run: lay_out };
     MACHINE.install();
 }
 
 extern "C" fn wants_machine_code() -> bool {
     refuse_on_panic(|| settings::improvements().is_ok_and(|it| layout::Task::of(it).is_some()))
+}
+
+extern "C" fn keeps_unpredictable() -> bool {
+    refuse_on_panic(|| settings::improvements().is_ok_and(|it| it[Setting::MarkUnpredictable]))
 }
 
 unsafe extern "C" fn lay_out(code: *mut ffi::MachineFunction, function: LLVMValueRef) {

@@ -200,6 +200,7 @@ pub struct Annotation {
     pub zero_is_rare: bool,
     pub scale_large_counts: bool,
     pub calibrate_entry_count: bool,
+    pub marks_unpredictable: bool,
     pub promotion: Promotion,
 }
 
@@ -366,6 +367,7 @@ impl Annotation {
             zero_is_unknown: matches!(solver, Solver::Propagation { .. }),
             zero_is_rare: improvements[Setting::WarmUnsampledLoops],
             scale_large_counts: improvements[Setting::ScaleLargeCounts],
+            marks_unpredictable: improvements[Setting::MarkUnpredictable],
             calibrate_entry_count: improvements[Setting::CalibrateEntryCounts],
             promotion: *promotion,
         }

@@ -296,6 +296,8 @@ unsafe extern "C" {
     pub fn LLVMSprofGetTotalWeight(instruction: LLVMValueRef, total: &mut u64) -> bool;
     pub fn LLVMSprofGetBranchWeights(instruction: LLVMValueRef, out: Sink<u32>);
     pub fn LLVMSprofIsHinted(instruction: LLVMValueRef) -> bool;
+    pub fn LLVMSprofSetUnpredictable(instruction: LLVMValueRef);
+    pub fn LLVMSprofKeepSelectsBeside(instruction: LLVMValueRef);
     pub fn LLVMSprofSetBranchWeights(instruction: LLVMValueRef, weights: *const u32, count: usize);
     pub fn LLVMSprofCheckExpectations(instruction: LLVMValueRef, weights: *const u32, count: usize);
     pub fn LLVMSprofGetValueProfile(call: LLVMValueRef, limit: u32, out: Sink<Pair>) -> u64;

@@ -109,6 +109,19 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
         unsafe { ffi::LLVMSprofCheckExpectations(self.raw(), weights.as_ptr(), weights.len()) };
     }
 
+    /// For a branch or a select.
+    pub fn set_unpredictable(self) {
+        // SAFETY: the instruction is live.
+        unsafe { ffi::LLVMSprofSetUnpredictable(self.raw()) };
+    }
+
+    /// Has the code generator take the selects for unpredictable, in whichever block this
+    /// instruction ends up. That needs [`MachineHooks`](super::MachineHooks).
+    pub fn keep_selects_beside(self) {
+        // SAFETY: the instruction is live.
+        unsafe { ffi::LLVMSprofKeepSelectsBeside(self.raw()) };
+    }
+
     /// Removes weights and value profiles alike.
     pub fn clear_profile(self) {
         // SAFETY: the instruction is live, and null removes the attachment.

@@ -10,6 +10,8 @@ use super::ffi::{self, Bytes, MachineFunction, Sink};
 pub struct MachineHooks {
     /// Asked once for each module.
     pub is_wanted: extern "C" fn() -> bool,
+    /// Whether the code generator is to keep all marks of unpredictable selects. Asked as often.
+    pub keeps_unpredictable: extern "C" fn() -> bool,
     pub run: unsafe extern "C" fn(*mut MachineFunction, LLVMValueRef),
 }
 

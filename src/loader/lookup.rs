@@ -1,12 +1,13 @@
 //! Finds the samples that belong to an instruction, by following its inline stack.
 
 use rustc_hash::FxHashMap;
-use sprof_profile::{Location, Name, SamplesId, Store, Target};
+use sprof_profile::{Location, Name, ProbeName, SamplesId, Store, Target};
 use sprof_samples::{ModuleSamples, Scope, Targets, Usage, Use};
 
 use super::locator::Locator;
 use super::survey::Functions;
 use crate::llvm::{Call, DebugLocation, Function, Position, Subprogram};
+use crate::probes::Probe;
 
 /// What the lookups for one function remember from one stage to the next.
 pub struct Memo<'a> {
@@ -77,6 +78,14 @@ impl<'l, 'a> Lookup<'l, 'a> {
     pub fn is_fragment(&self, owner: SamplesId, location: Location) -> bool {
         let place = self.samples.binding().locate(&self.store()[owner], location);
         place.is_some_and(|place| self.store().is_fragment(owner, place))
+    }
+
+    /// What the profile calls the probe.
+    pub fn probe_name(&mut self, probe: Probe<'_, 'a>) -> Option<ProbeName> {
+        let location = probe.call.location()?;
+        let samples = &self.store()[self.owner(location, self.locator.position(location))?];
+        let place = self.samples.binding().locate(samples, Location::new(probe.id, 0))?;
+        Some((samples.name.guid(), place.offset))
     }
 
     /// Notes that a call has been inlined on the strength of these samples.

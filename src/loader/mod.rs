@@ -20,6 +20,7 @@ mod report;
 mod solve;
 mod summary;
 mod survey;
+mod unpredictable;
 mod weigh;
 
 use std::time::Instant;
@@ -27,6 +28,7 @@ use std::time::Instant;
 use bstr::ByteSlice;
 use sprof_layout::Key;
 use sprof_matching::{FunctionId, Survey};
+use sprof_profile::Misses;
 use sprof_samples::{ModuleSamples, order};
 
 use self::annotator::Annotator;
@@ -113,8 +115,19 @@ fn load(
             settings.bound_stack_growth.then(|| StackGuard::new(&CallGraph::of(module, &bodies)));
         let (replay, stack, settings) = (files.replay.as_ref(), stack.as_ref(), &settings);
         let (survey, functions) = (&survey, &functions);
-        let annotator =
-            Annotator { analyses, settings, file, survey, functions, locator, replay, stack };
+        let own_lines = settings.annotation.marks_unpredictable.then(|| file.own_section().lines());
+        let misses = &own_lines.map(Misses::parse).unwrap_or_default();
+        let annotator = Annotator {
+            analyses,
+            settings,
+            file,
+            survey,
+            functions,
+            locator,
+            misses,
+            replay,
+            stack,
+        };
         annotator.annotate_all(&order, &mut samples, &mut bodies)
     });
 

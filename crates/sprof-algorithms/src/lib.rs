@@ -5,6 +5,7 @@
 
 pub mod cfg;
 pub mod diff;
+pub mod hammock;
 pub mod heap;
 pub mod inference;
 pub mod loops;

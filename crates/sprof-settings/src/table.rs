@@ -124,6 +124,8 @@ settings! {
     InlineSmallCallees "inline-small-callees" in Speed, since Improved;
     /// The register allocator would rather spill on a cold path than save a register in every call.
     SpareSavedRegisters "spare-saved-registers" in Speed, since Improved;
+    /// A choice that the recorder found hard to predict becomes a conditional move where it can.
+    MarkUnpredictable "mark-unpredictable" in Speed, since Improved;
     /// Machine code is ordered and split as the profile's layout says, if it has one.
     ApplyLayout "apply-layout" in Speed, since Improved;
     /// Each block of machine code gets a label in a table, so that a layout can be recorded.

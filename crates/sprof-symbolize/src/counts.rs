@@ -1,6 +1,6 @@
 //! What a recording knows of the machine code: how often each block and each edge ran.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -65,6 +65,8 @@ pub struct Counts {
     pub sites: Vec<(Site, f64)>,
     pub contexts: Contexts,
     pub times: BTreeMap<Spent, Duration>,
+    /// The conditional branches that a predictor often misses.
+    pub missed_branches: BTreeSet<Place>,
     /// How many samples fell in the profiled binaries.
     pub samples: u64,
     /// The share of the blocks' counts that chance alone puts in the wrong place, on average.

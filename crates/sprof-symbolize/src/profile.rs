@@ -4,6 +4,7 @@ pub mod activity;
 pub mod attribute;
 mod callers;
 mod contexts;
+pub mod misses;
 pub mod preinline;
 mod tool;
 pub mod unsampled;

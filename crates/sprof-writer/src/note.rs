@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fmt, fs};
 
+use sprof_profile::Misses;
+
 use crate::coverage::Coverage;
 
 const RECORDING: &str = "# sprof.recording.v1 ";
@@ -32,6 +34,7 @@ pub struct Note {
     pub builds: BTreeSet<Build>,
     /// It is empty if the profile does not tell.
     pub coverage: Coverage,
+    pub misses: Misses,
 }
 
 impl Build {
@@ -60,7 +63,12 @@ impl Note {
         });
         let of_kind = |start| comments.clone().filter_map(move |line| line.strip_prefix(start));
         let parts = of_kind(COVERAGE).filter_map(|json| serde_json::from_str(json).ok());
-        Some(Self { coverage: Coverage::new(parts), ..Self::parse(of_kind(RECORDING).next()?)? })
+        let misses = Misses::parse(comments.clone().map(str::as_bytes));
+        Some(Self {
+            coverage: Coverage::new(parts),
+            misses,
+            ..Self::parse(of_kind(RECORDING).next()?)?
+        })
     }
 
     fn parse(fields: &str) -> Option<Self> {
@@ -80,6 +88,7 @@ impl Note {
             unit: all("unit").next()?.parse().ok().filter(|&unit| unit > 0)?,
             builds: all("build").map(build).collect::<Option<_>>()?,
             coverage: Coverage::default(),
+            misses: Misses::default(),
         })
     }
 
@@ -94,6 +103,7 @@ impl Note {
             unit: 1,
             builds: parts.iter().flat_map(|(note, _)| note.builds.clone()).collect(),
             coverage: Coverage::of_sum(parts.iter().map(|(note, _)| &note.coverage)),
+            misses: Misses(parts.iter().flat_map(|(note, _)| note.misses.0.clone()).collect()),
         }
     }
 
@@ -118,7 +128,8 @@ impl Note {
 
 impl fmt::Display for Note {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { samples, sampling_error, unit, builds, coverage } = self;
+        let Self { samples, sampling_error, unit, builds, coverage, misses } = self;
+        write!(out, "{misses}")?;
         for part in coverage.parts() {
             writeln!(out, "{COVERAGE}{}", serde_json::to_string(part).map_err(|_| fmt::Error)?)?;
         }
@@ -141,8 +152,8 @@ mod tests {
     #[test]
     fn version_1_reads_as_it_is_written() {
         let builds = [Build::new("bin/my app".as_ref(), 0xc0ffee)].into();
-        let coverage = Coverage::default();
-        let note = Note { samples: 900, sampling_error: 0.08, unit: 1, builds, coverage };
+        let (coverage, misses) = Default::default();
+        let note = Note { samples: 900, sampling_error: 0.08, unit: 1, builds, coverage, misses };
         assert_eq!(note.to_string(), VERSION_1);
         assert_eq!(read(VERSION_1), Some(note));
         assert_eq!(read(&VERSION_1.replace("0.0800", "NaN")), None);

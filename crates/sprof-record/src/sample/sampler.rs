@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use sprof_symbolize::{Binaries, BinaryId, Counts, Site, Spent};
+use sprof_symbolize::{Binaries, BinaryId, Counts, Place, Site, Spent};
 use sprof_weigh::{Error, Journal, Observation, Registers, SiteId, Trace, Trial, Weigher};
 
 use super::layout::{Image, Layout, Layouts};
 use super::lookahead::{Lookahead, Subject};
 use super::phase::Phases;
+use super::predictor::Predictor;
 use super::timing;
 use super::walk::{Sample, Walker};
 use crate::linux::clock;
@@ -33,6 +34,8 @@ const ENOUGH_CALLS: usize = 8;
 /// the code just before the obstacle, and hardly any has the code just after it. To count whole
 /// traces would misplace 37% of the counts between two obstacles, and quarters misplace 11%.
 const PARTS_OF_CUT_TRACE: usize = 4;
+/// The predictor sees only so many branches of each trace, which keeps its cost small.
+const PREDICTED_BRANCHES: usize = 1 << 12;
 /// Without an alarm, a trial that ran on into a system call could disturb that. So the thread must
 /// have been far from any call at so many samples in a row.
 const STREAK_FOR_TRIALS: u32 = 6;
@@ -74,6 +77,7 @@ pub struct Sampler {
     unwinder: Option<Unwinder>,
     walker: Walker,
     phases: Phases,
+    predictor: Predictor<Place>,
     weigher: Weigher,
     journal: Option<Vec<Observation>>,
     replay_time: Duration,
@@ -123,6 +127,7 @@ impl Sampler {
             unwinder: settings.with_contexts.then(Unwinder::default),
             walker: Walker::new(settings.with_contexts),
             phases: Phases::default(),
+            predictor: Predictor::new(),
             weigher: Weigher::default(),
             journal: settings.keeps_journal.then(Vec::new),
             replay_time: longest.mul_f64(4.0 * (settings.slowdown - 1.0)).clamp(shortest, longest),
@@ -304,17 +309,17 @@ impl Sampler {
         let Findings { trace, interval, is_cut, registers, trial, callers } = findings;
         let Candidate { thread, layout, .. } = stop.candidate;
         let (blocks, binaries) = (self.lookahead.replayer.blocks(), &self.binaries);
-        let mut walk = |trace| {
-            self.walker.walk(&Sample { trace, blocks, layout, binaries, callers: &callers })
-        };
-        let (mut visits, mut glimpsed, mut counted) = (walk(&self.trace), Vec::new(), 1.0);
+        let sample = Sample { trace: &self.trace, blocks, layout, binaries, callers: &callers };
+        let (mut visits, mut glimpsed, mut counted) = (self.walker.walk(&sample), Vec::new(), 1.0);
+        let branches = self.walker.branches(&sample).take(PREDICTED_BRANCHES);
+        branches.for_each(|(branch, is_taken)| self.predictor.observe(branch, is_taken));
         self.samples += u64::from(!visits.is_empty());
         if is_cut {
             self.cut_samples += u64::from(!visits.is_empty());
             // A walk leaves the first step out, so it needs two.
             let length = (self.trace.len() / PARTS_OF_CUT_TRACE).max(2).min(self.trace.len());
             glimpsed = visits.iter().map(|&(site, _)| site).collect();
-            visits = walk(&self.trace[..length]);
+            visits = self.walker.walk(&Sample { trace: &self.trace[..length], ..sample });
             counted = self.lookahead.instructions(&self.trace[..length]) as f64
                 / trace.instructions as f64;
         }
@@ -342,7 +347,16 @@ impl Sampler {
         let mut sites = Vec::from_iter(sites.into_iter().zip(estimate.executions));
         sites.sort_unstable_by_key(|&(site, _)| site);
         let Error { chance: chance_error, bound: sampling_error } = estimate.error;
-        let counts = Counts { sites, contexts, times, samples, chance_error, sampling_error };
+        let missed_branches = self.predictor.often_missed().collect();
+        let counts = Counts {
+            sites,
+            contexts,
+            times,
+            missed_branches,
+            samples,
+            chance_error,
+            sampling_error,
+        };
         Harvest {
             binaries,
             counts,

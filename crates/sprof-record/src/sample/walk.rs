@@ -130,6 +130,15 @@ impl Walker {
         self.visited.drain(..).map(take).collect()
     }
 
+    /// The direct branches of a trace that has been walked, each with whether it was taken.
+    pub fn branches(&mut self, sample: &Sample) -> impl Iterator<Item = (Place, bool)> {
+        sample.trace.windows(2).filter_map(|pair| {
+            let [from, to] = [0, 1].map(|step| &sample.blocks[pair[step].block.index()]);
+            let place = self.home(sample, pair[0].block).place(from.last)?;
+            (from.ending == Ending::Other).then_some((place, to.start != from.end))
+        })
+    }
+
     #[inline]
     fn home(&mut self, sample: &Sample, block: BlockId) -> Home {
         let find = || Home::of(sample, sample.blocks[block.index()].start);

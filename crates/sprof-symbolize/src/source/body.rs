@@ -1,5 +1,7 @@
 //! Maps the machine code of a function to places in its source, for lines and probes alike.
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashMap;
 use sprof_profile::Location;
 use sprof_writer::{Name, Samples};
@@ -95,6 +97,15 @@ impl Body {
     pub fn call_before(&self, end: u64) -> Option<&Point> {
         let before = &self.points[..self.points.partition_point(|point| point.address < end)];
         before.iter().rev().find(|point| point.role != Role::BlockProbe)
+    }
+
+    /// The function and id of each block probe in that code, or else of the last one before it.
+    pub fn block_probes_for(&self, code: RangeInclusive<u64>) -> Vec<(&Name, u32)> {
+        let before = &self.points[..self.points.partition_point(|it| it.address <= *code.end())];
+        let mut probes = before.iter().rev().filter(|it| it.role == Role::BlockProbe);
+        let last = probes.next();
+        let all = last.into_iter().chain(probes.take_while(|it| code.contains(&it.address)));
+        all.map(|it| (&self.scopes[it.scope.0 as usize].name, it.location.offset)).collect()
     }
 
     /// The function and location of a point, then those of each call that it was inlined through.
