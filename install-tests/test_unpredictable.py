@@ -14,7 +14,7 @@ class Unpredictable(UserTest):
         functions = re.findall(r"(?ms)^define [^@]*@(\w+)(.*?)^}", self.read("choices.ll").decode())
         return [name for name, body in functions if "!sprof.keep.selects" in body]
 
-    def test_only_the_choices_on_noise_are_marked_also_after_a_merge(self):
+    def test_only_the_choices_on_noise_are_marked_also_after_a_merge_into_text(self):
         self.enter("choices", "choices")
         expected = self.sh(f"{BUILD}; ./app; rm app")
         self.sh(f"sprofile optimize --build '{BUILD}' --train ./app")
@@ -23,5 +23,5 @@ class Unpredictable(UserTest):
         self.assertEqual(self.marked_functions(), ["filter_noise"])
         self.assertEqual(self.marked_functions("--improvements no-mark-unpredictable"), [])
         self.assertEqual(self.marked_functions("--mode safe"), [])
-        self.sh("sprofile merge --format extbinary -o default.prof default.prof default.prof")
+        self.sh("sprofile merge --format text -o default.prof default.prof default.prof")
         self.assertEqual(self.marked_functions(), ["filter_noise"])

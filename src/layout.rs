@@ -27,7 +27,7 @@ impl Task {
         label.or(improvements[Setting::ApplyLayout].then_some(Self::Arrange))
     }
 
-    /// `section` is sprof's own section of the profile.
+    /// `section` is sprof's own data in the profile.
     pub fn leave_notes<'ir>(
         self,
         section: &[u8],

@@ -100,7 +100,7 @@ fn load(
     if let Some(task) = layout::Task::of(improvements) {
         let defined = survey.iter().filter(|(_, function)| function.is_defined());
         let key = |function| Key(binding.name(binding.symbol_of(function)).guid().0);
-        task.leave_notes(file.own_section(), defined.map(|(id, it)| (functions[id], key(it))));
+        task.leave_notes(file.own_lines(), defined.map(|(id, it)| (functions[id], key(it))));
     }
 
     // Order, and annotate each function.
@@ -115,7 +115,7 @@ fn load(
             settings.bound_stack_growth.then(|| StackGuard::new(&CallGraph::of(module, &bodies)));
         let (replay, stack, settings) = (files.replay.as_ref(), stack.as_ref(), &settings);
         let (survey, functions) = (&survey, &functions);
-        let own_lines = settings.annotation.marks_unpredictable.then(|| file.own_section().lines());
+        let own_lines = settings.annotation.marks_unpredictable.then(|| file.own_lines().lines());
         let misses = &own_lines.map(Misses::parse).unwrap_or_default();
         let annotator = Annotator {
             analyses,

@@ -12,11 +12,9 @@ use sprof_profile::Misses;
 
 use super::lookup::Lookup;
 use super::weigh::FlowGraph;
-use crate::llvm::{Block, Instruction};
+use crate::llvm::{Block, Call, Instruction};
 use crate::probes::Probe;
 
-/// The choices within the arms of a missed branch are marked too. They may have been predicted
-/// only by its outcome, which the predictor no longer sees once it is a conditional move.
 pub fn mark<'a>(graph: &FlowGraph<'_, 'a>, lookup: &mut Lookup<'_, 'a>, misses: &Misses) {
     if misses.0.is_empty() {
         return;
@@ -28,31 +26,42 @@ pub fn mark<'a>(graph: &FlowGraph<'_, 'a>, lookup: &mut Lookup<'_, 'a>, misses: 
         if !probes.filter_map(|it| lookup.probe_name(it)).any(|it| misses.0.contains(&it)) {
             continue;
         }
-        let arms = joins[id.index()].and_then(|join| hammock::between(cfg, id, join));
-        let arms = Vec::from_iter(arms.into_iter().flatten().map(|it| blocks[it.index()]));
-        let may_fold = !arms.is_empty() && arms.iter().copied().all(only_computes);
-        let arms = arms.into_iter().filter(|_| may_fold);
-        // LLVM hands the mark on when it makes a select of a branch.
-        let is_choice = |it: &Instruction| {
-            it.opcode() == InstructionOpcode::Select || (may_fold && is_open_branch(*it))
-        };
-        let choices = arms.chain([block]).flat_map(Block::instructions).filter(is_choice);
-        choices.for_each(Instruction::set_unpredictable);
-        // Some of its rewrites lose that mark, so the code that leads up to the branch gets one too.
-        if may_fold && is_open_branch(block.terminator()) {
-            block.instructions().for_each(Instruction::keep_selects_beside);
+        // Without a branch of the block's own, the missed one was made from a select.
+        if !is_choice(block.terminator()) {
+            mark_choices(block);
+        } else if let Some(arms) = joins[id.index()].and_then(|it| hammock::between(cfg, id, it)) {
+            mark_hammock(block, &Vec::from_iter(arms.iter().map(|it| blocks[it.index()])));
         }
     }
 }
 
-fn only_computes(block: Block) -> bool {
-    let stores = block.instructions().any(|it| it.opcode() == InstructionOpcode::Store);
-    !stores && block.calls().all(|call| call.is_intrinsic())
+/// The choices within the arms are marked too. They may have been predicted only by the outcome of
+/// the first, which the predictor no longer sees once that is a conditional move.
+fn mark_hammock(start: Block, arms: &[Block]) {
+    if !arms.iter().flat_map(|it| it.instructions()).any(has_effect) {
+        mark_choices(start);
+        arms.iter().copied().for_each(mark_choices);
+        // Some of LLVM's rewrites lose those marks, so the code before the branch gets one too.
+        start.instructions().for_each(Instruction::keep_selects_beside);
+    }
+}
+
+/// LLVM hands the mark on when it makes a select of a branch.
+fn mark_choices(block: Block) {
+    block.instructions().filter(|&it| is_choice(it)).for_each(Instruction::set_unpredictable);
 }
 
 /// Whether it has two ways to go, and no hint in the source which to expect.
-fn is_open_branch(instruction: Instruction) -> bool {
-    instruction.is_branch()
-        && instruction.block().successors().count() == 2
-        && !instruction.is_hinted()
+fn is_choice(it: Instruction) -> bool {
+    let is_fork = it.is_branch() && it.block().successors().count() == 2;
+    (is_fork || it.opcode() == InstructionOpcode::Select) && !it.is_hinted()
+}
+
+/// An arm with an effect must not run unless it is chosen.
+fn has_effect(it: Instruction) -> bool {
+    use InstructionOpcode::{AtomicCmpXchg, AtomicRMW, Fence, Store};
+    let is_arithmetic =
+        |call: Call| call.is_intrinsic() && !call.called_name().starts_with(b"llvm.mem");
+    matches!(it.opcode(), AtomicCmpXchg | AtomicRMW | Fence | Store)
+        || it.as_call().is_some_and(|call| !is_arithmetic(call))
 }

@@ -8,15 +8,19 @@ use crate::cfg::{BlockId, Cfg};
 const MOST_BLOCKS: usize = 8;
 
 /// The blocks after `start` and before `join`, which has to post-dominate it. There are none if
-/// they are too many, or lead back to `start`.
+/// they are too many, or have a loop.
 pub fn between(cfg: &Cfg, start: BlockId, join: BlockId) -> Option<BTreeSet<BlockId>> {
-    let (mut pending, mut blocks) = (cfg.successors(start).to_vec(), BTreeSet::new());
-    while let Some(block) = pending.pop() {
-        if block != join && blocks.insert(block) {
-            if block == start || blocks.len() > MOST_BLOCKS {
+    // So few blocks have few paths, and each is followed to its end.
+    let (mut paths, mut blocks) = (vec![vec![start]], BTreeSet::new());
+    while let Some(path) = paths.pop() {
+        for next in
+            BTreeSet::from_iter(cfg.successors(*path.last()?)).into_iter().filter(|&&it| it != join)
+        {
+            blocks.insert(*next);
+            if path.contains(next) || blocks.len() > MOST_BLOCKS {
                 return None;
             }
-            pending.extend(cfg.successors(block));
+            paths.push([&path[..], &[*next]].concat());
         }
     }
     Some(blocks)
@@ -40,6 +44,11 @@ mod tests {
         let cfg = cfg([vec![1, 2], vec![4], vec![3, 4], vec![4], vec![0, 5], vec![]]);
         assert_eq!(between(&cfg, BlockId(0), BlockId(4)), Some([1, 2, 3].map(BlockId).into()));
         assert_eq!(between(&cfg, BlockId(4), BlockId(5)), None);
+    }
+
+    #[test]
+    fn an_arm_with_a_loop_of_its_own_is_none() {
+        assert_eq!(between(&cfg([vec![1, 2], vec![1, 2], vec![]]), BlockId(0), BlockId(2)), None);
     }
 
     #[test]

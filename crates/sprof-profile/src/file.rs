@@ -48,12 +48,9 @@ impl ProfileFile {
         self.info.has_vtables
     }
 
-    /// The data that sprof keeps in an extensible binary file, and that LLVM skips.
-    pub fn own_section(&self) -> &[u8] {
-        match &self.contents {
-            Contents::Indexed(index) => &index.own_section,
-            Contents::Decoded(..) => &[],
-        }
+    /// The data that sprof keeps in a section or in comments, which LLVM skips.
+    pub fn own_lines(&self) -> &[u8] {
+        &self.info.own_lines
     }
 
     /// Whether the file lists the symbols of the profiled binary.

@@ -48,6 +48,7 @@ pub(crate) struct FileInfo {
     pub names: NameTable,
     pub has_vtables: bool,
     pub warnings: Vec<String>,
+    pub own_lines: bytes::Bytes,
 }
 
 fn check_size(size: u64) -> Result<(), Error> {

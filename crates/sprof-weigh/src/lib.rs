@@ -18,4 +18,4 @@ mod weigher;
 pub use error::Error;
 pub use observation::{Cache, Journal, Observation, Phase, Registers, SiteId, Trace, Trial};
 pub use speed::Plan;
-pub use weigher::{Estimate, Weigher};
+pub use weigher::{Estimate, Weighed, Weigher};

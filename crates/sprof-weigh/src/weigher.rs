@@ -1,10 +1,11 @@
 //! Takes observations one by one, and gives the estimate at the end.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::error::{self, Conditions, Error};
 use crate::halves::{GROUPS, Replicated};
-use crate::observation::{Observation, SiteId, Trace};
+use crate::observation::{Observation, Phase, SiteId, Trace};
 use crate::speed::{self, Plan, Speeds};
 use crate::sums::Sums;
 
@@ -16,6 +17,15 @@ pub struct Weigher {
     samples: u64,
     /// The sum over those.
     load: f64,
+}
+
+/// A sample that has been added.
+pub struct Weighed {
+    visits: Vec<(SiteId, u32)>,
+    phase: Phase,
+    group: usize,
+    /// How long the visits are expected to take.
+    nanoseconds: f64,
 }
 
 pub struct Estimate {
@@ -30,17 +40,25 @@ impl Weigher {
         self.speeds.due_trial(trace)
     }
 
-    pub fn add(&mut self, observation: &Observation) {
+    pub fn add(&mut self, observation: &Observation) -> Weighed {
         let Observation { time, trace, visits, counted, glimpsed, .. } = observation;
         let group = self.samples as usize % GROUPS;
         self.speeds.add(observation, group);
         let nanoseconds = counted * speed::expected_nanoseconds(trace.instructions, trace.pages);
-        self.sums.add(visits, trace.phase, group, time.as_nanos() as f64 / nanoseconds);
+        let weighed = Weighed { visits: visits.clone(), phase: trace.phase, group, nanoseconds };
+        self.prolong(&weighed, *time);
         glimpsed.iter().for_each(|&site| self.sums.add_once(site));
         if !visits.is_empty() {
             self.samples += 1;
             self.load += observation.load;
         }
+        weighed
+    }
+
+    /// Has a sample stand for more time. It is still one sample, and so is no further evidence.
+    pub fn prolong(&mut self, sample: &Weighed, time: Duration) {
+        let Weighed { visits, phase, group, nanoseconds } = sample;
+        self.sums.add(visits, *phase, *group, time.as_nanos() as f64 / nanoseconds);
     }
 
     /// Keeps the memory of a long recording flat. Now and then, this takes a while.

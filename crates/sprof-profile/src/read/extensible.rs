@@ -36,8 +36,7 @@ pub(super) fn read(
     for section in sections {
         reader.section(section, options)?;
     }
-    reader.index.own_section = file.slice_ref(own_section(file).unwrap_or_default());
-    reader.finish()
+    reader.finish(file.slice_ref(own_section(file).unwrap_or_default()))
 }
 
 #[derive(Default)]
@@ -120,7 +119,7 @@ impl Reader {
         Ok(())
     }
 
-    fn finish(self) -> Result<(FileInfo, SectionIndex), Error> {
+    fn finish(self, own_lines: Bytes) -> Result<(FileInfo, SectionIndex), Error> {
         let Self { index, summary, names, offsets, .. } = self;
         let missing = |what: &str| {
             Error::new(Reason::Malformed)
@@ -132,6 +131,9 @@ impl Reader {
             return Err(missing("section for the profiles that its offset table lists"));
         }
         let (traits, has_vtables) = (index.traits, index.has_vtables);
-        Ok((FileInfo { traits, summary, names, has_vtables, warnings: Vec::new() }, index))
+        Ok((
+            FileInfo { traits, summary, names, has_vtables, warnings: Vec::new(), own_lines },
+            index,
+        ))
     }
 }

@@ -41,6 +41,7 @@ pub(super) fn read(file: &Bytes) -> Result<(FileInfo, Table), Error> {
             names,
             has_vtables: false,
             warnings: Vec::new(),
+            own_lines: Default::default(),
         },
         table,
     ))

@@ -41,7 +41,8 @@ pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<(FileInfo, Tab
              {found}; copy or generate it again"
         ));
     }
-    Ok((FileInfo { traits, summary, names, has_vtables: false, warnings }, table))
+    let own_lines = Default::default();
+    Ok((FileInfo { traits, summary, names, has_vtables: false, warnings, own_lines }, table))
 }
 
 fn header(cursor: &mut Cursor<'_>, names: &mut NameTable) -> Result<(Summary, Vec<NameId>), Error> {

@@ -62,6 +62,7 @@ struct Reader {
     flat: Vec<NodeIndex>,
     /// Kept only to find sums that overflow.
     vtables: Vec<(NodeIndex, CallTarget)>,
+    own_lines: Vec<u8>,
     // Reused from line to line.
     context: Vec<ContextFrame>,
     items: Vec<(NameId, u64)>,
@@ -90,7 +91,12 @@ impl Reader {
         if may_have_stray_bytes {
             syntax::check_stray_bytes(line)?;
         }
-        let Some((indent, text)) = syntax::indented(line)? else { return Ok(()) };
+        let Some((indent, text)) = syntax::indented(line)? else {
+            if line.trim_ascii().starts_with(b"# sprof.") {
+                self.own_lines.extend(line.trim_ascii().iter().chain(b"\n"));
+            }
+            return Ok(());
+        };
         self.last_count = None;
         match text {
             _ if indent == 0 => self.header(text),
@@ -251,7 +257,7 @@ impl Reader {
         self.close_to(0)?;
         let looks_cut = !ended_in_newline && end.looks_cut(self.builder.table());
 
-        let Self { builder, names, traits, mut flat, vtables, .. } = self;
+        let Self { builder, names, traits, mut flat, vtables, own_lines, .. } = self;
         let (mut table, duplicates) = builder.finish();
         let has_vtables = !vtables.is_empty();
         let vtables = vtables.into_iter().map(|(node, item)| (duplicates.merged_into(node), item));
@@ -265,7 +271,10 @@ impl Reader {
         }
         let summary = summarize(&table, &names, traits, options);
         let warnings = Vec::from_iter(looks_cut.then(|| truncation::WARNING.to_owned()));
-        Ok((FileInfo { traits, summary, names, has_vtables, warnings }, table))
+        Ok((
+            FileInfo { traits, summary, names, has_vtables, warnings, own_lines: own_lines.into() },
+            table,
+        ))
     }
 }
 

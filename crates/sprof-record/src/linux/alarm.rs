@@ -156,6 +156,11 @@ impl Stopwatch {
         Ok(Self { alarm, last_reading: Duration::ZERO })
     }
 
+    /// Leaves the end of the last lap to the next one.
+    pub fn rewind(&mut self, time: Duration) {
+        self.last_reading = self.last_reading.saturating_sub(time);
+    }
+
     /// The time since the last lap.
     pub fn lap(&mut self) -> Duration {
         let reading = self.alarm.elapsed();

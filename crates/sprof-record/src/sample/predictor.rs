@@ -51,7 +51,8 @@ impl<Branch: Copy + Eq + Hash> Predictor<Branch> {
         let (mut prediction, mut vacancy) = (None, None);
         for length in HISTORY_LENGTHS {
             let history = self.history.unbounded_shr(u64::BITS - length);
-            let hash = FxBuildHasher.hash_one((branch, length, history));
+            // This hash would lose the top bits of a whole word.
+            let hash = FxBuildHasher.hash_one((history >> 32, history as u32, length, branch));
             let (index, tag) = (hash as usize % COUNTERS, (hash >> 48) as u16);
             let counter = &mut self.counters[index];
             if counter.tag != tag {

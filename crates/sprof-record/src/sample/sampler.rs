@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use sprof_symbolize::{Binaries, BinaryId, Counts, Place, Site, Spent};
-use sprof_weigh::{Error, Journal, Observation, Registers, SiteId, Trace, Trial, Weigher};
+use sprof_weigh::{Error, Journal, Observation, Registers, SiteId, Trace, Trial, Weighed, Weigher};
 
 use super::layout::{Image, Layout, Layouts};
 use super::lookahead::{Lookahead, Subject};
@@ -84,8 +84,8 @@ pub struct Sampler {
     trace: Vec<Step>,
     /// For each thread that was last seen in user code, its latest samples in a row without a call.
     streaks: FxHashMap<Thread, u32>,
-    /// Where each thread was last seen, and what was observed there.
-    latest: FxHashMap<Thread, (Spent, Option<Observation>)>,
+    /// Where each thread was last seen, and the sample that it gave there.
+    latest: FxHashMap<Thread, (Spent, Option<Weighed>)>,
     /// The stops that gave a trace through a profiled binary.
     pub samples: u64,
     /// Those of them whose trace was cut short.
@@ -170,12 +170,15 @@ impl Sampler {
     /// A thread has ended. Its last sample also stands for the `rest` of its time.
     pub fn end(&mut self, thread: Thread, rest: Duration) {
         self.streaks.remove(&thread);
-        if let Some((spent, observation)) = self.latest.remove(&thread).filter(|_| !rest.is_zero())
-        {
-            self.spend(spent, rest);
-            if let Some(last) = observation {
-                self.weigh(&Observation { time: rest, interval: None, trial: None, ..last });
-            }
+        let Some((spent, sample)) = self.latest.remove(&thread) else { return };
+        self.spend(spent, rest);
+        if let Some(sample) = sample.filter(|_| !rest.is_zero()) {
+            self.weigher.prolong(&sample, rest);
+            let mut journal = self.journal.iter_mut().flatten();
+            journal
+                .rfind(|it| it.thread == thread.id.as_raw())
+                .into_iter()
+                .for_each(|it| it.time += rest);
         }
     }
 
@@ -193,14 +196,10 @@ impl Sampler {
         release(tracer);
         if let Some(findings) = findings {
             let observation = self.observe(stop, findings);
-            self.weigh(&observation);
-            self.latest.entry(stop.candidate.thread).and_modify(|it| it.1 = Some(observation));
+            let sample = self.weigher.add(&observation);
+            self.latest.entry(stop.candidate.thread).and_modify(|it| it.1 = Some(sample));
+            self.journal.iter_mut().for_each(|journal| journal.push(observation.clone()));
         }
-    }
-
-    fn weigh(&mut self, observation: &Observation) {
-        self.weigher.add(observation);
-        self.journal.iter_mut().for_each(|journal| journal.push(observation.clone()));
     }
 
     /// Does all that needs the thread to be held.

@@ -276,6 +276,7 @@ impl Threads {
     pub fn give_back(&mut self, thread: Thread, time: Duration) {
         let claimed = self.threads.get_mut(&thread).and_then(|record| record.claimed.as_mut());
         claimed.into_iter().for_each(|it| *it = it.saturating_sub(time.as_nanos() as u64));
+        self.stopwatches.entry(thread).and_modify(|it| it.rewind(time));
     }
 
     pub fn defer(&mut self, thread: Thread, time: Duration) {

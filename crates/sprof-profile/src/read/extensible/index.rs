@@ -24,7 +24,6 @@ pub(crate) struct SectionIndex {
     pub symbols: SymbolList,
     pub(super) traits: Traits,
     pub(super) has_vtables: bool,
-    pub own_section: bytes::Bytes,
     pub(super) profiles: Vec<ProfileSection>,
     pub(super) metadata: Vec<Metadata>,
     /// Whether the file's last offset table is empty. LLVM uses only that one for a second read.
