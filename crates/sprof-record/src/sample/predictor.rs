@@ -106,7 +106,7 @@ mod tests {
 
     #[test]
     fn a_pattern_is_learned_however_even_its_outcomes() {
-        let turn = |turn: u32| vec![("odd", turn % 2 == 1), ("long", turn % 23 % 3 == 0)];
+        let turn = |turn: u32| vec![("odd", turn % 2 == 1), ("long", turn % 23 % 3 == 1)];
         assert_eq!(often_missed(20_000, turn), "");
     }
 }
