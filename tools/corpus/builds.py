@@ -122,7 +122,7 @@ class Builder:
     recording: int = 1
     """Each number stands for another recording of the same training."""
     lto: bool = False
-    """Whether every optimized build has ThinLTO."""
+    """Whether every optimized build has LTO: ThinLTO, unless the project has its own."""
     earlier: Program | None = None
     """The release whose profile sprof gets, if not the program's own."""
 
@@ -153,7 +153,7 @@ class Builder:
         return self.with_profile(recorded, *options)
 
     def flagged(self, clang: str = "", rustc: str = "") -> Step:
-        if not self.lto:
+        if not self.lto or self.program.has_own_lto():
             return with_flags(self.program, clang, rustc)
         step = with_flags(self.program, f"{clang} -flto=thin -fuse-ld=lld {_QUIET}", rustc)
         return replace(step, env={**step.env, "CARGO_PROFILE_RELEASE_LTO": "thin"})

@@ -42,6 +42,10 @@ class Program:
     def is_rust(self) -> bool:
         return self.build == "cargo"
 
+    def has_own_lto(self) -> bool:
+        manifest = tomllib.loads((self.tree() / "Cargo.toml").read_text()) if self.is_rust else {}
+        return bool(manifest.get("profile", {}).get("release", {}).get("lto"))
+
     def later_release(self) -> "Program":
         if not self.later:
             raise ToolError(f"programs.toml names no later release of {self.name}")
