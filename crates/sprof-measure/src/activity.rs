@@ -12,6 +12,8 @@ use procfs::process::Process;
 use crate::run::{Clock, Run};
 
 const INTERVAL: Duration = Duration::from_millis(2);
+/// With fewer looks, one wait for the disk in a command's first run would choose the clock.
+const LEAST_LOOKS: u32 = 50;
 /// A command that waits for more of its life than this is timed by the elapsed time.
 const MOST_WAITING: f64 = 0.1;
 /// So is one whose processor time misses more of its processes' work than this.
@@ -24,19 +26,24 @@ pub(crate) struct Activity {
     idle_looks: u32,
     /// The processor time of each process, when it was last seen.
     seconds: BTreeMap<i32, f64>,
+    /// The processor time that the kernel gave for the runs as a whole.
+    counted: f64,
 }
 
 impl Activity {
-    /// Returns when the command has ended.
-    pub fn watch(run: &Run) -> nix::Result<Self> {
-        let mut activity = Self::default();
+    /// Adds one more run of the command, and returns when that has ended.
+    pub fn watch(&mut self, run: Run) -> anyhow::Result<()> {
+        let root = run.process().as_raw();
         loop {
-            let is_runnable = activity.look(run.process().as_raw());
+            // A look reads the processes one by one, so it misses the work when a child ends and
+            // wakes its parent meanwhile. The second look finds the parent.
+            let is_runnable = self.look(root) || self.look(root);
+            self.looks += 1;
             if run.has_ended()? {
-                return Ok(activity);
+                self.counted += run.finish()?.cpu;
+                return Ok(());
             }
-            activity.looks += 1;
-            activity.idle_looks += u32::from(!is_runnable);
+            self.idle_looks += u32::from(!is_runnable);
             thread::sleep(INTERVAL);
         }
     }
@@ -58,11 +65,13 @@ impl Activity {
         is_runnable
     }
 
-    /// `counted` is the processor time that the kernel gave for the whole run.
-    pub fn clock(&self, counted: f64) -> Clock {
+    /// Gives `None` until the command has been watched for long enough to tell.
+    pub fn clock(&self) -> Option<Clock> {
         let waits = f64::from(self.idle_looks) > MOST_WAITING * f64::from(self.looks);
-        let is_incomplete = self.seconds.values().sum::<f64>() > (1.0 + MOST_UNCOUNTED) * counted;
-        if waits || is_incomplete { Clock::Elapsed } else { Clock::Cpu }
+        let seen: f64 = self.seconds.values().sum();
+        let is_incomplete = seen > (1.0 + MOST_UNCOUNTED) * self.counted;
+        let clock = if waits || is_incomplete { Clock::Elapsed } else { Clock::Cpu };
+        (self.looks >= LEAST_LOOKS).then_some(clock)
     }
 }
 
@@ -73,10 +82,16 @@ mod tests {
     #[test]
     fn processor_time_suits_only_a_command_that_computes_and_waits_for_its_children() {
         let clock = |idle_looks, counted| {
-            Activity { looks: 100, idle_looks, seconds: [(1, 0.1), (2, 0.9)].into() }.clock(counted)
+            let seconds = [(1, 0.1), (2, 0.9)].into();
+            Activity { looks: 100, idle_looks, seconds, counted }.clock()
         };
-        assert_eq!(clock(3, 1.02), Clock::Cpu);
-        assert_eq!(clock(30, 1.02), Clock::Elapsed);
-        assert_eq!(clock(3, 0.1), Clock::Elapsed);
+        assert_eq!(clock(3, 1.02), Some(Clock::Cpu));
+        assert_eq!(clock(30, 1.02), Some(Clock::Elapsed));
+        assert_eq!(clock(3, 0.1), Some(Clock::Elapsed));
+    }
+
+    #[test]
+    fn one_wait_in_a_short_run_does_not_choose_the_clock() {
+        assert_eq!(Activity { looks: 3, idle_looks: 1, ..Activity::default() }.clock(), None);
     }
 }

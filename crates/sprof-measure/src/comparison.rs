@@ -59,8 +59,8 @@ pub fn compare(
     input: &Input,
     schedule: Schedule,
 ) -> anyhow::Result<Comparison> {
-    let baseline = Rehearsal::hold(prepare(Side::Baseline)?, input)?;
-    let candidate = Rehearsal::hold(prepare(Side::Candidate)?, input)?;
+    let baseline = Rehearsal::hold(|| prepare(Side::Baseline), input)?;
+    let candidate = Rehearsal::hold(|| prepare(Side::Candidate), input)?;
     let differ = baseline.programs != candidate.programs;
     ensure!(differ || baseline.programs.is_empty(), SamePrograms::Identical);
 
@@ -83,20 +83,25 @@ pub fn compare(
     Ok(Comparison { ratio, seconds, rounds: rounds.len(), clock, schedule })
 }
 
-/// What the first, untimed run of a side showed.
+/// What the first, untimed runs of a side showed.
 struct Rehearsal {
     programs: BTreeSet<u64>,
     clock: Clock,
 }
 
 impl Rehearsal {
-    fn hold(trial: Trial, input: &Input) -> anyhow::Result<Self> {
+    /// A short command is repeated. That ends, since each run adds at least one look.
+    fn hold(prepare: impl Fn() -> anyhow::Result<Trial>, input: &Input) -> anyhow::Result<Self> {
+        let (trial, mut activity) = (prepare()?, Activity::default());
         let (watch, has_server) = (Watch::start(trial.programs.clone())?, trial.server.is_some());
-        let run = Run::start(trial, input)?;
-        let activity = Activity::watch(&run)?;
-        let clock = activity.clock(run.finish()?.cpu);
-        let clock = if has_server { Clock::Server } else { clock };
-        Ok(Self { programs: watch.finish(), clock })
+        activity.watch(Run::start(trial, input)?)?;
+        let programs = watch.finish();
+        loop {
+            match has_server.then_some(Clock::Server).or(activity.clock()) {
+                Some(clock) => return Ok(Self { programs, clock }),
+                None => activity.watch(Run::start(prepare()?, input)?)?,
+            }
+        }
     }
 }
 
