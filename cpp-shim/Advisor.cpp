@@ -229,7 +229,7 @@ private:
 /// An inliner that simplifies only the functions that it has changed.
 ModuleInlinerWrapperPass buildSecondRound(PassBuilder &PB,
                                           OptimizationLevel Level,
-                                          void (*Hook)(LLVMModuleRef)) {
+                                          SprofModuleHook Hook) {
   using IsSimplified = ShouldNotRunFunctionPassesAnalysis;
   constexpr ThinOrFullLTOPhase NoPhase = ThinOrFullLTOPhase::None;
   ModuleInlinerWrapperPass Inliner(getInlineParams(), /*MandatoryFirst=*/false,
@@ -260,7 +260,7 @@ void LLVMSprofInstallAdvisor(PassBuilder *PB, const SprofAdvisorHooks *Hooks) {
 
 /// The round follows the last inlining of a standard pipeline, so a pipeline
 /// that precedes a link gets none. A hook, if there is one, runs first.
-void LLVMSprofAddInliningRound(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
+void LLVMSprofAddInliningRound(PassBuilder *PB, SprofModuleHook Hook) {
   PB->registerOptimizerEarlyEPCallback(
       [=](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
         if (auto Next = PassList::find(MPM, FirstPassAfterInlining))

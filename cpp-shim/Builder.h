@@ -11,10 +11,12 @@ namespace sprof {
 
 /// Lends the module to a function of the Rust side.
 struct HookPass : llvm::PassInfoMixin<HookPass> {
-  void (*Hook)(LLVMModuleRef);
+  SprofModuleHook Hook;
 
-  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &) {
-    Hook(wrap(&M));
+  llvm::PreservedAnalyses run(llvm::Module &M,
+                              llvm::ModuleAnalysisManager &MAM) {
+    SprofAnalyses Analyses = SprofAnalyses::of(M, MAM);
+    Hook(wrap(&M), &Analyses);
     return llvm::PreservedAnalyses::none();
   }
 };

@@ -110,7 +110,7 @@ bool LLVMSprofRequestProbes(PassBuilder *PB) {
   return true;
 }
 
-void LLVMSprofRunAfterProbes(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
+void LLVMSprofRunAfterProbes(PassBuilder *PB, SprofModuleHook Hook) {
   PB->registerPipelineEarlySimplificationEPCallback(
       [Hook](ModulePassManager &MPM, auto...) {
         if (auto Prober = PassList::find(MPM, "SampleProfileProbePass"))
@@ -161,7 +161,7 @@ void LLVMSprofUnrollPeeledLoops(PassBuilder *PB) {
   });
 }
 
-void LLVMSprofRunLast(PassBuilder *PB, void (*Hook)(LLVMModuleRef)) {
+void LLVMSprofRunLast(PassBuilder *PB, SprofModuleHook Hook) {
   addBeforeCodeGeneration(
       *PB, [Hook](OptimizationLevel) { return sprof::HookPass{{}, Hook}; });
 }

@@ -48,6 +48,13 @@ inline void append(SprofSink<char> Sink, llvm::StringRef Text) {
 struct SprofAnalyses {
   llvm::ModuleAnalysisManager &MAM;
   llvm::FunctionAnalysisManager &FAM;
+
+  static SprofAnalyses of(llvm::Module &M, llvm::ModuleAnalysisManager &MAM) {
+    using Proxy = llvm::FunctionAnalysisManagerModuleProxy;
+    return {MAM, MAM.getResult<Proxy>(M).getManager()};
+  }
 };
+
+using SprofModuleHook = void (*)(LLVMModuleRef, SprofAnalyses *);
 
 #endif // SPROF_SHIM_H

@@ -81,11 +81,6 @@ SprofPhase translate(ThinOrFullLTOPhase Phase) {
   llvm_unreachable("unknown LTO phase");
 }
 
-SprofAnalyses analysesOf(Module &M, ModuleAnalysisManager &MAM) {
-  return {MAM,
-          MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager()};
-}
-
 PreservedAnalyses preservedUnless(bool Changed) {
   return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }
@@ -99,7 +94,7 @@ struct Loader {
   IntrusiveRefCntPtr<vfs::FileSystem> Files = vfs::getRealFileSystem();
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
-    SprofAnalyses Analyses = analysesOf(M, MAM);
+    SprofAnalyses Analyses = SprofAnalyses::of(M, MAM);
     SprofLoaderRequest Request = {SprofBytes::of(ProfileFile),
                                   SprofBytes::of(RemappingFile), Files.get(),
                                   Phase, Unoptimized};
@@ -111,7 +106,7 @@ struct ProbeUpdate {
   const SprofHooks *Hooks;
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
-    SprofAnalyses Analyses = analysesOf(M, MAM);
+    SprofAnalyses Analyses = SprofAnalyses::of(M, MAM);
     return preservedUnless(Hooks->RunProbeUpdate(wrap(&M), &Analyses));
   }
 };

@@ -2,9 +2,9 @@
 //!
 //! The host enters through [`plugin`].
 //! [`loader`] takes the place of LLVM's `sample-profile` pass and [`probes`] that of
-//! `pseudo-probe-update`. [`advisor`] steers LLVM's inliner, which runs after the loader, and
-//! [`reweigh`] corrects the weights later on, and [`layout`] orders the machine code. All reach
-//! LLVM through [`llvm`] alone.
+//! `pseudo-probe-update`. [`advisor`] steers LLVM's inliner, which runs after the loader.
+//! Later on, [`reweigh`] corrects the weights, [`short_copies`] spares calls of `memcpy`, and
+//! [`layout`] orders the machine code. All reach LLVM through [`llvm`] alone.
 //! `docs/architecture.md` follows a profile from its bytes to the IR.
 
 // `cargo test NAME` builds a test program even of this crate, which cannot link without a host.
@@ -32,4 +32,5 @@ mod profiling;
 mod recursion;
 mod reweigh;
 mod settings;
+mod short_copies;
 mod stamp;

@@ -21,7 +21,7 @@ use crate::llvm::{
 };
 use crate::probes::{self, Verifier};
 use crate::settings::Pipeline;
-use crate::{layout, loader, logging, profiling, reweigh, settings, stamp};
+use crate::{layout, loader, logging, profiling, reweigh, settings, short_copies, stamp};
 
 const API_VERSION: u32 = if BUILT_FOR.0 >= 22 { 2 } else { 1 };
 
@@ -154,6 +154,9 @@ fn adjust(builder: PassBuilder, pipeline: Pipeline) {
     if pipeline.unroll_peeled_loops {
         builder.unroll_peeled_loops();
     }
+    if pipeline.inline_short_copies {
+        builder.run_last(inline_short_copies);
+    }
     if pipeline.hedge_weights {
         builder.run_last(hedge_weights);
     }
@@ -166,21 +169,27 @@ fn adjust(builder: PassBuilder, pipeline: Pipeline) {
     }
 }
 
-unsafe extern "C" fn after_probes(module: LLVMModuleRef) {
-    // SAFETY: the shim lends the module for the length of this call.
-    let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
+unsafe extern "C" fn after_probes(module: LLVMModuleRef, analyses: *mut ffi::Analyses) {
+    // SAFETY: the shim lends both for the length of this call.
+    let (module, _, bodies) = unsafe { borrow(module, analyses) };
     contain_panic(module, || probes::detach_from_inlined_frames(module, &bodies));
 }
 
-unsafe extern "C" fn hedge_weights(module: LLVMModuleRef) {
-    // SAFETY: the shim lends the module for the length of this call.
-    let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
+unsafe extern "C" fn inline_short_copies(module: LLVMModuleRef, analyses: *mut ffi::Analyses) {
+    // SAFETY: the shim lends both for the length of this call.
+    let (module, analyses, bodies) = unsafe { borrow(module, analyses) };
+    contain_panic(module, || short_copies::inline(module, analyses, &bodies));
+}
+
+unsafe extern "C" fn hedge_weights(module: LLVMModuleRef, analyses: *mut ffi::Analyses) {
+    // SAFETY: the shim lends both for the length of this call.
+    let (module, _, bodies) = unsafe { borrow(module, analyses) };
     contain_panic(module, || reweigh::hedge_weights(module, &bodies));
 }
 
-unsafe extern "C" fn recount_loops(module: LLVMModuleRef) {
-    // SAFETY: the shim lends the module for the length of this call.
-    let (module, bodies) = unsafe { (Module::borrow(module), Bodies::new()) };
+unsafe extern "C" fn recount_loops(module: LLVMModuleRef, analyses: *mut ffi::Analyses) {
+    // SAFETY: the shim lends both for the length of this call.
+    let (module, _, bodies) = unsafe { borrow(module, analyses) };
     contain_panic(module, || reweigh::recount_loops(module, &bodies));
 }
 

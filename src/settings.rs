@@ -201,6 +201,7 @@ pub struct Annotation {
     pub scale_large_counts: bool,
     pub calibrate_entry_count: bool,
     pub marks_unpredictable: bool,
+    pub notes_lengths: bool,
     pub promotion: Promotion,
 }
 
@@ -368,6 +369,7 @@ impl Annotation {
             zero_is_rare: improvements[Setting::WarmUnsampledLoops],
             scale_large_counts: improvements[Setting::ScaleLargeCounts],
             marks_unpredictable: improvements[Setting::MarkUnpredictable],
+            notes_lengths: improvements[Setting::InlineShortCopies],
             calibrate_entry_count: improvements[Setting::CalibrateEntryCounts],
             promotion: *promotion,
         }

@@ -62,7 +62,7 @@ pub unsafe fn slice_from<'a, T>(items: *const T, count: usize) -> &'a [T] {
     if count == 0 { &[] } else { unsafe { slice::from_raw_parts(items, count) } }
 }
 
-pub type ModuleHook = unsafe extern "C" fn(LLVMModuleRef);
+pub type ModuleHook = unsafe extern "C" fn(LLVMModuleRef, *mut Analyses);
 
 #[repr(C)]
 pub struct Sink<'a, T> {
@@ -283,6 +283,7 @@ unsafe extern "C" {
     pub fn LLVMSprofIsBranch(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofGetCalledFunction(call: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMSprofIsIndirectCall(call: LLVMValueRef) -> bool;
+    pub fn LLVMSprofAddBypass(call: LLVMValueRef, condition: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMSprofForbidMerging(call: LLVMValueRef);
     pub fn LLVMSprofGetFirstRealInstruction(block: LLVMBasicBlockRef) -> LLVMValueRef;
     pub fn LLVMSprofGetPosition(location: LLVMMetadataRef) -> Position;

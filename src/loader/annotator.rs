@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use sprof_algorithms::cfg::Weights;
 use sprof_inlining::replay::Replay;
 use sprof_matching::{FunctionId, Survey};
-use sprof_profile::{Misses, Name, ProfileFile, Samples};
+use sprof_profile::{Hints, Name, ProfileFile, Samples};
 use sprof_samples::{Credit, ModuleSamples};
 
 use super::coverage::Coverage;
@@ -16,7 +16,7 @@ use super::locator::Locator;
 use super::lookup::{Lookup, Memo};
 use super::report::Inlining;
 use super::survey::Functions;
-use super::{annotate, diagnostics, frequencies, solve, unpredictable, weigh};
+use super::{annotate, diagnostics, frequencies, lengths, solve, unpredictable, weigh};
 use crate::llvm::{Analyses, Bodies, Function, RemarkEmitter};
 use crate::recursion::StackGuard;
 use crate::settings::Settings;
@@ -28,7 +28,7 @@ pub struct Annotator<'s, 'a> {
     pub survey: &'s Survey<'a>,
     pub functions: &'s Functions<'a>,
     pub locator: Locator,
-    pub misses: &'s Misses,
+    pub hints: &'s Hints,
     pub replay: Option<&'s Replay>,
     pub stack: Option<&'s StackGuard>,
 }
@@ -178,8 +178,13 @@ impl<'a> Annotator<'_, 'a> {
             inlined.any.then(|| Weights::zero(&graph.cfg))
         };
         if let Some(weights) = &weights {
-            unpredictable::mark(&graph, &mut lookup, self.misses);
             let (analyses, settings) = (self.analyses, &self.settings.annotation);
+            if settings.marks_unpredictable {
+                unpredictable::mark(&graph, &mut lookup, &self.hints.misses);
+            }
+            if settings.notes_lengths {
+                lengths::note(&graph.blocks, &mut lookup, &self.hints.lengths);
+            }
             annotate::Writer { graph: &graph, analyses, settings, remarks }
                 .write(weights, &mut lookup);
             if settings.calibrate_entry_count && graph.has_samples() {

@@ -13,6 +13,7 @@ mod frequencies;
 mod hotness;
 mod imports;
 mod inline;
+mod lengths;
 mod locator;
 mod lookup;
 mod matching;
@@ -28,7 +29,7 @@ use std::time::Instant;
 use bstr::ByteSlice;
 use sprof_layout::Key;
 use sprof_matching::{FunctionId, Survey};
-use sprof_profile::Misses;
+use sprof_profile::Hints;
 use sprof_samples::{ModuleSamples, order};
 
 use self::annotator::Annotator;
@@ -115,8 +116,10 @@ fn load(
             settings.bound_stack_growth.then(|| StackGuard::new(&CallGraph::of(module, &bodies)));
         let (replay, stack, settings) = (files.replay.as_ref(), stack.as_ref(), &settings);
         let (survey, functions) = (&survey, &functions);
-        let own_lines = settings.annotation.marks_unpredictable.then(|| file.own_lines().lines());
-        let misses = &own_lines.map(Misses::parse).unwrap_or_default();
+        let wants_hints =
+            settings.annotation.marks_unpredictable || settings.annotation.notes_lengths;
+        let hints =
+            &Hints::parse(wants_hints.then(|| file.own_lines().lines()).into_iter().flatten());
         let annotator = Annotator {
             analyses,
             settings,
@@ -124,7 +127,7 @@ fn load(
             survey,
             functions,
             locator,
-            misses,
+            hints,
             replay,
             stack,
         };

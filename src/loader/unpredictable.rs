@@ -5,25 +5,30 @@
 //! instructions. The recorder has run a predictor over the profiled build, and knows better.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 
 use inkwell::values::InstructionOpcode;
 use sprof_algorithms::hammock;
-use sprof_profile::Misses;
+use sprof_profile::ProbeName;
 
 use super::lookup::Lookup;
 use super::weigh::FlowGraph;
 use crate::llvm::{Block, Call, Instruction};
 use crate::probes::Probe;
 
-pub fn mark<'a>(graph: &FlowGraph<'_, 'a>, lookup: &mut Lookup<'_, 'a>, misses: &Misses) {
-    if misses.0.is_empty() {
+pub fn mark<'a>(
+    graph: &FlowGraph<'_, 'a>,
+    lookup: &mut Lookup<'_, 'a>,
+    misses: &BTreeSet<ProbeName>,
+) {
+    if misses.is_empty() {
         return;
     }
     let FlowGraph { cfg, blocks, .. } = graph;
     let joins = LazyCell::new(|| graph.structure().immediate_post_dominator);
     for (id, &block) in cfg.blocks().zip(blocks) {
         let probes = block.instructions().filter_map(Probe::of);
-        if !probes.filter_map(|it| lookup.probe_name(it)).any(|it| misses.0.contains(&it)) {
+        if !probes.filter_map(|it| lookup.probe_name(it)).any(|it| misses.contains(&it)) {
             continue;
         }
         // Without a branch of the block's own, the missed one was made from a select.

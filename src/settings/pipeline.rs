@@ -17,6 +17,7 @@ pub struct Pipeline {
     pub unroll_before_link: bool,
     /// A loop that took few turns in the training may take many on other data.
     pub unroll_peeled_loops: bool,
+    pub inline_short_copies: bool,
     pub hedge_weights: bool,
     pub advise_inliner: bool,
     pub inline_twice: bool,
@@ -35,6 +36,7 @@ impl Pipeline {
             repeat_early_cleanup: improvements[Setting::OmitProbeSections],
             unroll_before_link: improvements[Setting::AnnotateOnce],
             unroll_peeled_loops: improvements[Setting::WarmUnsampledLoops],
+            inline_short_copies: improvements[Setting::InlineShortCopies],
             hedge_weights: improvements[Setting::HedgeWeights],
             advise_inliner: inline_twice
                 || (improvements[Setting::BoundStackGrowth] && !has_other_advisor()),

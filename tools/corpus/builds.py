@@ -65,7 +65,8 @@ class Build:
         # Cargo would skip a build that it has made before, and leave no new program.
         for file in self.tree.glob("src/**/*.rs"):
             file.touch()
-        run([*prefix, *step.command], self.tree, variables() | dict(step.env))
+        done = run([*prefix, *step.command], self.tree, variables() | dict(step.env))
+        (self.tree / "build.log").write_text(done.stdout + done.stderr)
         # Only the plugin writes reports, so they prove that LLVM's own pass did not run.
         if f"--report={_REPORTS}" in step.command and not any(self.tree.glob(f"{_REPORTS}/*.json")):
             raise ToolError(f"the plugin did not run in the build of {self.program.name}")

@@ -85,7 +85,8 @@ impl<'a> Recorder<'a> {
         let signals = HeldSignals::new().map_err(Error::Setup)?;
         let with_contexts = options.kind.is_some_and(Kind::has_contexts);
         let Options { slowdown, keeps_journal, .. } = options;
-        let settings = Settings { with_contexts, slowdown, keeps_journal };
+        let with_hints = !matches!(options.kind, Some(Kind::Line | Kind::Layout));
+        let settings = Settings { with_contexts, with_hints, slowdown, keeps_journal };
         let mut sampler = Sampler::new(binaries, &settings).map_err(Error::Setup)?;
         let idle_alarm = Alarm::idle().ok();
         let (program, threads) = match options.target {

@@ -2,10 +2,11 @@
 //!
 //! The `sampler` has the `lookahead` replay what the thread is about to run. A `walk` of that trace
 //! counts the blocks, at the places that the `layout` gives them. Now and then, the `timing` of a
-//! short real run tells how fast the trace's `phase` is. A `predictor` finds the branches that are
-//! hard to foresee.
+//! short real run tells how fast the trace's `phase` is. Among the program's `habits` are the
+//! lengths that it copies, and the branches that a `predictor` finds hard to foresee.
 
 mod call_stack;
+mod habits;
 pub mod layout;
 mod lookahead;
 mod phase;

@@ -126,6 +126,8 @@ settings! {
     SpareSavedRegisters "spare-saved-registers" in Speed, since Improved;
     /// A choice that the recorder found hard to predict becomes a conditional move where it can.
     MarkUnpredictable "mark-unpredictable" in Speed, since Improved;
+    /// A hot `memcpy`, `memmove` or `memset` makes no call for the short lengths that it mostly has.
+    InlineShortCopies "inline-short-copies" in Speed, since Improved;
     /// Machine code is ordered and split as the profile's layout says, if it has one.
     ApplyLayout "apply-layout" in Speed, since Improved;
     /// Each block of machine code gets a label in a table, so that a layout can be recorded.
@@ -133,6 +135,8 @@ settings! {
 
     /// The ext-TSP layout tries to split only short chains of blocks.
     QuickLayout "quick-layout" in BuildTime, since Improved;
+    /// The frequencies of blocks in a loop with several headers are refined only a few times.
+    QuickFrequencies "quick-frequencies" in BuildTime, since Improved;
     /// A ThinLTO link does not optimize large functions of other modules that no sampled call leads to.
     TrimImports "trim-imports" in BuildTime, since Improved, requires AnnotateOnce;
     /// Source locations that are there for the profile alone go once it has been applied. No mode

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::time::Duration;
 
+use sprof_profile::Lengths;
+
 use crate::binaries::{BinaryId, Place};
 use crate::context::{ContextId, Contexts};
 
@@ -67,6 +69,8 @@ pub struct Counts {
     pub times: BTreeMap<Spent, Duration>,
     /// The conditional branches that a predictor often misses.
     pub missed_branches: BTreeSet<Place>,
+    /// The third arguments of each call that leaves the profiled binaries.
+    pub library_calls: BTreeMap<Place, Lengths>,
     /// How many samples fell in the profiled binaries.
     pub samples: u64,
     /// The share of the blocks' counts that chance alone puts in the wrong place, on average.

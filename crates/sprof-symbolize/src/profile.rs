@@ -4,7 +4,7 @@ pub mod activity;
 pub mod attribute;
 mod callers;
 mod contexts;
-pub mod misses;
+pub mod hints;
 pub mod preinline;
 mod tool;
 pub mod unsampled;

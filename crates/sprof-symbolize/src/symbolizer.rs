@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use sprof_profile::Misses;
+use sprof_profile::Hints;
 use sprof_writer::{Build, Draft, Name, Note};
 
 use crate::binaries::{Binaries, BinaryId};
@@ -14,7 +14,7 @@ use crate::kind::Kind;
 use crate::profile::activity::{self, Activities};
 use crate::profile::attribute::{Attribution, Attributor, Loss};
 use crate::profile::preinline::{Preinliner, PreinlinerError};
-use crate::profile::{misses, unsampled};
+use crate::profile::{hints, unsampled};
 use crate::source::{Request, SourceMap};
 use crate::warning::Warning;
 
@@ -36,7 +36,7 @@ struct Symbolized {
     kind: Kind,
     draft: Draft,
     builds: BTreeSet<Build>,
-    misses: Misses,
+    hints: Hints,
     /// The binaries that have samples, and yet give none to the profile.
     rejected: BTreeMap<BinaryId, Unfit>,
     losses: BTreeMap<(BinaryId, FunctionId), Loss>,
@@ -62,7 +62,7 @@ impl Symbolizer {
     }
 
     pub fn run(&self, counts: &Counts, binaries: &Binaries) -> Profile {
-        let Symbolized { kind, draft, builds, misses, rejected, losses, warnings } =
+        let Symbolized { kind, draft, builds, hints, rejected, losses, warnings } =
             self.symbolize(counts, binaries);
         let accountant = Accountant { counts, binaries, rejected: &rejected, losses: &losses };
         let (coverage, left_out) = (accountant.coverage(), accountant.left_out());
@@ -72,7 +72,7 @@ impl Symbolizer {
             true => warnings.first().map(Warning::to_string),
         };
         let Counts { samples, sampling_error, .. } = *counts;
-        let note = Note { samples, sampling_error, unit: 1, builds, coverage, misses };
+        let note = Note { samples, sampling_error, unit: 1, builds, coverage, hints };
         Profile { kind, draft, note, left_out, obstacle, warnings }
     }
 
@@ -83,8 +83,8 @@ impl Symbolizer {
         let kind = self.kind.unwrap_or(usual);
         let (maps, rejected) = self.read_maps(kind, &activities, binaries);
         let (draft, builds, losses, warnings) = Default::default();
-        let misses = misses::find(counts, &maps);
-        let mut result = Symbolized { kind, draft, builds, misses, rejected, losses, warnings };
+        let hints = hints::find(counts, &maps);
+        let mut result = Symbolized { kind, draft, builds, hints, rejected, losses, warnings };
 
         let attributor = Attributor { maps: &maps, contexts: &counts.contexts, kind };
         let weight = activities.values().map(|activity| activity.weight as f64).sum();

@@ -40,18 +40,18 @@ impl Weigher {
         self.speeds.due_trial(trace)
     }
 
-    pub fn add(&mut self, observation: &Observation) -> Weighed {
-        let Observation { time, trace, visits, counted, glimpsed, .. } = observation;
+    pub fn add(&mut self, observation: Observation) -> Weighed {
         let group = self.samples as usize % GROUPS;
-        self.speeds.add(observation, group);
-        let nanoseconds = counted * speed::expected_nanoseconds(trace.instructions, trace.pages);
-        let weighed = Weighed { visits: visits.clone(), phase: trace.phase, group, nanoseconds };
-        self.prolong(&weighed, *time);
-        glimpsed.iter().for_each(|&site| self.sums.add_once(site));
+        self.speeds.add(&observation, group);
+        let Observation { time, load, trace, visits, counted, glimpsed, .. } = observation;
         if !visits.is_empty() {
             self.samples += 1;
-            self.load += observation.load;
+            self.load += load;
         }
+        glimpsed.into_iter().for_each(|site| self.sums.add_once(site));
+        let nanoseconds = counted * speed::expected_nanoseconds(trace.instructions, trace.pages);
+        let weighed = Weighed { visits, phase: trace.phase, group, nanoseconds };
+        self.prolong(&weighed, time);
         weighed
     }
 

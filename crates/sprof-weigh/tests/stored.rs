@@ -27,7 +27,7 @@ fn stored(name: &str) -> Journal {
 impl Weighed {
     fn of(journal: Journal) -> Self {
         let mut weigher = Weigher::default();
-        journal.observations.iter().for_each(|observation| _ = weigher.add(observation));
+        journal.observations.iter().for_each(|observation| _ = weigher.add(observation.clone()));
         Self { estimate: weigher.finish(|site| journal.addresses[site.0 as usize]), journal }
     }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fmt, fs};
 
-use sprof_profile::Misses;
+use sprof_profile::Hints;
 
 use crate::coverage::Coverage;
 
@@ -34,7 +34,7 @@ pub struct Note {
     pub builds: BTreeSet<Build>,
     /// It is empty if the profile does not tell.
     pub coverage: Coverage,
-    pub misses: Misses,
+    pub hints: Hints,
 }
 
 impl Build {
@@ -63,10 +63,10 @@ impl Note {
         });
         let of_kind = |start| comments.clone().filter_map(move |line| line.strip_prefix(start));
         let parts = of_kind(COVERAGE).filter_map(|json| serde_json::from_str(json).ok());
-        let misses = Misses::parse(comments.clone().map(str::as_bytes));
+        let hints = Hints::parse(comments.clone().map(str::as_bytes));
         Some(Self {
             coverage: Coverage::new(parts),
-            misses,
+            hints,
             ..Self::parse(of_kind(RECORDING).next()?)?
         })
     }
@@ -88,7 +88,7 @@ impl Note {
             unit: all("unit").next()?.parse().ok().filter(|&unit| unit > 0)?,
             builds: all("build").map(build).collect::<Option<_>>()?,
             coverage: Coverage::default(),
-            misses: Misses::default(),
+            hints: Hints::default(),
         })
     }
 
@@ -97,13 +97,15 @@ impl Note {
         let total: f64 = parts.iter().map(|(_, total)| total).sum();
         // The errors are independent, so they partly cancel.
         let errors = parts.iter().map(|(note, total)| note.sampling_error * total);
+        let mut hints = Hints::default();
+        parts.iter().for_each(|(note, _)| hints.add(&note.hints));
         Self {
             samples: parts.iter().map(|(note, _)| note.samples).fold(0, u64::saturating_add),
             sampling_error: errors.fold(0.0, f64::hypot) / total.max(1.0),
             unit: 1,
             builds: parts.iter().flat_map(|(note, _)| note.builds.clone()).collect(),
             coverage: Coverage::of_sum(parts.iter().map(|(note, _)| &note.coverage)),
-            misses: Misses(parts.iter().flat_map(|(note, _)| note.misses.0.clone()).collect()),
+            hints,
         }
     }
 
@@ -128,8 +130,8 @@ impl Note {
 
 impl fmt::Display for Note {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { samples, sampling_error, unit, builds, coverage, misses } = self;
-        write!(out, "{misses}")?;
+        let Self { samples, sampling_error, unit, builds, coverage, hints } = self;
+        write!(out, "{hints}")?;
         for part in coverage.parts() {
             writeln!(out, "{COVERAGE}{}", serde_json::to_string(part).map_err(|_| fmt::Error)?)?;
         }
@@ -152,8 +154,8 @@ mod tests {
     #[test]
     fn version_1_reads_as_it_is_written() {
         let builds = [Build::new("bin/my app".as_ref(), 0xc0ffee)].into();
-        let (coverage, misses) = Default::default();
-        let note = Note { samples: 900, sampling_error: 0.08, unit: 1, builds, coverage, misses };
+        let (coverage, hints) = Default::default();
+        let note = Note { samples: 900, sampling_error: 0.08, unit: 1, builds, coverage, hints };
         assert_eq!(note.to_string(), VERSION_1);
         assert_eq!(read(VERSION_1), Some(note));
         assert_eq!(read(&VERSION_1.replace("0.0800", "NaN")), None);

@@ -40,12 +40,14 @@ pub struct Predictor<Branch> {
     tallies: FxHashMap<Branch, Tally>,
 }
 
-impl<Branch: Copy + Eq + Hash> Predictor<Branch> {
-    pub fn new() -> Self {
+impl<Branch> Default for Predictor<Branch> {
+    fn default() -> Self {
         let counters = vec![Counter::default(); COUNTERS];
         Self { history: 0, counters, tallies: FxHashMap::default() }
     }
+}
 
+impl<Branch: Copy + Eq + Hash> Predictor<Branch> {
     pub fn observe(&mut self, branch: Branch, is_taken: bool) {
         let step = if is_taken { 1 } else { -1 };
         let (mut prediction, mut vacancy) = (None, None);
@@ -89,7 +91,7 @@ mod tests {
 
     fn often_missed(turns: u32, outcomes: impl Fn(u32) -> Vec<(&'static str, bool)>) -> String {
         fastrand::seed(1);
-        let mut predictor = Predictor::new();
+        let mut predictor = Predictor::default();
         (0..turns).flat_map(outcomes).for_each(|(name, it)| predictor.observe(name, it));
         Vec::from_iter(predictor.often_missed()).join(" ")
     }

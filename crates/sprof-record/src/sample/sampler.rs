@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use sprof_symbolize::{Binaries, BinaryId, Counts, Place, Site, Spent};
+use sprof_symbolize::{Binaries, BinaryId, Counts, Site, Spent};
 use sprof_weigh::{Error, Journal, Observation, Registers, SiteId, Trace, Trial, Weighed, Weigher};
 
+use super::habits::Habits;
 use super::layout::{Image, Layout, Layouts};
 use super::lookahead::{Lookahead, Subject};
 use super::phase::Phases;
-use super::predictor::Predictor;
 use super::timing;
 use super::walk::{Sample, Walker};
 use crate::linux::clock;
@@ -34,8 +34,6 @@ const ENOUGH_CALLS: usize = 8;
 /// the code just before the obstacle, and hardly any has the code just after it. To count whole
 /// traces would misplace 37% of the counts between two obstacles, and quarters misplace 11%.
 const PARTS_OF_CUT_TRACE: usize = 4;
-/// The predictor sees only so many branches of each trace, which keeps its cost small.
-const PREDICTED_BRANCHES: usize = 1 << 12;
 /// Without an alarm, a trial that ran on into a system call could disturb that. So the thread must
 /// have been far from any call at so many samples in a row.
 const STREAK_FOR_TRIALS: u32 = 6;
@@ -66,6 +64,7 @@ pub struct Stop<'a> {
 
 pub struct Settings {
     pub with_contexts: bool,
+    pub with_hints: bool,
     pub slowdown: f64,
     pub keeps_journal: bool,
 }
@@ -77,20 +76,26 @@ pub struct Sampler {
     unwinder: Option<Unwinder>,
     walker: Walker,
     phases: Phases,
-    predictor: Predictor<Place>,
+    habits: Option<Habits>,
     weigher: Weigher,
     journal: Option<Vec<Observation>>,
     replay_time: Duration,
     trace: Vec<Step>,
-    /// For each thread that was last seen in user code, its latest samples in a row without a call.
-    streaks: FxHashMap<Thread, u32>,
-    /// Where each thread was last seen, and the sample that it gave there.
-    latest: FxHashMap<Thread, (Spent, Option<Weighed>)>,
+    latest: FxHashMap<Thread, Sighting>,
     /// The stops that gave a trace through a profiled binary.
     pub samples: u64,
     /// Those of them whose trace was cut short.
     cut_samples: u64,
     times: BTreeMap<Spent, Duration>,
+}
+
+/// Where a thread was last seen.
+struct Sighting {
+    spent: Spent,
+    /// The sample that it gave there.
+    sample: Option<Weighed>,
+    /// Its latest samples in a row without a call, unless it has been seen in the kernel since.
+    streak: Option<u32>,
 }
 
 pub struct Harvest {
@@ -127,12 +132,11 @@ impl Sampler {
             unwinder: settings.with_contexts.then(Unwinder::default),
             walker: Walker::new(settings.with_contexts),
             phases: Phases::default(),
-            predictor: Predictor::new(),
+            habits: settings.with_hints.then(Habits::default),
             weigher: Weigher::default(),
             journal: settings.keeps_journal.then(Vec::new),
             replay_time: longest.mul_f64(4.0 * (settings.slowdown - 1.0)).clamp(shortest, longest),
             trace: Vec::new(),
-            streaks: FxHashMap::default(),
             latest: FxHashMap::default(),
             samples: 0,
             cut_samples: 0,
@@ -158,19 +162,21 @@ impl Sampler {
     }
 
     pub fn spend_in_kernel(&mut self, thread: Thread, time: Duration) {
-        self.streaks.remove(&thread);
-        self.latest.insert(thread, (Spent::Kernel, None));
+        self.latest.insert(thread, Sighting { spent: Spent::Kernel, sample: None, streak: None });
         self.spend(Spent::Kernel, time);
     }
 
     pub fn is_far_from_calls(&self, thread: Thread) -> bool {
-        self.streaks.get(&thread).is_some_and(|&streak| streak > 0)
+        self.streak(thread).is_some_and(|streak| streak > 0)
+    }
+
+    fn streak(&self, thread: Thread) -> Option<u32> {
+        self.latest.get(&thread)?.streak
     }
 
     /// A thread has ended. Its last sample also stands for the `rest` of its time.
     pub fn end(&mut self, thread: Thread, rest: Duration) {
-        self.streaks.remove(&thread);
-        let Some((spent, sample)) = self.latest.remove(&thread) else { return };
+        let Some(Sighting { spent, sample, .. }) = self.latest.remove(&thread) else { return };
         self.spend(spent, rest);
         if let Some(sample) = sample.filter(|_| !rest.is_zero()) {
             self.weigher.prolong(&sample, rest);
@@ -196,9 +202,9 @@ impl Sampler {
         release(tracer);
         if let Some(findings) = findings {
             let observation = self.observe(stop, findings);
-            let sample = self.weigher.add(&observation);
-            self.latest.entry(stop.candidate.thread).and_modify(|it| it.1 = Some(sample));
             self.journal.iter_mut().for_each(|journal| journal.push(observation.clone()));
+            let sample = self.weigher.add(observation);
+            self.latest.entry(stop.candidate.thread).and_modify(|it| it.sample = Some(sample));
         }
     }
 
@@ -211,7 +217,8 @@ impl Sampler {
             return None;
         };
         self.spend(spent, stop.time);
-        self.latest.insert(*thread, (spent, None));
+        let streak = self.streak(*thread);
+        self.latest.insert(*thread, Sighting { spent, sample: None, streak });
         let start = subject.registers(stop.state).filter(|_| !stop.state.was_disturbed())?;
         let callers = self
             .unwinder
@@ -227,9 +234,8 @@ impl Sampler {
             pages: replayer.unusual_pages(),
             instructions: self.lookahead.instructions(&self.trace),
         };
-        let streak = self.streaks.get(thread).copied();
-        self.streaks
-            .insert(*thread, if has_calls { 0 } else { streak.unwrap_or(0).saturating_add(1) });
+        let longer = if has_calls { 0 } else { streak.unwrap_or(0).saturating_add(1) };
+        self.latest.entry(*thread).and_modify(|it| it.streak = Some(longer));
         let is_safe =
             !has_calls && (tracer.has_alarms(*thread) || streak >= Some(STREAK_FOR_TRIALS));
         let interval = streak.map(|_| stop.interval.unwrap_or(stop.time));
@@ -310,8 +316,7 @@ impl Sampler {
         let (blocks, binaries) = (self.lookahead.replayer.blocks(), &self.binaries);
         let sample = Sample { trace: &self.trace, blocks, layout, binaries, callers: &callers };
         let (mut visits, mut glimpsed, mut counted) = (self.walker.walk(&sample), Vec::new(), 1.0);
-        let branches = self.walker.branches(&sample).take(PREDICTED_BRANCHES);
-        branches.for_each(|(branch, is_taken)| self.predictor.observe(branch, is_taken));
+        self.habits.iter_mut().for_each(|habits| habits.observe(&mut self.walker, &sample));
         self.samples += u64::from(!visits.is_empty());
         if is_cut {
             self.cut_samples += u64::from(!visits.is_empty());
@@ -346,12 +351,13 @@ impl Sampler {
         let mut sites = Vec::from_iter(sites.into_iter().zip(estimate.executions));
         sites.sort_unstable_by_key(|&(site, _)| site);
         let Error { chance: chance_error, bound: sampling_error } = estimate.error;
-        let missed_branches = self.predictor.often_missed().collect();
+        let (missed_branches, library_calls) = self.habits.map(Habits::finish).unwrap_or_default();
         let counts = Counts {
             sites,
             contexts,
             times,
             missed_branches,
+            library_calls,
             samples,
             chance_error,
             sampling_error,

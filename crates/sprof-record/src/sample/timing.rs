@@ -67,7 +67,7 @@ mod tests {
     #[test]
     fn only_a_place_that_is_certain_is_found() {
         let steps = |digests: &[u32]| -> Vec<Step> {
-            digests.iter().map(|&digest| Step { block: Default::default(), digest }).collect()
+            digests.iter().map(|&digest| Step { digest, ..Step::default() }).collect()
         };
         let trace = steps(&[1, 2, 3, 1, 2, 4, 5]);
         assert_eq!(locate(&trace, &steps(&[1, 2, 4])), Some(3));

@@ -139,6 +139,17 @@ impl Walker {
         })
     }
 
+    /// The calls that lead out of the profiled binaries in such a trace, each with its third
+    /// argument.
+    pub fn library_calls(&mut self, sample: &Sample) -> impl Iterator<Item = (Place, u32)> {
+        sample.trace.windows(2).filter_map(|pair| {
+            let from = &sample.blocks[pair[0].block.index()];
+            let stays = matches!(self.home(sample, pair[1].block), Home::Function { .. });
+            let call = (!stays && from.ending != Ending::Return).then_some(from.last)?;
+            Some((self.home(sample, pair[0].block).place(call)?, pair[1].third_argument))
+        })
+    }
+
     #[inline]
     fn home(&mut self, sample: &Sample, block: BlockId) -> Home {
         let find = || Home::of(sample, sample.blocks[block.index()].start);

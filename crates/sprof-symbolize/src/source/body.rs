@@ -1,5 +1,6 @@
 //! Maps the machine code of a function to places in its source, for lines and probes alike.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
@@ -106,6 +107,18 @@ impl Body {
         let last = probes.next();
         let all = last.into_iter().chain(probes.take_while(|it| code.contains(&it.address)));
         all.map(|it| (&self.scopes[it.scope.0 as usize].name, it.location.offset)).collect()
+    }
+
+    /// The function and id of each probe that may have come last before a call in the unoptimized
+    /// code. If the last one here was inlined, that is the probe of a call. A call that has a probe
+    /// of its own gives none.
+    pub fn probes_before_bare_call(&self, call: u64) -> BTreeSet<(Name, u32)> {
+        let before = &self.points[..self.points.partition_point(|it| it.address <= call)];
+        let last = before.chunk_by(|a, b| a.address == b.address).next_back().unwrap_or_default();
+        let is_bare = !last.iter().any(|it| it.address == call && it.role == Role::CallProbe);
+        let is_probe = |it: &&Point| !matches!(it.role, Role::Instruction { .. });
+        let stacks = last.iter().filter(|_| is_bare).filter(is_probe);
+        stacks.flat_map(|it| self.inline_stack(it)).map(|(name, at)| (name, at.offset)).collect()
     }
 
     /// The function and location of a point, then those of each call that it was inlined through.

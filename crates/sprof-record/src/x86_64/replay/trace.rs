@@ -12,12 +12,14 @@ impl BlockId {
 }
 
 /// The entry into a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Step {
     pub block: BlockId,
     /// A digest of the general registers, which tells one turn of a loop from another.
     pub digest: u32,
+    /// The low half of that register. It holds the length when the block begins `memcpy`.
+    pub third_argument: u32,
 }
 
 /// Instructions that run in a row.

@@ -5,7 +5,7 @@ mod writer;
 
 use std::mem::offset_of;
 
-use iced_x86::Register::{AX, EAX, ECX, RAX, RBP, RCX, RSP};
+use iced_x86::Register::{AX, EAX, ECX, EDX, RAX, RBP, RCX, RSP};
 use iced_x86::{Code, Instruction, MemoryOperand, OpKind};
 
 use super::arena::Arena;
@@ -103,14 +103,20 @@ impl Writer<'_> {
         emit!(self.hot, Lea_r64_m, RCX, offset(RCX, -1));
         self.hot.store(slot!(self.marks, log_room), RCX)?;
         let log = field!(self.marks, log);
-        let in_step = |field: usize| indexed(log + field as u32, RCX, size_of::<Step>() as u32);
+        // No operand can scale an index by the size of a step, so that takes two factors.
+        const { assert!(size_of::<Step>() == 3 * 4) };
+        let tripled = MemoryOperand::with_base_index_scale(RCX, RCX, 2);
+        let in_step = |field: usize| indexed(log + field as u32, RCX, 4);
+        emit!(self.hot, Lea_r64_m, RCX, tripled);
         emit!(self.hot, Mov_rm32_imm32, in_step(offset_of!(Step, block)), id.0);
+        emit!(self.hot, Mov_rm32_r32, in_step(offset_of!(Step, third_argument)), EDX);
         self.hot.store(slot!(self.marks, saved_rax), RAX)?;
         self.hot.load(RCX, slot!(self.marks, saved_rcx))?;
         for register in general_registers().skip(1) {
             emit!(self.hot, Lea_r32_m, EAX, MemoryOperand::with_base_index_scale(register, RAX, 2));
         }
         self.hot.load(RCX, slot!(self.marks, log_room))?;
+        emit!(self.hot, Lea_r64_m, RCX, tripled);
         emit!(self.hot, Mov_rm32_r32, in_step(offset_of!(Step, digest)), EAX);
         self.hot.load(RAX, slot!(self.marks, saved_rax))?;
         self.hot.load(RCX, slot!(self.marks, saved_rcx))?;
