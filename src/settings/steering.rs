@@ -9,6 +9,9 @@ use crate::llvm::options::flag;
 const SAVED_REGISTER_COST: u32 = 8192;
 /// The most blocks of a chain that the layout tries to split. LLVM's 128 costs quadratic time.
 const SHORT_CHAIN: u32 = 16;
+/// How often the frequency of a block is refined in a loop with several headers. Many passes ask
+/// for the frequencies anew, and with LLVM's 1,000 that can take a quarter of a whole build.
+const FEW_REFINEMENTS: u32 = 64;
 
 /// Those that the passes after ours read. LLVM's loader sets the first three too.
 pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
@@ -25,6 +28,9 @@ pub fn steer_later_passes(traits: Traits, improvements: Improvements) {
     }
     if improvements[Setting::QuickLayout] {
         flag("ext-tsp-chain-split-threshold").set_default(SHORT_CHAIN);
+    }
+    if improvements[Setting::QuickFrequencies] {
+        flag("iterative-bfi-max-iterations-per-block").set_default(FEW_REFINEMENTS);
     }
     if improvements[Setting::SpareSavedRegisters] {
         // LLVM 23 overlooks this option's value unless the option was given.
