@@ -1,8 +1,12 @@
 //! Two passes that correct the branch weights of code that has been optimized since the loader.
 
-use rustc_hash::FxHashMap;
+use std::cell::LazyCell;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use sprof_algorithms::cfg::BlockId;
-use sprof_algorithms::loops::{Branch, hedge, recount};
+use sprof_algorithms::loops::recount::{self, CountedCall};
+use sprof_algorithms::loops::{Branch, hedge};
 
 use crate::llvm::{Block, Bodies, Body, Function, Module};
 
@@ -10,7 +14,10 @@ use crate::llvm::{Block, Bodies, Body, Function, Module};
 pub fn recount_loops<'ir>(module: Module<'ir>, bodies: &Bodies<'ir>) {
     for (body, entry_count) in with_counts(module, bodies) {
         let (blocks, forest) = (Blocks::of(body), body.loop_forest());
-        let stretches = recount::stretches(&forest, entry_count, blocks.call_counts());
+        if forest.loops.is_empty() {
+            continue;
+        }
+        let stretches = recount::stretches(&forest, entry_count, &blocks.counted_calls());
         if stretches.change_nothing() {
             continue;
         }
@@ -75,18 +82,17 @@ impl<'b, 'ir> Blocks<'b, 'ir> {
         self.body.blocks().map(move |it| (id(it), it, it.successors().map(id).collect()))
     }
 
-    /// A pass that copies a call gives each copy the whole count, so the copies share it here.
-    fn call_counts(&self) -> impl Iterator<Item = (BlockId, u64)> {
-        let mut copies = FxHashMap::<(Option<Function>, u64), Vec<BlockId>>::default();
+    /// Calls with the same callee and count are taken for copies of one.
+    fn counted_calls(&self) -> Vec<CountedCall> {
+        let frequencies = LazyCell::new(|| self.body.block_frequencies());
+        let mut calls = IndexMap::<(Option<Function>, u64), Vec<_>, FxBuildHasher>::default();
         for call in self.body.calls() {
-            if let Some(count) = call.total_weight() {
-                copies.entry((call.callee(), count)).or_default().push(self.ids[&call.block()]);
+            if let Some(count @ 1..) = call.total_weight() {
+                let block = self.ids[&call.block()];
+                let copies = calls.entry((call.callee(), count)).or_default();
+                copies.push((block, frequencies[block.index()]));
             }
         }
-        // The order does not matter, since only each loop's largest count is used.
-        copies.into_iter().flat_map(|((_, count), blocks)| {
-            let share = count / blocks.len() as u64;
-            blocks.into_iter().map(move |block| (block, share))
-        })
+        calls.into_iter().map(|((_, count), copies)| CountedCall { count, copies }).collect()
     }
 }

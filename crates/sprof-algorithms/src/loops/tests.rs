@@ -61,17 +61,34 @@ fn the_unsampled_arms_of_a_large_switch_stay_rare_together() {
     assert_eq!(hedge::raise_rare_arms(&nest(3.0), branch)[1..].iter().sum::<u32>(), 99_900);
 }
 
+fn call(count: u64, copies: &[(BlockId, f64)]) -> recount::CountedCall {
+    recount::CountedCall { count, copies: copies.into() }
+}
+
 #[test]
-fn a_recounted_loop_reaches_its_hottest_call_and_takes_its_children_along() {
+fn a_recounted_loop_reaches_its_calls_and_takes_its_children_along() {
     let recount = |inner| {
-        recount::stretches(&nest(500.0), 10, [(OUTER, 30), (OUTER, 80_000), (INNER, inner)]).0
+        let calls = [call(80_000, &[(OUTER, 1000.0)]), call(inner, &[(INNER, 1000.0)])];
+        recount::stretches(&nest(500.0), 10, &calls).0
     };
     assert_eq!(recount(100_000), [8.0, 1.0]);
     assert_eq!(recount(240_000), [8.0, 3.0]);
 }
 
 #[test]
+fn calls_in_the_arms_of_a_switch_tell_the_turns_together() {
+    let arms = [call(3000, &[(OUTER, 50.0)]), call(5000, &[(OUTER, 50.0)])];
+    assert_eq!(recount::stretches(&nest(500.0), 10, &arms).0, [8.0, 1.0]);
+}
+
+#[test]
+fn copies_share_the_count_of_a_call_by_their_frequencies() {
+    let calls = [call(10_010, &[(OUTER, 1000.0), (INNER, 1.0)])];
+    assert!(recount::stretches(&nest(500.0), 10, &calls).change_nothing());
+}
+
+#[test]
 fn a_loop_that_was_never_entered_is_not_recounted() {
-    let counts = [(OUTSIDE, 80_000), (INNER, 80_000)];
-    assert!(recount::stretches(&nest(0.001), 10, counts).change_nothing());
+    let calls = [call(80_000, &[(OUTSIDE, 1.0)]), call(80_000, &[(INNER, 0.001)])];
+    assert!(recount::stretches(&nest(0.001), 10, &calls).change_nothing());
 }
