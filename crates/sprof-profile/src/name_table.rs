@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use bytes::{Buf, Bytes};
+use memchr::memchr_iter;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::fingerprint::Fingerprint;
@@ -107,6 +108,27 @@ impl NameTable {
         }
     }
 
+    /// Fills an empty table with up to `count` strings from the start of `list`, for as long as they
+    /// ascend. Each ends in a NUL. Returns their ids, and how many bytes they take.
+    ///
+    /// That is what [`Self::intern`] would do, but opening a large profile consists of little else.
+    pub fn intern_ascending(&mut self, list: &[u8], count: usize) -> (Vec<NameId>, usize) {
+        let Storage::Strings(strings) = &mut self.storage else { return (Vec::new(), 0) };
+        if strings.bounds.len() > 1 || !strings.borrow_from(list) {
+            return (Vec::new(), 0);
+        }
+        let (mut previous, mut start): (&[u8], _) = (b"", 0);
+        for end in memchr_iter(0, list).take(count) {
+            let name = &list[start..end];
+            if name <= previous {
+                break;
+            }
+            (previous, start) = (name, end + 1);
+            strings.bounds.push(start);
+        }
+        ((1..self.len() as u32).map(NameId).collect(), start)
+    }
+
     #[inline(always)]
     pub fn intern(&mut self, name: Name<'_>) -> NameId {
         let Some(name) = self.normalize(name) else { return NameId::NAMELESS };
@@ -167,11 +189,20 @@ impl Strings {
         &bytes[self.bounds[position]..self.bounds[position + 1] - 1]
     }
 
+    /// Drops the borrowed bytes before `first`, and tells whether that lies among them.
+    fn borrow_from(&mut self, first: &[u8]) -> bool {
+        let is_borrowed = self.borrowed.as_ptr_range().contains(&first.as_ptr());
+        if is_borrowed {
+            self.borrowed.advance(first.as_ptr().addr() - self.borrowed.as_ptr().addr());
+        }
+        is_borrowed
+    }
+
     #[inline]
     fn push(&mut self, text: &[u8]) {
         let start = self.bounds[self.bounds.len() - 1];
-        if start == 0 && self.borrowed.as_ptr_range().contains(&text.as_ptr()) {
-            self.borrowed.advance(text.as_ptr().addr() - self.borrowed.as_ptr().addr());
+        if start == 0 {
+            self.borrow_from(text);
         }
         let in_place = self.borrowed.get(start..start + text.len());
         if !(self.copied.is_empty() && in_place.is_some_and(|it| std::ptr::eq(it, text))) {
@@ -212,5 +243,21 @@ impl NameSet {
     /// Returns whether `id` is new to the set.
     pub fn insert(&mut self, id: NameId) -> bool {
         !std::mem::replace(&mut self.0[id.index()], true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_out_of_order_join_those_that_ascend() {
+        let file = Bytes::from_static(b"\x05ab\0abc\0b\0abc\0a\0");
+        let mut table = NameTable::of_strings(file.clone());
+        assert_eq!(table.intern_ascending(&file[1..], 5), ([1, 2, 3].map(NameId).into(), 9));
+        assert_eq!(table.intern_ascending(&file[10..], 2), (Vec::new(), 0));
+        assert_eq!(table.intern(Name::Text(&file[10..13])), NameId(2));
+        assert_eq!(table.intern(Name::Text(&file[14..15])), NameId(4));
+        assert!(table.iter().eq(["ab", "abc", "b", "a"].map(|it| Name::Text(it.as_bytes()))));
     }
 }

@@ -9,7 +9,7 @@ use crate::format::VERSION;
 use crate::name_table::{NameId, NameTable};
 use crate::table::builder::Builder;
 use crate::table::{CallTarget, ContextFrame, RootIndex};
-use crate::{Attributes, Location, Name, Summary, SummaryEntry};
+use crate::{Attributes, Guid, Location, Name, Summary, SummaryEntry};
 
 /// LLVM 23 can write version 104, which is encoded as 103 is.
 const VERSIONS: [u64; 2] = [VERSION, 104];
@@ -50,17 +50,32 @@ pub(super) fn summary(cursor: &mut Cursor<'_>) -> Result<Summary, Error> {
     Ok(summary)
 }
 
-/// Reads a name table, and returns the id for each of its positions.
-pub(super) fn name_list<'a>(
+/// Reads a table of hashed names, and returns the id for each of its positions.
+pub(super) fn guid_list<'a>(
     cursor: &mut Cursor<'a>,
     names: &mut NameTable,
-    read: impl Fn(&mut Cursor<'a>) -> Result<Name<'a>, Error>,
+    read: impl Fn(&mut Cursor<'a>) -> Result<u64, Error>,
 ) -> Result<Vec<NameId>, Error> {
     let length = cursor.list_length()?;
     names.reserve(length);
     let mut ids = Vec::with_capacity(length);
     for _ in 0..length {
-        ids.push(names.intern(read(cursor)?));
+        ids.push(names.intern(Name::Hashed(Guid(read(cursor)?))));
+    }
+    Ok(ids)
+}
+
+/// The same for a table of strings.
+pub(super) fn string_list(
+    cursor: &mut Cursor<'_>,
+    names: &mut NameTable,
+) -> Result<Vec<NameId>, Error> {
+    let length = cursor.list_length()?;
+    names.reserve(length);
+    let (mut ids, size) = names.intern_ascending(cursor.rest(), length);
+    cursor.bytes(size as u64)?;
+    for _ in ids.len()..length {
+        ids.push(names.intern(Name::Text(cursor.string()?)));
     }
     Ok(ids)
 }

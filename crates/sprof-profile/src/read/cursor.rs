@@ -35,6 +35,10 @@ impl<'a> Cursor<'a> {
         self.size - self.rest.len()
     }
 
+    pub fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
     pub fn remaining(&self) -> usize {
         self.rest.len()
     }

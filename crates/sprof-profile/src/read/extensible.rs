@@ -24,7 +24,7 @@ use super::{FileInfo, binary};
 use crate::error::{Error, Reason};
 use crate::format::flag;
 use crate::name_table::NameTable;
-use crate::{Guid, Name, ReadOptions, Summary, Traits};
+use crate::{ReadOptions, Summary, Traits};
 
 pub(super) fn read(
     file: &Bytes,
@@ -100,14 +100,13 @@ impl Reader {
 
     fn names(&mut self, section: &Section, cursor: &mut Cursor<'_>) -> Result<(), Error> {
         self.index.traits.keeps_uniq_suffix = section.has(flag::UNIQ_SUFFIX);
-        let hashed = |guid| Name::Hashed(Guid(guid));
         let names = &mut self.names;
         self.keys.names = Arc::new(if section.has(flag::FIXED_LENGTH_MD5) {
-            binary::name_list(cursor, names, |cursor| cursor.u64_le().map(hashed))?
+            binary::guid_list(cursor, names, Cursor::u64_le)?
         } else if section.has(flag::MD5) {
-            binary::name_list(cursor, names, |cursor| cursor.number().map(hashed))?
+            binary::guid_list(cursor, names, Cursor::number)?
         } else {
-            binary::name_list(cursor, names, |cursor| cursor.string().map(Name::Text))?
+            binary::string_list(cursor, names)?
         });
         Ok(())
     }

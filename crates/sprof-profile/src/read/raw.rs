@@ -8,7 +8,7 @@ use super::cursor::Cursor;
 use crate::name_table::{NameId, NameTable};
 use crate::table::builder::Builder;
 use crate::table::{ContextFrame, Table};
-use crate::{Error, Name, ReadOptions, Summary, Traits};
+use crate::{Error, ReadOptions, Summary, Traits};
 
 pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<(FileInfo, Table), Error> {
     let cursor = &mut Cursor::over_file(file);
@@ -48,5 +48,5 @@ pub(super) fn read(file: &Bytes, options: &ReadOptions) -> Result<(FileInfo, Tab
 fn header(cursor: &mut Cursor<'_>, names: &mut NameTable) -> Result<(Summary, Vec<NameId>), Error> {
     binary::magic_and_version(cursor)?;
     let summary = binary::summary(cursor)?;
-    Ok((summary, binary::name_list(cursor, names, |cursor| cursor.string().map(Name::Text))?))
+    Ok((summary, binary::string_list(cursor, names)?))
 }
