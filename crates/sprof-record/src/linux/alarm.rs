@@ -68,7 +68,7 @@ impl Alarm {
 
     /// Rings once, at the end of the first `period` of the thread's CPU time that ends in user code.
     pub fn set(thread: Pid, period: Duration, bell: Bell) -> io::Result<Self> {
-        Self::open(thread, clock(period.max(Duration::from_nanos(1))))?.start(bell)
+        Self::open(thread, clock(period))?.start(bell)
     }
 
     /// The same, for an alarm that is to be asked whether it has rung.
@@ -150,7 +150,9 @@ pub struct Stopwatch {
 impl Stopwatch {
     pub fn start(thread: Pid) -> io::Result<Self> {
         // Without a period, the clock only counts.
-        let alarm = Alarm::open(thread, clock(Duration::ZERO))?;
+        let mut event = clock(Duration::ZERO);
+        event.sample_period = 0;
+        let alarm = Alarm::open(thread, event)?;
         // SAFETY: the call takes no pointers.
         Errno::result(unsafe { ioctls::ENABLE(alarm.file.as_raw_fd(), 0) })?;
         Ok(Self { alarm, last_reading: Duration::ZERO })
@@ -171,6 +173,7 @@ impl Stopwatch {
 fn clock(period: Duration) -> perf_event_attr {
     let (type_, config) = (bindings::PERF_TYPE_SOFTWARE, bindings::PERF_COUNT_SW_TASK_CLOCK.into());
     let mut event = perf_event_attr { type_, config, ..Default::default() };
-    event.sample_period = period.as_nanos() as u64;
+    // With a period of 0, it would never ring.
+    event.sample_period = (period.as_nanos() as u64).max(1);
     event
 }
