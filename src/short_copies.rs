@@ -10,7 +10,7 @@ use crate::llvm::{Analyses, Bodies, MemoryOperation, Module};
 const LEEWAY: u64 = 2;
 
 pub fn inline<'ir>(module: Module<'ir>, analyses: Analyses<'ir>, bodies: &Bodies<'ir>) {
-    for function in module.functions().filter(|it| it.is_defined()) {
+    for function in module.functions().filter(|it| it.is_defined() && !it.is_optimized_for_size()) {
         let body = bodies.of(function);
         if body.calls().filter_map(MemoryOperation::of).all(|it| it.cases().is_empty()) {
             continue;

@@ -129,6 +129,11 @@ impl<'ir> Function<'ir> {
         self.has_enum_attribute("alwaysinline")
     }
 
+    /// As with `-Os` and `-Oz`.
+    pub fn is_optimized_for_size(self) -> bool {
+        self.has_enum_attribute("optsize") || self.has_enum_attribute("minsize")
+    }
+
     /// Whether it is known to call no function of the module, as an intrinsic is.
     pub fn never_calls_back(self) -> bool {
         self.intrinsic_id() != 0 || self.has_enum_attribute("nocallback")

@@ -79,7 +79,8 @@ impl<'b, 'ir> MemoryOperation<'b, 'ir> {
             most: most as u8,
             share: share as u16,
         };
-        numbers.as_chunks().0.iter().map(case).collect()
+        // Other passes have had the metadata meanwhile, and a wrong range would give wrong code.
+        numbers.as_chunks().0.iter().map(case).filter(|it| it.suits(self.pieces())).collect()
     }
 
     /// Puts a test for the case before the call, which remains for the other lengths.

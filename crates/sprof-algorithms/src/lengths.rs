@@ -27,6 +27,12 @@ pub struct Case {
 
 impl Case {
     pub const WHOLE: u16 = 1000;
+
+    pub fn suits(self, pieces: Pieces) -> bool {
+        let longest_excess = if pieces == Pieces::Two { self.least } else { 0 };
+        let excess = self.most.checked_sub(self.least);
+        excess.is_some_and(|it| it <= longest_excess) && self.share <= Self::WHOLE
+    }
 }
 
 /// Whether an operation can be done in two pieces that overlap.
@@ -68,6 +74,7 @@ mod tests {
 
     fn cases(calls: u64, short: &[(u8, u64)], pieces: Pieces) -> Vec<(u8, u8, u16)> {
         let cases = choose(calls, &short.iter().copied().collect(), pieces);
+        assert!(cases.iter().all(|it| it.suits(pieces)));
         cases.into_iter().map(|it| (it.least, it.most, it.share)).collect()
     }
 
@@ -82,6 +89,14 @@ mod tests {
         let short = [(4, 20), (5, 20), (6, 20), (7, 20), (8, 20)];
         assert_eq!(cases(100, &short, Pieces::Two), [(4, 8, 1000)]);
         assert_eq!(cases(100, &short, Pieces::One), []);
+    }
+
+    #[test]
+    fn a_range_must_lie_within_its_pieces() {
+        let suits = |least, most, pieces| Case { least, most, share: 1 }.suits(pieces);
+        assert!(
+            !suits(4, 9, Pieces::Two) && !suits(4, 3, Pieces::Two) && !suits(4, 5, Pieces::One)
+        );
     }
 
     #[test]

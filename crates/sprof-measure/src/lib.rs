@@ -1,6 +1,6 @@
 //! Times two commands against each other, and says no more than the timings support.
 //!
-//! A rehearsal runs each command once, which fills the caches and shows which programs it uses and
+//! An untimed rehearsal of each command fills the caches, and shows which programs it uses and
 //! which [`Clock`] suits it. Rounds of timed runs follow, by a [`Schedule`], and give a [`Ratio`].
 //! A command may also be the load on a [`Server`], whose processor time then counts.
 

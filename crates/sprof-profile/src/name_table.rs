@@ -111,7 +111,7 @@ impl NameTable {
     /// Fills an empty table with up to `count` strings from the start of `list`, for as long as they
     /// ascend. Each ends in a NUL. Returns their ids, and how many bytes they take.
     ///
-    /// That is what [`Self::intern`] would do, but opening a large profile consists of little else.
+    /// This is quicker than [`Self::intern`] for each, which would be most of opening a large file.
     pub fn intern_ascending(&mut self, list: &[u8], count: usize) -> (Vec<NameId>, usize) {
         let Storage::Strings(strings) = &mut self.storage else { return (Vec::new(), 0) };
         if strings.bounds.len() > 1 || !strings.borrow_from(list) {

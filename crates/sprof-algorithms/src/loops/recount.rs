@@ -9,8 +9,10 @@ use crate::cfg::BlockId;
 
 /// A smaller difference may be noise, or a count that inlining has scaled roughly.
 const LEAST_STRETCH: f64 = 2.0;
-/// A loop with a lower count was never entered, so the counts in it belong to some other copy.
+/// Calls with a lower count were never reached, so their own counts belong to some other copy.
 const LEAST_COUNT: f64 = 0.5;
+/// If the calls run in a smaller share of the turns, the weight of their arm may be what is wrong.
+const LEAST_SHARE_OF_TURNS: f64 = 1.0 / 16.0;
 
 /// A call that has a count of its own.
 pub struct CountedCall {
@@ -33,6 +35,7 @@ pub fn stretches(forest: &LoopForest, entry_count: u64, calls: &[CountedCall]) -
     let (mut own, mut with_ancestors) = (Vec::new(), Vec::<f64>::new());
     for (it, Calls { sampled, frequency }) in forest.loops.iter().zip(sum_up(forest, calls)) {
         let inherited = it.parent.map_or(1.0, |parent| with_ancestors[parent.index()]);
+        let frequency = frequency.max(it.turns * LEAST_SHARE_OF_TURNS);
         let derived = frequency * inherited * entry_count as f64;
         let needed = sampled / derived;
         let stretch = if derived >= LEAST_COUNT && needed >= LEAST_STRETCH { needed } else { 1.0 };

@@ -82,6 +82,11 @@ fn calls_in_the_arms_of_a_switch_tell_the_turns_together() {
 }
 
 #[test]
+fn a_call_in_a_rare_arm_does_not_speak_for_the_loop() {
+    assert!(recount::stretches(&nest(500.0), 10, &[call(1000, &[(OUTER, 1.0)])]).change_nothing());
+}
+
+#[test]
 fn copies_share_the_count_of_a_call_by_their_frequencies() {
     let calls = [call(10_010, &[(OUTER, 1000.0), (INNER, 1.0)])];
     assert!(recount::stretches(&nest(500.0), 10, &calls).change_nothing());

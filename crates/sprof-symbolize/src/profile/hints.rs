@@ -29,7 +29,8 @@ fn misses(counts: &Counts, maps: Maps) -> BTreeSet<ProbeName> {
 }
 
 /// LLVM gives no probe to a call that it makes of an intrinsic. That tells the memory operations
-/// from other calls of a library, whose third argument need not be a length.
+/// from most other calls of a library, whose third argument need not be a length. The rest, such
+/// as `pow`, can blur the lengths of an operation that follows the same probe.
 fn lengths(counts: &Counts, maps: Maps) -> BTreeMap<ProbeName, Lengths> {
     let mut sums = BTreeMap::<ProbeName, Lengths>::new();
     for (&call, lengths) in &counts.library_calls {

@@ -18,7 +18,7 @@ pub struct Step {
     pub block: BlockId,
     /// A digest of the general registers, which tells one turn of a loop from another.
     pub digest: u32,
-    /// The low half of that register. It holds the length when the block begins `memcpy`.
+    /// The low half of `rdx`, which holds the length when the block begins `memcpy`.
     pub third_argument: u32,
 }
 
