@@ -85,9 +85,10 @@ impl Build<'_> {
     fn stale_products(&self, is_wanted: impl Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
         let Self { ledger, standard, .. } = self;
         let stale = ledger.products.iter().filter(|(file, product)| {
+            // What this command has made is not prebuilt, even in a folder of such files.
+            let is_spared = self.is_installed(file) || self.is_prebuilt(file);
             is_wanted(file)
-                && (product.command == standard.command || !self.is_installed(file))
-                && !self.is_prebuilt(file)
+                && (product.command == standard.command || !is_spared)
                 && !ledger.is_foreign(standard.command, file)
                 && standard.rejects(file, product)
         });

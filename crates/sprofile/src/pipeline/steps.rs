@@ -9,7 +9,7 @@ use std::{io, slice};
 use anyhow::{Context, anyhow, ensure};
 use clap::ValueHint;
 use sprof_build::request::{Kind, Plugin, Request, Tuning};
-use sprof_build::{child, shell, shown, toolchain};
+use sprof_build::{Notice, child, shell, shown, toolchain};
 use sprof_measure::{Input, Schedule, Side, Trial};
 use sprof_report::sums::summary::Summary;
 use sprof_settings::Setting;
@@ -159,7 +159,9 @@ impl Recording {
             built.and_then(|_| steps.take("the training run for the layout", record))
         {
             child::check_for_interrupt()?;
-            output::warn(&format!("the code gets no layout, because {error:#}"));
+            terminal::notify(Notice::Warning(format!(
+                "the code gets no layout, because {error:#}"
+            )));
         }
         Ok(())
     }
