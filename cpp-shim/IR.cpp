@@ -8,7 +8,6 @@
 #include "llvm/IR/ProfDataUtils.h"
 #include "llvm/IR/ValueSymbolTable.h"
 #include "llvm/ProfileData/InstrProf.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/MisExpect.h"
 
@@ -98,16 +97,6 @@ bool LLVMSprofIsIndirectCall(LLVMValueRef Call) {
 
 void LLVMSprofForbidMerging(LLVMValueRef Call) {
   unwrap<CallBase>(Call)->setCannotMerge();
-}
-
-/// If the condition holds, a new block runs in place of the call, whose result
-/// must be unused. Returns the branch that ends that block.
-LLVMValueRef LLVMSprofAddBypass(LLVMValueRef Call, LLVMValueRef Condition) {
-  Instruction *I = unwrap<CallInst>(Call), *Then, *Else;
-  SplitBlockAndInsertIfThenElse(unwrap(Condition), I->getIterator(), &Then,
-                                &Else);
-  I->moveBefore(*Else->getParent(), Else->getIterator());
-  return wrap(Then);
 }
 
 LLVMValueRef LLVMSprofGetFirstRealInstruction(LLVMBasicBlockRef Block) {

@@ -283,7 +283,6 @@ unsafe extern "C" {
     pub fn LLVMSprofIsBranch(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofGetCalledFunction(call: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMSprofIsIndirectCall(call: LLVMValueRef) -> bool;
-    pub fn LLVMSprofAddBypass(call: LLVMValueRef, condition: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMSprofForbidMerging(call: LLVMValueRef);
     pub fn LLVMSprofGetFirstRealInstruction(block: LLVMBasicBlockRef) -> LLVMValueRef;
     pub fn LLVMSprofGetPosition(location: LLVMMetadataRef) -> Position;
@@ -410,6 +409,11 @@ unsafe extern "C" {
     // Library.cpp
     pub safe fn LLVMSprofUsesLibcxx() -> bool;
     pub safe fn LLVMSprofHashString(text: Bytes) -> u64;
+
+    // Memory.cpp
+    pub fn LLVMSprofAddShortcut(operation: LLVMValueRef, least: u8, most: u8);
+    pub fn LLVMSprofSetNumbers(at: LLVMValueRef, kind: Bytes, numbers: *const u16, count: usize);
+    pub fn LLVMSprofGetNumbers(at: LLVMValueRef, kind: Bytes, out: Sink<u16>);
 
     // Mangling.cpp
     pub safe fn LLVMSprofCreateCanonicalizer() -> *mut Canonicalizer;

@@ -45,7 +45,7 @@ impl<'ir> Module<'ir> {
         ManuallyDrop::new(unsafe { inkwell::module::Module::new(self.0) })
     }
 
-    pub(super) fn context(self) -> ContextRef<'ir> {
+    fn context(self) -> ContextRef<'ir> {
         self.inkwell().get_context()
     }
 

@@ -27,7 +27,7 @@ pub fn note<'a>(
             && let Some(probe) = latest.and_then(|it| lookup.probe_name(it))
             && let Some(Lengths { calls, short }) = recorded.get(&probe)
         {
-            operation.set_cases(&lengths::choose(*calls, short, operation.pieces()));
+            operation.set_cases(&lengths::choose(*calls, short, operation.pieces));
         }
     }
 }
