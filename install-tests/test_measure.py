@@ -51,8 +51,9 @@ class Measure(UserTest):
         (page,) = re.findall("^Report page +(.*)", output, re.M)
         self.assertIn(b"% less time than the plain build", self.read(page))
         plain, optimized = self.sh("cksum < ../plain; cksum < app").splitlines()
-        expected = [plain, optimized] + [plain, optimized, optimized, plain] * 5
-        self.assertEqual(self.read("runs").decode().splitlines()[: len(expected)], expected)
+        runs = self.read("runs").decode().splitlines()
+        order = "".join({plain: "A", optimized: "B"}[run] for run in runs)
+        self.assertRegex(order, "^A+B+(ABBA){5,}$", "the rehearsals, and then the rounds")
         self.assertEqual(self.read("copy"), self.read("app"))
 
     def test_one_slower_workload_fails_and_leaves_the_plain_program(self):
