@@ -56,11 +56,11 @@ class FromClone(UserTest):
         self.use(self.home / prefix)
         name = prefix.partition("/")[0]
         self.enter(f"program for {name}")
-        self.sh("sprofile optimize --build 'cc -O2 main.c steps.c' --train './a.out 300000'")
+        self.sh("sprofile optimize --build 'cc -O2 main.c steps.c' --train './a.out 3000000'")
         self.assert_ran(Plain=2)
         self.require_rustc()
         self.enter(f"workspace for {name}", template="workspace")
-        self.sh("cargo sprof optimize --fail-under 50 -- 500000")
+        self.sh("cargo sprof optimize --fail-under 50 -- 8000000")
 
     def test_installation_packages_and_cargo_install(self):
         self.publish()
