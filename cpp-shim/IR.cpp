@@ -79,6 +79,14 @@ void LLVMSprofAddToEntryCount(LLVMValueRef F, int64_t Delta) {
   updateProfileCallee(unwrap<Function>(F), Delta);
 }
 
+bool LLVMSprofHandlesVariable(LLVMValueRef Value) {
+  const Instruction *I = unwrap<Instruction>(Value);
+  const auto *Address = getLoadStorePointerOperand(I);
+  return I->isLifetimeStartOrEnd() ||
+         isa<AllocaInst>(
+             (Address ? Address : I)->stripInBoundsConstantOffsets());
+}
+
 bool LLVMSprofIsBranch(LLVMValueRef I) {
 #if SPROF_LLVM_AT_LEAST(23)
   return isa<UncondBrInst, CondBrInst>(unwrap(I));

@@ -10,6 +10,7 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 #if SPROF_LLVM_AT_LEAST(20)
 #include "llvm/Transforms/Utils/Instrumentation.h"
@@ -78,13 +79,15 @@ bool LLVMSprofIsInterposable(LLVMValueRef F) {
   return unwrap<Function>(F)->isInterposable();
 }
 
-/// The largest number stands for a size that is not fixed.
+/// Leaves out the variables that will move to registers. The largest number
+/// stands for a size that is not fixed.
 uint64_t LLVMSprofGetFrameSize(LLVMValueRef Value) {
   const Function &F = *unwrap<Function>(Value);
   SmallVector<const AllocaInst *> Variables;
   if (!F.isDeclaration())
     for (const Instruction &I : F.getEntryBlock())
-      if (const auto *Variable = dyn_cast<AllocaInst>(&I))
+      if (const auto *Variable = dyn_cast<AllocaInst>(&I);
+          Variable && !isAllocaPromotable(Variable))
         Variables.push_back(Variable);
   if (Variables.size() <= 1)
     return Variables.empty() ? 0 : sizeOf(Variables[0]);

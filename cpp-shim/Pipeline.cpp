@@ -7,10 +7,10 @@
 #include "llvm/Analysis/ProfileSummaryInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
-#include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
-#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/LowerExpectIntrinsic.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Utils/EntryExitInstrumenter.h"
 
 using namespace llvm;
 
@@ -118,20 +118,25 @@ void LLVMSprofRunAfterProbes(PassBuilder *PB, SprofModuleHook Hook) {
       });
 }
 
-/// In a pipeline that inserts probes, the passes that come between them and the
-/// loader run again after the loader.
-void LLVMSprofRepeatEarlyCleanup(PassBuilder *PB) {
-  PB->registerPipelineEarlySimplificationEPCallback(
-      [](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
-        if (isUnoptimized(Level) ||
-            !PassList::find(MPM, "SampleProfileProbePass"))
-          return;
-        FunctionPassManager Cleanup;
-        Cleanup.addPass(SimplifyCFGPass());
-        Cleanup.addPass(SROAPass(SROAOptions::ModifyCFG));
-        Cleanup.addPass(EarlyCSEPass());
-        MPM.addPass(createModuleToFunctionPassAdaptor(std::move(Cleanup)));
-      });
+/// In a pipeline that inserts probes, the function passes that come between
+/// them and the loader move behind the loader. Those two that only lower what
+/// the front end has asked for stay ahead of it.
+void LLVMSprofLoadBeforeCleanup(PassBuilder *PB) {
+  PB->registerPipelineEarlySimplificationEPCallback([](ModulePassManager &MPM,
+                                                       OptimizationLevel Level,
+                                                       auto...) {
+    auto Loader = PassList::find(MPM, "sprof::SampleProfilePass");
+    if (isUnoptimized(Level) || !Loader ||
+        !PassList::find(MPM, "SampleProfileProbePass"))
+      return;
+    size_t Cleanup = *Loader - 1;
+    std::swap(PassList::of(MPM)[Cleanup], PassList::of(MPM)[*Loader]);
+    FunctionPassManager Lowering;
+    Lowering.addPass(EntryExitInstrumenterPass(/*PostInlining=*/false));
+    Lowering.addPass(LowerExpectIntrinsicPass());
+    PassList::insert(MPM, Cleanup,
+                     createModuleToFunctionPassAdaptor(std::move(Lowering)));
+  });
 }
 
 /// With a sample profile, LLVM leaves full unrolling out of the pipeline that

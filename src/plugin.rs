@@ -145,8 +145,8 @@ fn adjust(builder: PassBuilder, pipeline: Pipeline) {
     if pipeline.detach_probes {
         builder.run_after_probes(after_probes);
     }
-    if pipeline.repeat_early_cleanup {
-        builder.repeat_early_cleanup();
+    if pipeline.load_before_cleanup {
+        builder.load_before_cleanup();
     }
     if pipeline.unroll_before_link {
         builder.unroll_before_link();

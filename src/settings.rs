@@ -35,7 +35,7 @@ const REPORT: &str = "sprof-report";
 const TRIGGER_PANIC: &str = "sprof-trigger-panic";
 
 /// The most instructions of a callee that is small, before it has been optimized.
-const SMALL_CALLEE: u32 = 40;
+const SMALL_CALLEE: usize = 40;
 
 pub fn register_options() {
     // Another copy of the plugin may have been loaded from another path.
@@ -225,7 +225,7 @@ pub struct Inlining {
     /// Inline cold calls too, if they are cheap.
     pub by_size: bool,
     /// Larger callees, and those with a loop, are left to LLVM's inliner.
-    pub max_callee_size: Option<u32>,
+    pub max_callee_size: Option<usize>,
     pub allow_recursion: bool,
     pub obey_preinliner: bool,
     /// Calls of functions in other modules, and indirect calls, are left to the ThinLTO back end.

@@ -40,10 +40,10 @@ impl PassBuilder {
         unsafe { ffi::LLVMSprofRunAfterProbes(self.0, hook) };
     }
 
-    /// The passes that come between the probes and the loader run again after the loader.
-    pub fn repeat_early_cleanup(self) {
+    /// The passes that simplify the code between the probes and the loader run after the loader.
+    pub fn load_before_cleanup(self) {
         // SAFETY: the builder is live.
-        unsafe { ffi::LLVMSprofRepeatEarlyCleanup(self.0) };
+        unsafe { ffi::LLVMSprofLoadBeforeCleanup(self.0) };
     }
 
     /// Has loops unrolled before a ThinLTO link, as they are without a sample profile.

@@ -280,6 +280,7 @@ unsafe extern "C" {
         import_count: usize,
     );
     pub fn LLVMSprofAddToEntryCount(function: LLVMValueRef, delta: i64);
+    pub fn LLVMSprofHandlesVariable(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofIsBranch(instruction: LLVMValueRef) -> bool;
     pub fn LLVMSprofGetCalledFunction(call: LLVMValueRef) -> LLVMValueRef;
     pub fn LLVMSprofIsIndirectCall(call: LLVMValueRef) -> bool;
@@ -331,7 +332,7 @@ unsafe extern "C" {
     pub fn LLVMSprofUsesSampleProfile(builder: *mut PassBuilder) -> bool;
     pub fn LLVMSprofRequestProbes(builder: *mut PassBuilder) -> bool;
     pub fn LLVMSprofRunAfterProbes(builder: *mut PassBuilder, hook: ModuleHook);
-    pub fn LLVMSprofRepeatEarlyCleanup(builder: *mut PassBuilder);
+    pub fn LLVMSprofLoadBeforeCleanup(builder: *mut PassBuilder);
     pub fn LLVMSprofRunLast(builder: *mut PassBuilder, hook: ModuleHook);
     pub fn LLVMSprofForgetColdCallsBeforeLink(builder: *mut PassBuilder);
     pub fn LLVMSprofUnrollPeeledLoops(builder: *mut PassBuilder);

@@ -54,6 +54,13 @@ impl<'b, 'ir> Instruction<'b, 'ir> {
         unsafe { ffi::LLVMSprofIsBranch(self.raw()) }
     }
 
+    /// Whether it only declares, reads or writes a local variable or a field of one. A front end
+    /// leaves many of these, and LLVM's first passes remove nearly all.
+    pub fn handles_variable(self) -> bool {
+        // SAFETY: the instruction is live.
+        unsafe { ffi::LLVMSprofHandlesVariable(self.raw()) }
+    }
+
     pub fn as_call(self) -> Option<Call<'b, 'ir>> {
         use InstructionOpcode::{Call as PlainCall, CallBr, Invoke};
         matches!(self.opcode(), PlainCall | Invoke | CallBr).then_some(Call(self))

@@ -67,6 +67,6 @@ fn has_effect(it: Instruction) -> bool {
     use InstructionOpcode::{AtomicCmpXchg, AtomicRMW, Fence, Store};
     let is_arithmetic =
         |call: Call| call.is_intrinsic() && !call.called_name().starts_with(b"llvm.mem");
-    matches!(it.opcode(), AtomicCmpXchg | AtomicRMW | Fence | Store)
-        || it.as_call().is_some_and(|call| !is_arithmetic(call))
+    let writes = matches!(it.opcode(), AtomicCmpXchg | AtomicRMW | Fence | Store);
+    (writes && !it.handles_variable()) || it.as_call().is_some_and(|call| !is_arithmetic(call))
 }

@@ -11,8 +11,8 @@ pub struct Pipeline {
     pub insert_probes: bool,
     /// The probes will reach the object, whose tables cannot describe rustc's own inlining.
     pub detach_probes: bool,
-    /// The probes kept the first passes from merging blocks, and the next ones count on that.
-    pub repeat_early_cleanup: bool,
+    /// The first passes then see no probes, and simplify the code exactly as in the plain build.
+    pub load_before_cleanup: bool,
     /// LLVM holds this back only so that the profile fits again in the link.
     pub unroll_before_link: bool,
     /// A loop that took few turns in the training may take many on other data.
@@ -33,7 +33,7 @@ impl Pipeline {
         Self {
             insert_probes: inserts_probes(),
             detach_probes: inserts_probes() && !improvements[Setting::OmitProbeSections],
-            repeat_early_cleanup: improvements[Setting::OmitProbeSections],
+            load_before_cleanup: improvements[Setting::OmitProbeSections],
             unroll_before_link: improvements[Setting::AnnotateOnce],
             unroll_peeled_loops: improvements[Setting::WarmUnsampledLoops],
             inline_short_copies: improvements[Setting::InlineShortCopies],

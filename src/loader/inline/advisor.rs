@@ -71,9 +71,11 @@ impl<'a> Advisor<'_, 'a> {
     fn is_left_to_llvm(&self, callee: Body<'_, 'a>, instance: Option<&Samples>) -> bool {
         let Some(limit) = self.settings.max_callee_size else { return false };
         let has_loop = || callee.block_relatives().any(|block| block.loop_header.is_some());
+        let is_large =
+            || callee.instructions().filter(|it| !it.handles_variable()).nth(limit).is_some();
         !callee.function().is_always_inline()
             && !self.is_pre_inlined(instance)
-            && (callee.function().instruction_count() > limit || has_loop())
+            && (is_large() || has_loop())
     }
 
     fn cost(&self, call: Call<'_, 'a>, count: u64, instance: Option<&Samples>) -> InlineCost {
