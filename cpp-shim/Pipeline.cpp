@@ -5,6 +5,7 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ProfileSummaryInfo.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/LoopUnrollPass.h"
@@ -71,6 +72,18 @@ struct ForgetColdCallsPass : PassInfoMixin<ForgetColdCallsPass> {
                             Info.isColdCount(Count))
           I.setMetadata(LLVMContext::MD_prof, nullptr);
     return PreservedAnalyses::all();
+  }
+};
+
+/// Puts a trap into a function that would otherwise have no machine code.
+struct FillEmptyFunctionPass : PassInfoMixin<FillEmptyFunctionPass> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
+    Instruction &First = *F.getEntryBlock().getFirstNonPHIOrDbgOrLifetime();
+    if (!isa<UnreachableInst>(First))
+      return PreservedAnalyses::all();
+    IRBuilder<>(&First).CreateIntrinsic(Intrinsic::trap, ArrayRef<Type *>(),
+                                        {});
+    return PreservedAnalyses::none();
   }
 };
 
@@ -163,6 +176,12 @@ void LLVMSprofUnrollPeeledLoops(PassBuilder *PB) {
   addBeforeCodeGeneration(*PB, [](OptimizationLevel Level) {
     return createModuleToFunctionPassAdaptor(
         sprof::UnrollPeeledLoopsPass(Level));
+  });
+}
+
+void LLVMSprofFillEmptyFunctions(PassBuilder *PB) {
+  addBeforeCodeGeneration(*PB, [](OptimizationLevel) {
+    return createModuleToFunctionPassAdaptor(sprof::FillEmptyFunctionPass());
   });
 }
 

@@ -160,6 +160,9 @@ fn adjust(builder: PassBuilder, pipeline: Pipeline) {
     if pipeline.hedge_weights {
         builder.run_last(hedge_weights);
     }
+    if pipeline.fill_empty_functions {
+        builder.fill_empty_functions();
+    }
     if pipeline.advise_inliner {
         builder.install_advisor(&ADVISOR);
     }

@@ -66,6 +66,12 @@ impl PassBuilder {
         unsafe { ffi::LLVMSprofUnrollPeeledLoops(self.0) };
     }
 
+    /// Has a trap put into each function that the optimizer has left without any code.
+    pub fn fill_empty_functions(self) {
+        // SAFETY: the builder is live.
+        unsafe { ffi::LLVMSprofFillEmptyFunctions(self.0) };
+    }
+
     /// Runs the hook on optimized IR that is about to become machine code.
     pub fn run_last(self, hook: ffi::ModuleHook) {
         // SAFETY: the builder is live.

@@ -333,6 +333,7 @@ unsafe extern "C" {
     pub fn LLVMSprofRequestProbes(builder: *mut PassBuilder) -> bool;
     pub fn LLVMSprofRunAfterProbes(builder: *mut PassBuilder, hook: ModuleHook);
     pub fn LLVMSprofLoadBeforeCleanup(builder: *mut PassBuilder);
+    pub fn LLVMSprofFillEmptyFunctions(builder: *mut PassBuilder);
     pub fn LLVMSprofRunLast(builder: *mut PassBuilder, hook: ModuleHook);
     pub fn LLVMSprofForgetColdCallsBeforeLink(builder: *mut PassBuilder);
     pub fn LLVMSprofUnrollPeeledLoops(builder: *mut PassBuilder);

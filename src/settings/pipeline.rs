@@ -19,6 +19,9 @@ pub struct Pipeline {
     pub unroll_peeled_loops: bool,
     pub inline_short_copies: bool,
     pub hedge_weights: bool,
+    /// A function without code has the address of the next, so a promoted call would take one for
+    /// the other. It may lose its code only after the promotion.
+    pub fill_empty_functions: bool,
     pub advise_inliner: bool,
     pub inline_twice: bool,
     pub recount_loops: bool,
@@ -38,6 +41,7 @@ impl Pipeline {
             unroll_peeled_loops: improvements[Setting::WarmUnsampledLoops],
             inline_short_copies: improvements[Setting::InlineShortCopies],
             hedge_weights: improvements[Setting::HedgeWeights],
+            fill_empty_functions: improvements[Setting::SafePromotion],
             advise_inliner: inline_twice
                 || (improvements[Setting::BoundStackGrowth] && !has_other_advisor()),
             inline_twice,
