@@ -158,8 +158,10 @@ class Flags(UserTest):
         self.assertEqual(names.count(f"uniq.{expected}"), 2)
 
     def test_a_closed_pipe_is_no_error(self):
+        # bash reports a failure if the reader has ended before it is waited for.
+        closed = "exec 3> >(true); wait $! || true"
         for command in ("flags", "man", "completions bash"):
-            self.assertEqual(self.sh(f"exec 3> >(true); wait $!; sprofile {command} >&3"), "")
+            self.assertEqual(self.sh(f"{closed}; sprofile {command} >&3"), "")
 
 
 class Manuals(UserTest):
