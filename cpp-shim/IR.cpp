@@ -5,6 +5,7 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/ProfDataUtils.h"
 #include "llvm/IR/ValueSymbolTable.h"
 #include "llvm/ProfileData/InstrProf.h"
@@ -79,12 +80,17 @@ void LLVMSprofAddToEntryCount(LLVMValueRef F, int64_t Delta) {
   updateProfileCallee(unwrap<Function>(F), Delta);
 }
 
-bool LLVMSprofHandlesVariable(LLVMValueRef Value) {
-  const Instruction *I = unwrap<Instruction>(Value);
-  const auto *Address = getLoadStorePointerOperand(I);
+bool LLVMSprofHandlesVariable(LLVMValueRef Instr) {
+  const Instruction *I = unwrap<Instruction>(Instr);
+  const Value *Address = I;
+  if (isa<LoadInst, StoreInst>(I))
+    Address = getLoadStorePointerOperand(I);
+  else if (const auto *Copy = dyn_cast<MemIntrinsic>(I);
+           Copy && isa<Constant>(Copy->getLength()))
+    Address = Copy->getRawDest();
   return I->isLifetimeStartOrEnd() ||
-         isa<AllocaInst>(
-             (Address ? Address : I)->stripInBoundsConstantOffsets());
+         (!I->isVolatile() &&
+          isa<AllocaInst>(Address->stripInBoundsConstantOffsets()));
 }
 
 bool LLVMSprofIsBranch(LLVMValueRef I) {

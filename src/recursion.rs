@@ -27,6 +27,16 @@ pub struct CallGraph<'ir> {
 
 impl<'ir> CallGraph<'ir> {
     pub fn of(module: Module<'ir>, bodies: &Bodies<'ir>) -> Self {
+        let mut graph = Self::without_sizes(module, bodies);
+        for (frame, function) in graph.frames.iter_mut().zip(&graph.functions) {
+            frame.bytes = function.frame_size();
+        }
+        graph
+    }
+
+    /// For code that LLVM has not simplified yet. Its frames have variables that will not last, and
+    /// those must not raise what a function is allowed.
+    pub fn without_sizes(module: Module<'ir>, bodies: &Bodies<'ir>) -> Self {
         let functions: Vec<_> = module.functions().filter(|it| it.is_defined()).collect();
         let positions = functions.iter().copied().zip(0..).collect();
         let frames = functions.iter().map(|&it| describe(bodies.of(it), &positions)).collect();
@@ -105,7 +115,7 @@ fn describe<'ir>(body: Body<'_, 'ir>, positions: &FxHashMap<Function<'ir>, usize
     let is_local = function.linkage() == Linkage::Local;
     let is_exported = !is_local && function.name() != b"main";
     let mut frame = Frame {
-        bytes: function.frame_size(),
+        bytes: 0,
         callees: Vec::new(),
         calls_out: function.is_interposable(),
         is_called_from_outside: is_exported || function.is_address_taken(),

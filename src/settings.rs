@@ -121,6 +121,8 @@ pub struct Settings {
     /// rustc's own inlining is still in the locations of the probes, and must be looked past.
     pub folds_frames: bool,
     pub bound_stack_growth: bool,
+    /// The code may still be as the front end wrote it.
+    pub precedes_cleanup: bool,
     /// Orders the callees of a context, unless their GUIDs do.
     pub context_hash: Option<NameHash>,
     pub raw_discriminators: bool,
@@ -277,6 +279,7 @@ impl Settings {
             finishing: Finishing::resolve(request.phase, traits, improvements),
             folds_frames: pipeline::inserts_probes() && improvements[Setting::OmitProbeSections],
             bound_stack_growth: improvements[Setting::BoundStackGrowth],
+            precedes_cleanup: improvements[Setting::OmitProbeSections],
             context_hash: HOST.orders_contexts_by_string_hash.then_some(string_hash),
             raw_discriminators: is_flow_sensitive,
             weighing: Weighing {

@@ -112,8 +112,9 @@ fn load(
         }
         samples.gather_scattered(&survey);
         let order = function_order(settings.order, analyses, &functions, &survey, &samples);
-        let stack =
-            settings.bound_stack_growth.then(|| StackGuard::new(&CallGraph::of(module, &bodies)));
+        let graph =
+            if settings.precedes_cleanup { CallGraph::without_sizes } else { CallGraph::of };
+        let stack = settings.bound_stack_growth.then(|| StackGuard::new(&graph(module, &bodies)));
         let (replay, stack, settings) = (files.replay.as_ref(), stack.as_ref(), &settings);
         let (survey, functions) = (&survey, &functions);
         let wants_hints =

@@ -68,5 +68,5 @@ fn has_effect(it: Instruction) -> bool {
     let is_arithmetic =
         |call: Call| call.is_intrinsic() && !call.called_name().starts_with(b"llvm.mem");
     let writes = matches!(it.opcode(), AtomicCmpXchg | AtomicRMW | Fence | Store);
-    (writes && !it.handles_variable()) || it.as_call().is_some_and(|call| !is_arithmetic(call))
+    (writes || it.as_call().is_some_and(|call| !is_arithmetic(call))) && !it.handles_variable()
 }

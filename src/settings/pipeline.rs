@@ -11,7 +11,7 @@ pub struct Pipeline {
     pub insert_probes: bool,
     /// The probes will reach the object, whose tables cannot describe rustc's own inlining.
     pub detach_probes: bool,
-    /// The first passes then see no probes, and simplify the code exactly as in the plain build.
+    /// The probes are then gone before the first passes, which they would keep from merging blocks.
     pub load_before_cleanup: bool,
     /// LLVM holds this back only so that the profile fits again in the link.
     pub unroll_before_link: bool,
