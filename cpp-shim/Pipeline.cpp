@@ -57,7 +57,8 @@ private:
 };
 
 /// A ThinLTO link imports nothing for a cold call. A call without a count is
-/// treated as it is in a build without a profile.
+/// treated as it is in a build without a profile. In a flat profile, LLVM 21
+/// takes a count for both hot and cold.
 struct ForgetColdCallsPass : PassInfoMixin<ForgetColdCallsPass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     // If it took the summary for an instrumented one, the analysis would derive
@@ -69,7 +70,7 @@ struct ForgetColdCallsPass : PassInfoMixin<ForgetColdCallsPass> {
       for (Instruction &I : instructions(F))
         if (uint64_t Count; isa<CallBase>(I) &&
                             I.extractProfTotalWeight(Count) &&
-                            Info.isColdCount(Count))
+                            Info.isColdCount(Count) && !Info.isHotCount(Count))
           I.setMetadata(LLVMContext::MD_prof, nullptr);
     return PreservedAnalyses::all();
   }
