@@ -149,10 +149,7 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub fn start(thread: Pid) -> io::Result<Self> {
-        // Without a period, the clock only counts.
-        let mut event = clock(Duration::ZERO);
-        event.sample_period = 0;
-        let alarm = Alarm::open(thread, event)?;
+        let alarm = Alarm::open(thread, silent_clock())?;
         // SAFETY: the call takes no pointers.
         Errno::result(unsafe { ioctls::ENABLE(alarm.file.as_raw_fd(), 0) })?;
         Ok(Self { alarm, last_reading: Duration::ZERO })
@@ -170,9 +167,14 @@ impl Stopwatch {
     }
 }
 
-fn clock(period: Duration) -> perf_event_attr {
+/// Counts a thread's CPU time, and never rings.
+fn silent_clock() -> perf_event_attr {
     let (type_, config) = (bindings::PERF_TYPE_SOFTWARE, bindings::PERF_COUNT_SW_TASK_CLOCK.into());
-    let mut event = perf_event_attr { type_, config, ..Default::default() };
+    perf_event_attr { type_, config, ..Default::default() }
+}
+
+fn clock(period: Duration) -> perf_event_attr {
+    let mut event = silent_clock();
     // With a period of 0, it would never ring.
     event.sample_period = (period.as_nanos() as u64).max(1);
     event
