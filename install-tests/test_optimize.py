@@ -191,12 +191,17 @@ class Optimize(UserTest):
         self.assertRegex(self.sh(command, status=2), "did not compile with sprof:\n  other\n")
         self.sh(f"{command} --prebuilt other")
 
-    def test_what_the_build_itself_makes_in_a_prebuilt_folder_is_optimized(self):
+    def test_a_file_in_a_prebuilt_folder_is_optimized_until_the_user_replaces_it(self):
         rules = "app: main.o lib/steps.o\n\t$(CC) $^ -o $@\nlib/%.o: %.c\n\t$(CC) -O2 -c $< -o $@\n"
         self.write("Makefile", rules)
         command = f"sprofile optimize --build 'make CFLAGS=-O2' --train './app {WORK}'"
         self.sh(f"mkdir lib; {command} --prebuilt lib")
         self.assert_optimized("app", "default.prof")
+
+        self.sh("clang-22 -O1 -c steps.c -o lib/steps.o")
+        replacement = self.read("lib/steps.o")
+        self.sh(f"{command} --prebuilt lib")
+        self.assertEqual(self.read("lib/steps.o"), replacement)
 
     def test_a_build_in_a_folder_that_it_removes(self):
         build = "d=$(mktemp -d) && cp *.c Makefile $d && make -C $d && cp $d/app . && rm -r $d"

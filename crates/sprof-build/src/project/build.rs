@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::companions;
-use super::ledger::{Ledger, Origin};
+use super::ledger::{Ledger, Origin, Product};
 use super::order::Order;
 use super::place::Place;
 use super::shelf::Shelves;
@@ -82,13 +82,21 @@ impl Build<'_> {
             && self.ledger.products.get(file).is_some_and(|it| it.origin == Origin::Derived)
     }
 
+    /// What this command has made is not prebuilt, even in a folder of such files. Whatever has
+    /// taken its place since then is.
+    fn is_spared(&self, file: &Path, product: &Product) -> bool {
+        let is_own = product.command == self.standard.command;
+        match self.is_prebuilt(file) {
+            true => !is_own || Identity::of(file) != Some(product.identity),
+            false => !is_own && self.is_installed(file),
+        }
+    }
+
     fn stale_products(&self, is_wanted: impl Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
         let Self { ledger, standard, .. } = self;
         let stale = ledger.products.iter().filter(|(file, product)| {
-            // What this command has made is not prebuilt, even in a folder of such files.
-            let is_spared = self.is_installed(file) || self.is_prebuilt(file);
             is_wanted(file)
-                && (product.command == standard.command || !is_spared)
+                && !self.is_spared(file, product)
                 && !ledger.is_foreign(standard.command, file)
                 && standard.rejects(file, product)
         });
