@@ -30,6 +30,17 @@ struct SprofInlineCost {
   const char *Reason;
 };
 
+/// The blocks that LLVM's first cleanup merges into the entry block.
+static SmallVector<const BasicBlock *> openingBlocks(const Function &F) {
+  SmallVector<const BasicBlock *> Blocks;
+  if (!F.isDeclaration())
+    for (const BasicBlock *Next = &F.getEntryBlock();
+         Next && (Blocks.empty() || Next->getSinglePredecessor());
+         Next = Next->getSingleSuccessor())
+      Blocks.push_back(Next);
+  return Blocks;
+}
+
 static auto assumptionGetter(SprofAnalyses *A) {
   return [A](Function &F) -> AssumptionCache & {
     return A->FAM.getResult<AssumptionAnalysis>(F);
@@ -79,13 +90,19 @@ bool LLVMSprofIsInterposable(LLVMValueRef F) {
   return unwrap<Function>(F)->isInterposable();
 }
 
+bool LLVMSprofRunsIntoUnreachable(LLVMValueRef F) {
+  auto Blocks = openingBlocks(*unwrap<Function>(F));
+  return !Blocks.empty() &&
+         isa<UnreachableInst>(Blocks.back()->getTerminator());
+}
+
 /// Leaves out the variables that will move to registers. The largest number
 /// stands for a size that is not fixed.
 uint64_t LLVMSprofGetFrameSize(LLVMValueRef Value) {
   const Function &F = *unwrap<Function>(Value);
   SmallVector<const AllocaInst *> Variables;
-  if (!F.isDeclaration())
-    for (const Instruction &I : F.getEntryBlock())
+  for (const BasicBlock *Block : openingBlocks(F))
+    for (const Instruction &I : *Block)
       if (const auto *Variable = dyn_cast<AllocaInst>(&I);
           Variable && !isAllocaPromotable(Variable))
         Variables.push_back(Variable);

@@ -357,6 +357,7 @@ unsafe extern "C" {
         callee: LLVMValueRef,
     ) -> bool;
     pub fn LLVMSprofAreAttributesCompatible(caller: LLVMValueRef, callee: LLVMValueRef) -> bool;
+    pub fn LLVMSprofRunsIntoUnreachable(function: LLVMValueRef) -> bool;
     pub fn LLVMSprofGetFrameSize(function: LLVMValueRef) -> u64;
     pub fn LLVMSprofIsAddressTaken(function: LLVMValueRef) -> bool;
     pub fn LLVMSprofIsAddressComparedIn(function: LLVMValueRef, within: LLVMValueRef) -> bool;

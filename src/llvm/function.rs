@@ -4,7 +4,7 @@ use std::ptr;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::ContextRef;
-use inkwell::values::{AsValueRef, FunctionValue, InstructionOpcode, UnnamedAddress};
+use inkwell::values::{AsValueRef, FunctionValue, UnnamedAddress};
 use llvm_sys::LLVMLinkage;
 use llvm_sys::core::{
     LLVMGetLinkage, LLVMGetStringAttributeAtIndex, LLVMGetStringAttributeValue, LLVMGetTypeContext,
@@ -144,11 +144,11 @@ impl<'ir> Function<'ir> {
         unsafe { LLVMIsFunctionVarArg(LLVMGlobalGetValueType(self.raw())) != 0 }
     }
 
-    /// Whether it is declared not to return, or its first block ends in `unreachable`.
+    /// Whether it is declared not to return, or runs straight into `unreachable`.
     pub fn never_returns(self) -> bool {
-        let end = self.0.get_first_basic_block().and_then(|entry| entry.get_terminator());
+        // SAFETY: the function is live.
         self.has_enum_attribute("noreturn")
-            || end.is_some_and(|end| end.get_opcode() == InstructionOpcode::Unreachable)
+            || unsafe { ffi::LLVMSprofRunsIntoUnreachable(self.raw()) }
     }
 
     /// Whether it has `optnone`, as clang's functions do at `-O0`.

@@ -52,7 +52,8 @@ pub fn obstacle<'a>(
         // LLVM would promote even a `musttail` call of another type, to invalid IR.
         Some("the target has variable arguments")
     } else if callee.never_returns() {
-        // It may have no code at all, and then has the address of the function after it.
+        // The linker may take its definition from a build without our traps. There it may have no
+        // code at all, and so the address of the function after it.
         Some("the target does not return")
     } else {
         // No inliner would ask whether the caller's stack has room for it.
