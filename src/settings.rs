@@ -279,7 +279,7 @@ impl Settings {
             finishing: Finishing::resolve(request.phase, traits, improvements),
             folds_frames: pipeline::inserts_probes() && improvements[Setting::OmitProbeSections],
             bound_stack_growth: improvements[Setting::BoundStackGrowth],
-            precedes_cleanup: improvements[Setting::OmitProbeSections],
+            precedes_cleanup: traits.probe_based && improvements[Setting::OmitProbeSections],
             context_hash: HOST.orders_contexts_by_string_hash.then_some(string_hash),
             raw_discriminators: is_flow_sensitive,
             weighing: Weighing {
