@@ -67,7 +67,6 @@ class Measure(UserTest):
     def test_side_by_side_each_build_sees_its_own_programs(self):
         if self.sh("unshare -rm true 2> /dev/null || echo refused"):
             self.skipTest("this system allows no mount namespace")
-        # A run of a few milliseconds is looked at so seldom that it may seem to be waiting.
         slower = workload("./app 300000", "./app 900000")
         script = f"echo start >> runs; {slower}; echo end >> runs"
         output = self.measure(script, more="--side-by-side", status=1)
