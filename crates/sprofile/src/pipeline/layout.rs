@@ -12,8 +12,8 @@ use crate::profiles;
 
 /// The millionths of all counts that make up a program's working set.
 const WORKING_SET: u32 = 990_000;
-/// With so many blocks in the working set, a layout saves about 1% of the CPU time, and with ten
-/// times as many it saves 8%. Programs with a thousand gain nothing.
+/// A layout saves instruction fetches, so it pays for its second recording only where the working
+/// set is large. Programs with a thousand blocks in theirs gain nothing.
 const LARGE_WORKING_SET: u64 = 1500;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
